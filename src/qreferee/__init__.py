@@ -1,0 +1,18 @@
+"""Does the quantum part of a model help? Frozen protocols, fair rivals, verifiable verdicts."""
+
+from importlib import import_module
+from typing import Any
+
+# Loaded on first use, so that the command line and each job import only what they need.
+_HOMES = {
+    "IsingReservoir": "qreferee.models.ising_reservoir",
+    "PhotonicReservoir": "qreferee.models.photonic_reservoir",
+    "compare": "qreferee.statistics.comparison",
+}
+__all__ = ["IsingReservoir", "PhotonicReservoir", "compare"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'qreferee' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

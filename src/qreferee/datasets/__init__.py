@@ -1,0 +1,1 @@
+"""Built-in data sets, series generators and users' files."""

@@ -1,0 +1,84 @@
+"""The contract of a data source: what the plan may ask of it, and the rows that it yields.
+
+`Source.load` returns one frame in a canonical order, with these columns:
+
+    row_id       text that names the row to people and to features computed elsewhere
+    fingerprint  int64 hash of the row's content, apart from its target
+    unit         int64; rows that share it (repeats, a group) never straddle a split
+    held_back    whether only a frozen study may score the row
+    target       text for classification, float64 for regression
+    x:<name>     one per input: numbers (NaN where missing) or text (null where missing)
+
+A series is in time order, holds back its last stretch, and has one more column, `replicate`:
+the seed that generated the row, or -1 for a recorded series that all seeds share.
+"""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, Literal
+
+from pydantic import Field
+
+from qreferee.findings import Alarm
+from qreferee.strict import Strict
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+INPUT_PREFIX = "x:"
+RECORDED = -1
+Task = Literal["classification", "regression"]
+
+
+class Profile(Strict):
+    """What planning needs to know of a data set without loading it again.
+
+    `identity` is a SHA-256 that changes whenever `load` would yield other rows. It does not
+    change when the same rows are saved another way. `inputs` counts columns before encoding.
+    """
+
+    identity: str
+    task: Task
+    rows: int
+    held_back: int
+    inputs: int
+    classes: int = 0
+    grouped: bool = False
+    alarms: list[Alarm] = []
+
+
+class Source(Strict):
+    """A protocol's entry under `datasets`. Importing a subclass loads no heavy library.
+
+    `train`, `validation` and `test` cap the rows of each part; by default all rows are used.
+    `scaling` is "common" where inputs share a unit, as pixels do, and else "each".
+    """
+
+    source: str
+    train: int | None = Field(None, ge=10)
+    validation: int | None = Field(None, ge=5)
+    test: int | None = Field(None, ge=5)
+
+    is_series: ClassVar[bool] = False
+    scaling: ClassVar[Literal["common", "each"]] = "each"
+
+    @abstractmethod
+    def profile(self, project: Path) -> Profile:
+        """Describe the rows. A built-in set answers at once, even when its files are absent."""
+
+    @abstractmethod
+    def load(self, project: Path, seeds: Sequence[int]) -> "pd.DataFrame":
+        """Return every row, or raise `DataError`. Only generated series depend on `seeds`."""
+
+    def files(self) -> list[str]:
+        """The user's own files that `load` reads, relative to the project."""
+        return []
+
+    def credit(self) -> str | None:
+        """Who made the data, and what to cite."""
+        return None
+
+    def caveat(self) -> str | None:
+        """What must be said wherever results on this data appear."""
+        return None

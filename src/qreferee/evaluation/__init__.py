@@ -1,0 +1,1 @@
+"""Splits, search, the ridge readout and metrics."""

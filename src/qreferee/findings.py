@@ -1,0 +1,142 @@
+"""What an analysis hands to presentation: verdicts, audits and exhibits, as plain data.
+
+Every string here is plain text, never markup. A number that is undefined is None.
+"""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+Verdict = Literal["supported", "unsupported", "inconclusive", "mixed", "not tested"]
+Value = bool | int | float | str | None
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+
+
+class Column(Record):
+    """`style` says how to print a value. An interval's value is a [low, high] pair."""
+
+    heading: str
+    style: Literal["text", "integer", "number", "signed", "scientific", "p", "interval"] = "text"
+    digits: int = 3
+
+
+class Table(Record):
+    """Becomes `tables/<name>.tex`. `name` holds only ASCII letters, digits, `_` and `-`."""
+
+    name: str
+    caption: str
+    columns: list[Column]
+    rows: list[list[Value | list[float | None]]]
+
+
+class Series(Record):
+    """One labelled set of points, with an optional interval around each."""
+
+    label: str = ""
+    x: list[float | str]
+    y: list[float | None]
+    low: list[float | None] | None = None
+    high: list[float | None] | None = None
+
+
+class Panel(Record):
+    """`guides` maps a label to a reference value of y, such as a minimum effect."""
+
+    title: str = ""
+    series: list[Series]
+    guides: dict[str, float] = {}
+
+
+class Figure(Record):
+    """Becomes `figures/<name>.pdf`: a grid of panels of one kind.
+
+    intervals: x names the rows of a forest plot, and y runs along the horizontal axis.
+    lines, points, bars: y against x. heatmap: each series is a row, and y is the colour.
+    """
+
+    name: str
+    caption: str
+    kind: Literal["intervals", "lines", "points", "bars", "heatmap"]
+    x_label: str = ""
+    y_label: str = ""
+    log_x: bool = False
+    log_y: bool = False
+    panels: list[Panel]
+
+
+class Exhibits(Record):
+    """`numbers` become macros in `numbers.tex`, named after their keys."""
+
+    tables: list[Table] = []
+    figures: list[Figure] = []
+    numbers: dict[str, Value] = {}
+
+
+class Slice(Record):
+    """A claim's verdict on one data set and setting: a row of `claims.parquet`."""
+
+    label: str
+    verdict: Verdict
+    reason: str
+    estimate: float | None = None
+    ci_low: float | None = None
+    ci_high: float | None = None
+    p_value: float | None = None
+    p_adjusted: float | None = None
+    min_effect: float | None = None
+    detectable: float | None = None
+    against: str | None = None
+    where: dict[str, Value] = {}
+
+
+class Finding(Record):
+    """One claim's outcome. `quantity` names what the slices estimate, to label an axis."""
+
+    claim: str
+    kind: str
+    verdict: Verdict
+    sentence: str
+    quantity: str
+    slices: list[Slice]
+    exhibits: Exhibits = Exhibits()
+    exploratory: bool = False
+    remarks: list[str] = []
+
+
+class Audit(Record):
+    name: str
+    passed: bool
+    detail: str
+
+
+class Alarm(Record):
+    name: str
+    detail: str
+
+
+class Amendment(Record):
+    reason: str
+    previous: str
+    results_existed: bool
+    changes: list[str]
+
+
+class Analysis(Record):
+    """Everything that a study's report says. A draft marks each output as exploratory."""
+
+    study: str
+    question: str
+    draft: bool
+    headline: str
+    findings: list[Finding]
+    audits: list[Audit]
+    alarms: list[Alarm]
+    exhibits: Exhibits
+    methods: str
+    caveats: list[str]
+    credits: list[str]
+    provenance: dict[str, str]
+    amendments: list[Amendment] = []

@@ -1,0 +1,1 @@
+"""Quantum, classical and control models, and users' own."""

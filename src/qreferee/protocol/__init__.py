@@ -1,0 +1,1 @@
+"""The protocol: its schema, seeds, plan, freeze and verification."""

@@ -1,0 +1,1 @@
+"""Ising, photonic and Boltzmann simulators: arrays in, arrays out."""

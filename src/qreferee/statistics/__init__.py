@@ -1,0 +1,1 @@
+"""Intervals, tests, verdict rules and symbolic checks: arrays in, values out."""

@@ -1,0 +1,1 @@
+"""Digests, checked Parquet artifacts and atomic writes."""
