@@ -1,0 +1,1 @@
+"""The stepped Ising circuit: exact, noisy and sampled Pauli expectations."""
