@@ -1,0 +1,151 @@
+"""How much a mean owes to the test rows that happened to be drawn.
+
+The bootstrap variance of a weighted mean has a closed form, so nothing here is random.
+"""
+
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float64]
+Codes = NDArray[np.intp]
+Blocks = int | Literal["auto"] | None
+
+
+@dataclass(frozen=True)
+class RowNoise:
+    """`unseen` is the variance of a score in [0, 1] had one more row gone each way."""
+
+    variance: float
+    dof: float
+    unseen: float
+
+
+def label_codes(name: str, labels: ArrayLike, n_rows: int) -> Codes:
+    """Number the distinct labels from 0, after checking that every row has one."""
+    values = np.asarray(labels)
+    if values.shape != (n_rows,):
+        raise ValueError(f"{name} needs one label per row, shape ({n_rows},); got {values.shape}")
+    if np.any(values != values) or np.any(values == np.array(None)):
+        raise ValueError(f"{name} has a missing label; give every row one")
+    return np.unique(values.astype(str) if values.dtype == object else values, return_inverse=True)[
+        1
+    ]
+
+
+def class_weights(strata: ArrayLike | None, balanced: bool, n_rows: int) -> tuple[Codes, Floats]:
+    """Each row's class, and its weight in the mean. The weights sum to 1."""
+    if strata is None:
+        if balanced:
+            raise ValueError("balanced=True needs strata, the class label of each row")
+        classes = np.zeros(n_rows, dtype=np.intp)
+    else:
+        classes = label_codes("strata", strata, n_rows)
+    counts = np.bincount(classes)
+    weights = 1 / (len(counts) * counts[classes]) if balanced else np.full(n_rows, 1 / n_rows)
+    return classes, weights
+
+
+def resampling_units(values: Floats, groups: ArrayLike | None, blocks: Blocks) -> Codes:
+    """Number the nearly independent units: groups, stretches of a series, or single rows."""
+    n_rows = len(values)
+    if groups is not None and blocks is not None:
+        raise ValueError("give groups or blocks, not both: whole groups are already independent")
+    if groups is not None:
+        units = label_codes("groups", groups, n_rows)
+    elif blocks is not None:
+        units = np.arange(n_rows) * _block_count(values, blocks) // n_rows
+    else:
+        units = np.arange(n_rows)
+    if units.max() < 1:
+        unit = "rows" if groups is None else "groups"
+        raise ValueError(f"an interval needs at least 2 test {unit}; got 1")
+    return units
+
+
+def row_noise(
+    values: Floats, classes: Codes, weights: Floats, units: Codes, *, series: bool
+) -> RowNoise:
+    """Sampling variance of `weights @ values`, when units are redrawn and class sizes are not."""
+    singles = np.arange(len(values))
+    terms = _error_terms(values, classes, weights, singles)
+    if_independent = float(terms @ terms)
+    if series:
+        count = int(units.max())
+        variance, dof = (
+            _long_run_variance(terms, count),
+            min(count, _dof(classes, weights, singles)),
+        )
+    else:
+        totals = np.bincount(units, _error_terms(values, classes, weights, units))
+        variance, dof = float(totals @ totals), _dof(classes, weights, units)
+
+    # The extra row falls where it counts most: in the rarest class, with the rows that move with it.
+    heaviest = float(np.bincount(units, weights).max())
+    if if_independent > np.finfo(float).eps ** 2:
+        heaviest = min(heaviest, weights.max() * max(1.0, variance / if_independent))
+    return RowNoise(variance, dof, unseen=2 / (1 / heaviest + 2) ** 2)
+
+
+def _class_shares(classes: Codes, units: Codes) -> Floats:
+    """For each row, the share of its class that lies in its unit."""
+    _, cells, sizes = np.unique(
+        units * (classes.max() + 1) + classes, return_inverse=True, return_counts=True
+    )
+    return sizes[cells] / np.bincount(classes)[classes]
+
+
+def _error_terms(values: Floats, classes: Codes, weights: Floats, units: Codes) -> Floats:
+    """Weighted deviations from the class means, scaled to undo the fitting of those means.
+
+    The plain bootstrap is too narrow by (n − 1) / n, which is a half in a class of two rows.
+    A class that lies in one unit shows no spread of its own, so it is set against the whole.
+    """
+    means = np.bincount(classes, values) / np.bincount(classes)
+    shares = _class_shares(classes, units)
+    alone = shares == 1
+    centres = np.where(alone, weights @ values, means[classes])
+    return weights * (values - centres) / np.sqrt(np.where(alone, 1.0, 1 - shares))
+
+
+def _dof(classes: Codes, weights: Floats, units: Codes) -> float:
+    """Units less class means, discounted when a few heavy units carry most of the variance."""
+    loads = np.bincount(units, weights) ** 2
+    effective = loads.sum() ** 2 / (loads @ loads)
+    fitted = np.sum(_class_shares(classes, units) / np.bincount(units)[units])
+    return max(1.0, float((effective - 1) * (len(loads) - fitted) / (len(loads) - 1)))
+
+
+def _long_run_variance(terms: Floats, count: int) -> float:
+    """HAC variance of the sum, from its `count` slowest cosines.
+
+    Unlike a Newey–West estimate it has known degrees of freedom, so short series stay honest.
+    """
+    from scipy.fft import dct
+
+    return len(terms) * float(np.mean(dct(terms, norm="ortho")[1 : count + 1] ** 2))
+
+
+def _block_count(values: Floats, blocks: Blocks) -> int:
+    n_rows = len(values)
+    if blocks != "auto":
+        if (
+            isinstance(blocks, bool)
+            or not isinstance(blocks, Integral)
+            or not 1 <= int(blocks) <= n_rows // 2
+        ):
+            raise ValueError(
+                f'blocks must be "auto" or a block length from 1 to {n_rows // 2}, '
+                f"half the rows; got {blocks!r}"
+            )
+        return n_rows // int(blocks)
+    cosines = 0.4 * n_rows ** (2 / 3)
+    centred = values - values.mean()
+    if (lagged := centred[1:] @ centred[:-1]) > 0:
+        # Keep to the frequencies over which an AR(1) spectrum falls by under 5% on average.
+        rho = lagged / (centred @ centred)
+        cosines = min(cosines, n_rows / np.pi * (1 - rho) * np.sqrt(0.15 / rho))
+    return min(n_rows, max(2, int(cosines)) + 1)
