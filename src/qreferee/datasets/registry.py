@@ -6,7 +6,13 @@ from qreferee.datasets.source import Source
 from qreferee.strict import registered
 
 SOURCES = {
-    "digits": "datasets.digits:Digits",
+    "digits": "datasets.images.digits:Digits",
+    "mnist": "datasets.images.mnist:Mnist",
+    "fashion_mnist": "datasets.images.mnist:FashionMnist",
+    "kmnist": "datasets.images.mnist:Kmnist",
+    "emnist_balanced": "datasets.images.mnist:EmnistBalanced",
+    "cifar10": "datasets.images.cifar:Cifar10",
+    "cifar10_gray_lossy": "datasets.images.cifar:Cifar10GrayLossy",
 }
 
 

@@ -1,0 +1,1 @@
+"""Users' own tables: reading a file, and deciding what its columns are."""
