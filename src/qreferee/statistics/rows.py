@@ -83,7 +83,7 @@ def row_noise(
         totals = np.bincount(units, _error_terms(values, classes, weights, units))
         variance, dof = float(totals @ totals), _dof(classes, weights, units)
 
-    # The extra row falls where it counts most: in the rarest class, with the rows that move with it.
+    # The extra row falls in the rarest class, and brings the rows that move with it.
     heaviest = float(np.bincount(units, weights).max())
     if if_independent > np.finfo(float).eps ** 2:
         heaviest = min(heaviest, weights.max() * max(1.0, variance / if_independent))

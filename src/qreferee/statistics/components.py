@@ -1,0 +1,122 @@
+"""Is it the observables or the dynamics? Variance components of a balanced two-factor design.
+
+score = mean + operator_i + dynamics_j + interaction_ij + seed_s + residual_ijs
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from qreferee.statistics.rows import Floats, class_weights, resampling_units
+
+# The axes of (operator policies, dynamics families, seeds) along which each effect varies.
+_EFFECTS = {"operator": (0,), "dynamics": (1,), "seed": (2,), "interaction": (0, 1)}
+
+
+@dataclass(frozen=True)
+class Components:
+    """Each mapping has the keys operator, dynamics, seed, interaction and residual.
+
+    `variances` are unbiased, so they can be negative. `share` is R_op, the operator's part of
+    operator plus dynamics once each is clipped at 0; it is None when both are.
+    """
+
+    mean_squares: dict[str, float]
+    dof: dict[str, int]
+    variances: dict[str, float]
+    share: float | None
+
+
+@dataclass(frozen=True)
+class Attribution:
+    """The components, with a 95% interval for their share that holds for these cells only."""
+
+    components: Components
+    ci_low: float | None
+    ci_high: float | None
+
+
+def variance_components(scores: ArrayLike) -> Components:
+    """Decompose scores of shape (operator policies, dynamics families, seeds)."""
+    table = _balanced(scores, ("operator policies", "dynamics families", "seeds"))
+    policies, families, seeds = table.shape
+    # Sums of squares under this are rounding error, which must not be shared out as variance.
+    rounding = table.size * (1e-13 * np.abs(table).max()) ** 2
+    rest = table - table.mean()
+    sums, dof = {}, {}
+    for name, axes in _EFFECTS.items():
+        effect = rest.mean(axis=tuple({0, 1, 2} - set(axes)), keepdims=True)
+        rest = rest - effect
+        sums[name] = table.size * np.mean(effect**2)
+        dof[name] = int(np.prod([table.shape[axis] - 1 for axis in axes]))
+    sums["residual"], dof["residual"] = np.sum(rest**2), (policies * families - 1) * (seeds - 1)
+    squares = {name: float(sums[name] * (sums[name] > rounding) / dof[name]) for name in sums}
+    variances = {
+        "operator": (squares["operator"] - squares["interaction"]) / (families * seeds),
+        "dynamics": (squares["dynamics"] - squares["interaction"]) / (policies * seeds),
+        "seed": (squares["seed"] - squares["residual"]) / (policies * families),
+        "interaction": (squares["interaction"] - squares["residual"]) / seeds,
+        "residual": squares["residual"],
+    }
+    operator, dynamics = max(variances["operator"], 0.0), max(variances["dynamics"], 0.0)
+    share = operator / (operator + dynamics) if operator + dynamics > 0 else None
+    return Components(squares, dof, variances, share)
+
+
+def attribute(
+    scores: ArrayLike,
+    *,
+    strata: ArrayLike | None = None,
+    balanced: bool = False,
+    groups: ArrayLike | None = None,
+    resamples: int = 2000,
+    seed: int = 0,
+) -> Attribution:
+    """Decompose per-row scores of shape (operator policies, dynamics families, seeds, rows).
+
+    The interval resamples seeds and test rows, the same for every cell. A resample whose share
+    is undefined counts against both ends. The other options are those of `compare`.
+    """
+    from scipy.special import ndtri, stdtrit
+
+    table = _balanced(scores, ("operator policies", "dynamics families", "seeds", "rows"))
+    n_seeds, n_rows = table.shape[2:]
+    classes, weights = class_weights(strata, balanced, n_rows)
+    units = resampling_units(weights, groups, None)
+    components = variance_components(table @ weights)
+    if components.share is None:
+        return Attribution(components, None, None)
+
+    # A bootstrap of a few seeds is too narrow; stretch it to the width of Student's t.
+    stretch = stdtrit(n_seeds - 1, 0.975) / ndtri(0.975) * np.sqrt(n_seeds / (n_seeds - 1))
+    class_totals = np.bincount(classes, weights)
+    rng = np.random.default_rng(seed)
+    shares = []
+    for _ in range(resamples):
+        # Random weights in place of counts, so that no resample loses a rare class.
+        drawn = rng.exponential(size=units.max() + 1)[units]
+        cells = table @ (drawn * (class_totals / np.bincount(classes, drawn))[classes])
+        centre = cells.mean(axis=2, keepdims=True)
+        picked = cells[:, :, rng.integers(n_seeds, size=n_seeds)]
+        shares.append(variance_components(centre + stretch * (picked - centre)).share)
+    low = np.quantile([0.0 if share is None else share for share in shares], 0.025)
+    high = np.quantile([1.0 if share is None else share for share in shares], 0.975)
+    return Attribution(
+        components, float(min(low, components.share)), float(max(high, components.share))
+    )
+
+
+def _balanced(scores: ArrayLike, axes: tuple[str, ...]) -> Floats:
+    unbalanced = "the design is unbalanced: every cell needs a finite score for every seed"
+    try:
+        table = np.asarray(scores, dtype=float)
+    except ValueError:
+        raise ValueError(unbalanced) from None
+    if table.ndim != len(axes) or min(table.shape) < 2:
+        raise ValueError(
+            f"scores must have shape ({', '.join(axes)}), at least 2 of each; got {table.shape}"
+        )
+    if not np.isfinite(table).all():
+        raise ValueError(unbalanced)
+    return table
