@@ -1,0 +1,1 @@
+"""Diagonal Boltzmann machines trained on sparse Ising targets, by exact inference."""
