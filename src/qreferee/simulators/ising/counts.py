@@ -2,9 +2,11 @@
 
 from math import ceil, comb
 
+MIN_QUBITS = 2
 MAX_QUBITS = 22
 MAX_NOISY_QUBITS = 10
 MAX_HAAR_QUBITS = 12
+MAX_SHOTS = 10_000_000
 
 
 def fixed_count(n_qubits: int) -> int:

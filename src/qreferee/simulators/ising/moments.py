@@ -1,0 +1,50 @@
+"""Sums of values over bit strings, signed by one bit or two: a pruned Walsh–Hadamard transform."""
+
+import numpy as np
+
+from qreferee.simulators.ising.lanes import LANES, Lanes, broadcast, load, store, subroutine
+
+
+@subroutine
+def one_bit_sums(values: np.ndarray, start: int, bits: int, table: np.ndarray, at: int) -> Lanes:
+    """Put the sum signed by bit j in table[at + j] and return the plain sum. Spoils `values`."""
+    while bits >= 2:
+        bits -= 2
+        quarter = 1 << bits
+        low = high = broadcast(0.0)
+        for index in range(start, start + quarter):
+            a, b = load(values, index), load(values, index + quarter)
+            c, d = load(values, index + 2 * quarter), load(values, index + 3 * quarter)
+            low += (a - b) + (c - d)
+            high += (a + b) - (c + d)
+            store(values, index, (a + b) + (c + d))
+        store(table, at + bits, low)
+        store(table, at + bits + 1, high)
+    total = load(values, start)
+    if bits:
+        store(table, at, total - load(values, start + 1))
+        total += load(values, start + 1)
+    return total
+
+
+@subroutine
+def two_bit_sums(values: np.ndarray, bits: int, table: np.ndarray, at: int) -> None:
+    """Put the sum signed by bits i ≤ j (once, if equal) in table[at + j·bits + i]."""
+    for bit in range(bits - 1, -1, -1):
+        half = 1 << bit
+        for index in range(half):
+            a, b = load(values, index), load(values, index + half)
+            store(values, index, a + b)
+            store(values, index + half, a - b)
+        row = at + bit * bits
+        store(table, row + bit, one_bit_sums(values, half, bit, table, row))
+
+
+@subroutine
+def write_group(
+    table: np.ndarray, slots: np.ndarray, scales: np.ndarray, out: np.ndarray, group: int
+) -> None:
+    """Copy scaled entries of a (slots, lanes) table to the group's rows of `out`."""
+    for lane in range(min(LANES, len(out) - group * LANES)):
+        for column in range(len(slots)):
+            out[group * LANES + lane, column] = table[slots[column], lane] * scales[column]

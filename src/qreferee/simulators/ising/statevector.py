@@ -1,0 +1,179 @@
+"""Exact simulation of the noiseless circuit on state vectors."""
+
+import numpy as np
+from scipy.special import entr
+
+from qreferee.simulators.compiled import kernel
+from qreferee.simulators.ising.circuit import Circuit
+from qreferee.simulators.ising.encoding import LEAST_COSINE, encode
+from qreferee.simulators.ising.gates import (
+    apply_matrix,
+    encode_layer,
+    phase_and_rotate,
+    undo_s_gates,
+)
+from qreferee.simulators.ising.lanes import LANES, load_pair, store, store_pair, subroutine
+from qreferee.simulators.ising.moments import one_bit_sums, two_bit_sums, write_group
+from qreferee.simulators.ising.observables import X
+
+
+class StateVectors:
+    """States are (groups, 2^q, 2, lanes), in the frame that `gates` describes."""
+
+    def __init__(self, circuit: Circuit, paulis: np.ndarray) -> None:
+        self.circuit = circuit
+        n_qubits = circuit.n_qubits
+        self.bytes_per_row = 16 * 2**n_qubits
+        self._undo_s = undo_s_gates(n_qubits)
+        self._mixed_axes = bool((paulis[:, 1] != paulis[:, 3]).any())
+        self._slots, self._scales = _table_entries(paulis, n_qubits)
+        if circuit.unitary is None:
+            cosines = np.cos(circuit.field_angles)
+            cosines[np.abs(cosines) < LEAST_COSINE] = LEAST_COSINE
+            self._diagonal = circuit.coupling_diagonal() * cosines.prod()
+            self._tangents = _across_lanes(np.sin(circuit.field_angles) / cosines)
+        else:
+            framed = self._undo_s.conj()[:, None] * circuit.unitary * self._undo_s
+            self._panels = framed.reshape(-1, 4, 2**n_qubits).transpose(0, 2, 1).copy()
+
+    def states(self, z: np.ndarray) -> np.ndarray:
+        encoded = encode(z, self.circuit)
+        if self.circuit.unitary is None:
+            steps = self.circuit.steps
+            return _evolve(encoded, self._undo_s, self._diagonal, self._tangents, steps)
+        return _evolve_densely(encoded, self._undo_s, self._panels)
+
+    def expectations(self, states: np.ndarray, out: np.ndarray) -> None:
+        tangents = np.full((self.circuit.n_qubits, LANES), -1.0)
+        _measure(states, self._undo_s, tangents, self._mixed_axes, self._slots, self._scales, out)
+
+    def probabilities(self, states: np.ndarray, axes: np.ndarray) -> np.ndarray:
+        along_x = int((1 << np.flatnonzero(axes == X)).sum())
+        tangents = _across_lanes(np.array([-1.0, 1.0, 0.0])[axes])
+        return _probabilities(states, undo_s_gates(len(axes), along_x), tangents)
+
+    def entropies(self, states: np.ndarray, part: np.ndarray) -> np.ndarray:
+        """The von Neumann entropy of the qubits in `part`, in bits, for each padded row."""
+        n_qubits = self.circuit.n_qubits
+        amplitudes = (states[:, :, 0] + 1j * states[:, :, 1]).transpose(0, 2, 1)
+        tensor = amplitudes.reshape(-1, *[2] * n_qubits)
+        leading = np.moveaxis(tensor, list(n_qubits - part), range(1, len(part) + 1))
+        matrices = leading.reshape(len(tensor), 2 ** len(part), -1)
+        weights = np.linalg.eigvalsh(matrices @ matrices.conj().transpose(0, 2, 1))
+        return entr(weights.clip(0, 1)).sum(axis=1) / np.log(2)
+
+
+def _across_lanes(values: np.ndarray) -> np.ndarray:
+    return np.repeat(values[:, None], LANES, axis=1)
+
+
+def _table_entries(paulis: np.ndarray, n_qubits: int) -> tuple[np.ndarray, np.ndarray]:
+    """Where `_measure` leaves each string, and the factor that it lacks."""
+    i, axis_i, j, axis_j = paulis.T
+    mixed = axis_i != axis_j
+    flips_i = (axis_i + 1) % 3 == axis_j
+    turn = (np.where(flips_i, axis_j, axis_i) + 1) % 3
+    # A flipped qubit's own bit is missing from its row of the table.
+    entry = np.where(flips_i, i * n_qubits + j - 1, j * n_qubits + i)
+    slots = (2 * turn + mixed) * n_qubits**2 + entry
+    return slots.astype(np.uint64), np.where(mixed, -2.0, 1.0) * 0.5 ** (n_qubits * turn)
+
+
+@subroutine
+def _workspace(encoded: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    n_qubits = encoded.shape[2] // 2
+    return (
+        np.empty((len(encoded), 1 << n_qubits, 2, LANES)),
+        np.empty((n_qubits, LANES)),
+        np.empty((2, 2 << (n_qubits // 2), 2, LANES)),
+    )
+
+
+@kernel()
+def _evolve(
+    encoded: np.ndarray, undo_s: np.ndarray, diagonal: np.ndarray, tangents: np.ndarray, steps: int
+) -> np.ndarray:
+    states, row_tangents, tables = _workspace(encoded)
+    for group in range(len(states)):
+        state = states[group]
+        for layer in range(encoded.shape[1]):
+            encode_layer(state, encoded[group, layer], layer == 0, undo_s, row_tangents, tables)
+            for _ in range(steps):
+                phase_and_rotate(state, diagonal, tangents)
+    return states
+
+
+@kernel()
+def _evolve_densely(encoded: np.ndarray, undo_s: np.ndarray, panels: np.ndarray) -> np.ndarray:
+    states, row_tangents, tables = _workspace(encoded)
+    spare = np.empty((len(undo_s), 2, LANES))
+    for group in range(len(states)):
+        state = states[group]
+        for layer in range(encoded.shape[1]):
+            encode_layer(state, encoded[group, layer], layer == 0, undo_s, row_tangents, tables)
+            apply_matrix(state, panels, spare)
+    return states
+
+
+@subroutine
+def _overlaps(state: np.ndarray, qubit: int, values: np.ndarray) -> None:
+    """Re(conj(a)·b) for the pairs of amplitudes that differ in `qubit`."""
+    for index in range(len(state) // 2):
+        at = index + (index & -(1 << qubit))
+        a, b = load_pair(state, at), load_pair(state, at + (1 << qubit))
+        store(values, index, a[0] * b[0] + a[1] * b[1])
+
+
+@subroutine
+def _squares(state: np.ndarray, values: np.ndarray) -> None:
+    for index in range(len(state)):
+        real, imaginary = load_pair(state, index)
+        store(values, index, real * real + imaginary * imaginary)
+
+
+@kernel()
+def _measure(
+    states: np.ndarray,
+    undo_s: np.ndarray,
+    tangents: np.ndarray,
+    mixed_axes: bool,
+    slots: np.ndarray,
+    scales: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Turn the states so that Z, X and then Y lies along the computational axis.
+
+    At each turn the probabilities give the strings along that axis. Overlaps across one flipped
+    qubit give those that pair it with the axis before: −Y·Z, −Z·X and −X·Y.
+    """
+    n_qubits = len(tangents)
+    values = np.empty((len(undo_s), LANES))
+    table = np.empty((6 * n_qubits**2, LANES))
+    for group in range(len(states)):
+        state = states[group]
+        for turn in range(3):
+            if turn:
+                phase_and_rotate(state, undo_s, tangents)
+            _squares(state, values)
+            two_bit_sums(values, n_qubits, table, 2 * turn * n_qubits**2)
+            for qubit in range(n_qubits if mixed_axes else 0):
+                _overlaps(state, qubit, values)
+                at = ((2 * turn + 1) * n_qubits + qubit) * n_qubits
+                one_bit_sums(values, 0, n_qubits - 1, table, at)
+        write_group(table, slots, scales, out, group)
+
+
+@kernel()
+def _probabilities(states: np.ndarray, diagonal: np.ndarray, tangents: np.ndarray) -> np.ndarray:
+    size = len(diagonal)
+    state, values = np.empty((size, 2, LANES)), np.empty((size, LANES))
+    probabilities = np.empty((len(states) * LANES, size))
+    for group in range(len(states)):
+        for index in range(size):
+            store_pair(state, index, load_pair(states, group * size + index))
+        phase_and_rotate(state, diagonal, tangents)
+        _squares(state, values)
+        for lane in range(LANES):
+            for index in range(size):
+                probabilities[group * LANES + lane, index] = values[index, lane]
+    return probabilities
