@@ -101,7 +101,10 @@ def generate(ensemble: Ensemble, instance_id: str, base_seed: int) -> Instance:
         pairs = [(label[u], label[v]) for u, v in graph.edges]
         edges = tuple(sorted((min(pair), max(pair)) for pair in pairs))
         fields, couplings = _draw_coefficients(ensemble, len(edges), coefficient_seed)
-        target = solve(fields, edges, couplings)
+        try:
+            target = solve(fields, edges, couplings)
+        except ValueError as too_wide:
+            raise ProtocolError(f"{instance_id}: {too_wide}; lower spins or degree") from too_wide
         if target.spectral_gap >= ensemble.min_gap:
             return Instance(instance_id, target, base_seed, attempt, tree_seed)
     raise ProtocolError(

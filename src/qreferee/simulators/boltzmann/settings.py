@@ -8,7 +8,7 @@ from qreferee.strict import Strict
 
 # A state's index must fit a signed 64-bit integer.
 MAX_SPINS = 62
-# Treewidth grows with the edge count; this keeps the inference tables well under 1 GB.
+# Treewidth grows with the edge count; this keeps the inference tables under 1 GB.
 MAX_EDGES = 96
 # Parameter seeds times states: bounds the per-state table of one instance.
 MAX_STATES_PER_CELL = 100_000
