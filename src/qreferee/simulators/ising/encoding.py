@@ -1,6 +1,6 @@
 """From input rows to the cosines and sines of their encoding rotations."""
 
-from math import atan2, cos, factorial, pi, sin
+from math import atan2, cos, factorial, isinf, pi, sin
 
 import numpy as np
 
@@ -45,19 +45,23 @@ def cos_sin(angle: Lanes) -> tuple[Lanes, Lanes]:
 
 def encode(z: np.ndarray, circuit: Circuit) -> np.ndarray:
     """(groups, layers, 2q, 2, lanes): cosine and sine of half of each RY angle, then of each RZ."""
-    angles = np.multiply(z, circuit.gain, dtype=np.float64, order="C")
-    return _encode(angles, layer_count(z.shape[1], circuit.n_qubits), circuit.n_qubits)
+    values = np.array(z, dtype=np.float64, order="C")
+    return _encode(
+        values, circuit.gain, layer_count(z.shape[1], circuit.n_qubits), circuit.n_qubits
+    )
 
 
 @kernel(error_model="numpy")
-def _encode(angles: np.ndarray, layers: int, n_qubits: int) -> np.ndarray:
-    rows, inputs = angles.shape
+def _encode(z: np.ndarray, gain: float, layers: int, n_qubits: int) -> np.ndarray:
+    rows, inputs = z.shape
     groups, width = (rows + LANES - 1) // LANES, 2 * n_qubits * layers
     gathered = np.zeros((groups, width, LANES))
     for row in range(rows):
         for column in range(inputs):
-            angle = angles[row, column]
+            angle = gain * z[row, column]
             if abs(angle) > _LARGEST_FAST_ANGLE:
+                if isinf(angle):
+                    raise ValueError("An input times gain overflows; scale the inputs or the gain.")
                 angle = atan2(sin(angle), cos(angle))
             gathered[row // LANES, column, row % LANES] = angle
     encoded = np.empty((groups, layers, 2 * n_qubits, 2, LANES))
