@@ -6,7 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from qreferee.statistics.rows import Blocks, Floats, class_weights, resampling_units, row_noise
+from qreferee.statistics.rows import (
+    Blocks,
+    Floats,
+    class_weights,
+    resampling_units,
+    row_noise,
+    tail_dof,
+)
 
 # Normal quantiles at 97.5% and 80%: standard errors needed for 80% power at the 5% level.
 _NORMAL_POWER = 1.959964 + 0.841621
@@ -145,7 +152,8 @@ def compare_errors(
 
     classes, weights = class_weights(None, False, n_rows)
     rows = row_noise(influence, classes, weights, units, series=blocks is not None)
-    return _gap(per_seed.mean(), [_seed_noise(per_seed), (rows.variance, rows.dof)], per_seed)
+    dof = min(rows.dof, tail_dof(influence, units))
+    return _gap(per_seed.mean(), [_seed_noise(per_seed), (rows.variance, dof)], per_seed)
 
 
 def pool(gaps: Iterable[Gap]) -> Gap:

@@ -12,6 +12,7 @@ from qreferee.statistics.rows import Floats, class_weights, resampling_units
 
 # The axes of (operator policies, dynamics families, seeds) along which each effect varies.
 _EFFECTS = {"operator": (0,), "dynamics": (1,), "seed": (2,), "interaction": (0, 1)}
+_FACTORS = ("operator", "dynamics")
 
 
 @dataclass(frozen=True)
@@ -59,9 +60,7 @@ def variance_components(scores: ArrayLike) -> Components:
         "interaction": (squares["interaction"] - squares["residual"]) / seeds,
         "residual": squares["residual"],
     }
-    operator, dynamics = max(variances["operator"], 0.0), max(variances["dynamics"], 0.0)
-    share = operator / (operator + dynamics) if operator + dynamics > 0 else None
-    return Components(squares, dof, variances, share)
+    return Components(squares, dof, variances, _share(*(variances[name] for name in _FACTORS)))
 
 
 def attribute(
@@ -92,19 +91,28 @@ def attribute(
     stretch = stdtrit(n_seeds - 1, 0.975) / ndtri(0.975) * np.sqrt(n_seeds / (n_seeds - 1))
     class_totals = np.bincount(classes, weights)
     rng = np.random.default_rng(seed)
-    shares = []
+    draws = []
     for _ in range(resamples):
         # Random weights in place of counts, so that no resample loses a rare class.
         drawn = rng.exponential(size=units.max() + 1)[units]
         cells = table @ (drawn * (class_totals / np.bincount(classes, drawn))[classes])
         centre = cells.mean(axis=2, keepdims=True)
         picked = cells[:, :, rng.integers(n_seeds, size=n_seeds)]
-        shares.append(variance_components(centre + stretch * (picked - centre)).share)
-    low = np.quantile([0.0 if share is None else share for share in shares], 0.025)
-    high = np.quantile([1.0 if share is None else share for share in shares], 0.975)
+        variances = variance_components(centre + stretch * (picked - centre)).variances
+        draws.append([variances[name] for name in _FACTORS])
+    # Resampling noise passes for variance between cells, so move the draws back onto the estimate.
+    shift = [components.variances[name] for name in _FACTORS] - np.mean(draws, axis=0)
+    shares = [_share(*draw) for draw in draws + shift]
+    low = np.quantile([0.0 if s is None else s for s in shares], 0.025, method="weibull")
+    high = np.quantile([1.0 if s is None else s for s in shares], 0.975, method="weibull")
     return Attribution(
         components, float(min(low, components.share)), float(max(high, components.share))
     )
+
+
+def _share(operator: float, dynamics: float) -> float | None:
+    operator, dynamics = max(operator, 0.0), max(dynamics, 0.0)
+    return operator / (operator + dynamics) if operator + dynamics > 0 else None
 
 
 def _balanced(scores: ArrayLike, axes: tuple[str, ...]) -> Floats:

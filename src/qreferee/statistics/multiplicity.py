@@ -18,7 +18,7 @@ def adjust(p_values: ArrayLike, method: Method = "holm") -> list[float]:
         raise ValueError(f"method must be one of {', '.join(_STATSMODELS_NAMES)}; got {method!r}")
     family = np.asarray(p_values, dtype=float)
     if family.ndim != 1 or not np.all((family >= 0) & (family <= 1)):
-        raise ValueError(f"p_values must be a flat list of numbers from 0 to 1; got {p_values}")
+        raise ValueError(f"p_values must be a flat list of numbers from 0 to 1; got {family}")
     if len(family) < 2:
         return family.tolist()
 

@@ -90,6 +90,16 @@ def row_noise(
     return RowNoise(variance, dof, unseen=2 / (1 / heaviest + 2) ** 2)
 
 
+def tail_dof(values: Floats, units: Codes) -> float:
+    """Degrees of freedom of a variance that a few outlying units may dominate.
+
+    It matches the spread of the squared totals to a χ², and is about their number if normal.
+    """
+    squares = np.bincount(units, values - values.mean()) ** 2
+    spread = squares.var(ddof=1)
+    return float(2 * len(squares) * squares.mean() ** 2 / spread) if spread > 0 else np.inf
+
+
 def _class_shares(classes: Codes, units: Codes) -> Floats:
     """For each row, the share of its class that lies in its unit."""
     _, cells, sizes = np.unique(
@@ -126,7 +136,20 @@ def _long_run_variance(terms: Floats, count: int) -> float:
     """
     from scipy.fft import dct
 
-    return len(terms) * float(np.mean(dct(terms, norm="ortho")[1 : count + 1] ** 2))
+    powers = dct(terms, norm="ortho")[1 : count + 1] ** 2
+    # Only frequency zero matters, so undo the fall of an AR(1) spectrum away from it.
+    rho, frequencies = _persistence(terms), np.pi * np.arange(1, count + 1) / len(terms)
+    fall = 1 + 2 * rho * (1 - np.cos(frequencies)) / (1 - rho) ** 2
+    return len(terms) * float(np.mean(powers * fall))
+
+
+def _persistence(values: Floats) -> float:
+    """The lag-1 correlation, or 0 if negative, raised by a standard error since it runs low."""
+    centred = values - values.mean()
+    if (lagged := centred[1:] @ centred[:-1]) <= 0:
+        return 0.0
+    rho = lagged / (centred @ centred)
+    return float(min(rho + np.sqrt((1 - rho**2) / len(values)), 1 - 1 / len(values)))
 
 
 def _block_count(values: Floats, blocks: Blocks) -> int:
@@ -143,9 +166,7 @@ def _block_count(values: Floats, blocks: Blocks) -> int:
             )
         return n_rows // int(blocks)
     cosines = 0.4 * n_rows ** (2 / 3)
-    centred = values - values.mean()
-    if (lagged := centred[1:] @ centred[:-1]) > 0:
-        # Keep to the frequencies over which an AR(1) spectrum falls by under 5% on average.
-        rho = lagged / (centred @ centred)
-        cosines = min(cosines, n_rows / np.pi * (1 - rho) * np.sqrt(0.15 / rho))
+    if rho := _persistence(values):
+        # Keep to the frequencies over which an AR(1) spectrum falls by under 20% on average.
+        cosines = min(cosines, n_rows / np.pi * (1 - rho) * np.sqrt(0.6 / rho))
     return min(n_rows, max(2, int(cosines)) + 1)
