@@ -1,0 +1,74 @@
+"""`report.html`: one file, with no script, that asks nothing of the network."""
+
+import base64
+import re
+import unicodedata
+from collections.abc import Mapping
+from functools import partial
+from typing import NamedTuple
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from qreferee.findings import Analysis
+from qreferee.report.content import gaps_name, grid_of, is_exploratory, printed_slices
+from qreferee.report.text import UNDEFINED, general, spell_out
+
+# Figures are shown a little above their size in print, to match the page's larger text.
+_PIXELS_PER_POINT = 1.65
+_SLICE_NUMBERS = {
+    "estimate": "Estimate",
+    "interval": "Interval",
+    "p": "p",
+    "p_adjusted": "Adjusted p",
+    "min_effect": "Minimum effect",
+    "detectable": "Smallest detectable",
+}
+
+
+class _Image(NamedTuple):
+    uri: Markup
+    width: int
+
+
+def render_report(analysis: Analysis, figures: Mapping[str, bytes]) -> dict[str, bytes]:
+    """The page, by path. `figures` is what `render_figures` gave for the same analysis."""
+    environment = Environment(
+        loader=PackageLoader("qreferee.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_visible,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals.update(
+        analysis=analysis,
+        image=partial(_image, figures),
+        is_exploratory=partial(is_exploratory, analysis),
+        gaps_name=gaps_name,
+        general=general,
+        grid_of=grid_of,
+        printed_slices=printed_slices,
+        SLICE_NUMBERS=_SLICE_NUMBERS,
+        UNDEFINED=UNDEFINED,
+    )
+    return {"report.html": environment.get_template("report.html").render().encode()}
+
+
+def _image(figures: Mapping[str, bytes], name: str) -> _Image:
+    """As an image of its own, a figure's ids and styles cannot reach the rest of the page."""
+    svg = figures[f"figures/{name}.svg"]
+    points = float(re.findall(rb'<svg[^>]* width="([\d.]+)pt"', svg)[0])
+    uri = Markup("data:image/svg+xml;base64,") + base64.b64encode(svg).decode()
+    return _Image(uri, round(points * _PIXELS_PER_POINT))
+
+
+def _harmless(character: str) -> bool:
+    reorders_text = "\u202a" <= character <= "\u202e" or "\u2066" <= character <= "\u2069"
+    control = unicodedata.category(character) in {"Cc", "Cs"} and character not in "\t\r\n"
+    return not (reorders_text or control)
+
+
+def _visible(value: object) -> object:
+    is_text = isinstance(value, str) and not isinstance(value, Markup)
+    return spell_out(str(value), _harmless) if is_text else value
