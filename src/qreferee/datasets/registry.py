@@ -13,6 +13,14 @@ SOURCES = {
     "emnist_balanced": "datasets.images.mnist:EmnistBalanced",
     "cifar10": "datasets.images.cifar:Cifar10",
     "cifar10_gray_lossy": "datasets.images.cifar:Cifar10GrayLossy",
+    "narma": "datasets.series.generated:Narma",
+    "mackey_glass": "datasets.series.generated:MackeyGlass",
+    "lorenz": "datasets.series.generated:Lorenz",
+    "henon": "datasets.series.generated:Henon",
+    "channel": "datasets.series.generated:Channel",
+    "parity": "datasets.series.generated:Parity",
+    "santa_fe": "datasets.series.recorded:SantaFe",
+    "sp500_rv": "datasets.series.recorded:Sp500Volatility",
 }
 
 

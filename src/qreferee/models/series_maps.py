@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike
 
 MAX_VALUES = 1_000_000_000  # in any one array: 8 GB
 MAX_UNITS = 10_000
-_SPARSE_FROM = 0.8  # the share of zeros from which a sparse product is the faster one
-_ITERATIVE_FROM = 100  # units
+_SPARSE_FROM = 0.85  # the share of zeros from which a sparse product is the faster one
+_FEW_UNITS = 100  # below this, dense methods win
 
 
 def windows(z: ArrayLike, width: int) -> np.ndarray:
@@ -87,6 +87,8 @@ class EchoStateNetwork:
         sparsity: float = 0.0,
         seed: int = 0,
     ) -> None:
+        from scipy.sparse import csr_array
+
         if not 1 <= units <= MAX_UNITS:
             raise ValueError(f"units must be from 1 to {MAX_UNITS:,}, not {units}")
         if not 0 <= sparsity < 1:
@@ -95,25 +97,24 @@ class EchoStateNetwork:
             raise ValueError(f"spectral_radius must be at least 0, not {spectral_radius}")
         _check_rate("leak", leak)
         input_weights, weights, radius = _draw_network(units, channels, sparsity, seed)
-        self.leak, self.sparsity = leak, sparsity
+        self.leak = leak
         self.input_weights = input_scaling * input_weights
         # A tiny sparse network can lack a cycle, and then no factor gives it a radius.
         self.weights = weights * (spectral_radius / (radius or 1.0))
+        sparse = sparsity >= _SPARSE_FROM and units > _FEW_UNITS
+        self._recurrence = csr_array(self.weights) if sparse else self.weights
 
     def transform(self, z: ArrayLike, start: ArrayLike = 0.0) -> np.ndarray:
         """Return the states x_t. To go on with a series, pass its last state as `start`."""
-        from scipy.sparse import csr_array
-
         rows, (units, inputs) = _as_rows(z), self.input_weights.shape
         if rows.shape[1] != inputs - 1:
             raise ValueError(f"the network takes {inputs - 1} channels, not {rows.shape[1]}")
         _check_size("units", units, len(rows) * units)
         states = rows @ self.input_weights[:, 1:].T
         states += self.input_weights[:, 0]
-        weights = csr_array(self.weights) if self.sparsity >= _SPARSE_FROM else self.weights
         previous = np.zeros(units) + start
         for state in states:
-            state += weights @ previous
+            state += self._recurrence @ previous
             np.tanh(state, out=state)
             state *= self.leak
             state += (1 - self.leak) * previous
@@ -126,7 +127,7 @@ def largest_modulus(matrix: np.ndarray) -> float:
     from scipy.sparse.linalg import eigs
 
     size = len(matrix)
-    if size < _ITERATIVE_FROM or np.count_nonzero(matrix) < 4 * size:
+    if size < _FEW_UNITS or np.count_nonzero(matrix) < 4 * size:
         return float(np.abs(np.linalg.eigvals(matrix)).max())
     # Eigenvalues crowd the rim of a disc. The fourth power spreads them, and asking for several
     # keeps Arnoldi's method from settling on a runner-up.

@@ -1,0 +1,1 @@
+"""Time series: generated tasks, recorded sets and users' own files."""
