@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 
 import matplotlib
+import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 from matplotlib.ft2font import FT2Font
@@ -32,12 +33,14 @@ STYLE = {
     "axes.axisbelow": True,
     "axes.formatter.limits": (-4, 6),
     "axes.formatter.useoffset": False,
-    "figure.labelsize": 8,
+    "axes.labelcolor": INK,
     "grid.color": RULE,
     "grid.linewidth": 0.5,
     "legend.fontsize": 7.5,
     "legend.frameon": False,
-    "legend.columnspacing": 1.2,
+    "legend.columnspacing": 1.1,
+    "legend.handlelength": 1.5,
+    "legend.handletextpad": 0.4,
     "lines.linewidth": 1.2,
     "lines.markersize": 4,
     "xtick.labelsize": 7,
@@ -49,8 +52,9 @@ STYLE = {
     "pdf.fonttype": 42,
     "svg.hashsalt": "qreferee",
 }
-# Sizes are in inches. These two are generous for 7 to 8 pt text.
-CHARACTER, LINE = 0.062, 0.125
+# Sizes are in inches, and text is measured at 7.5 pt, between the ticks' size and the labels'.
+EM, LINE = 7.5 / 72, 0.125
+_LEGEND_KEY = 0.32
 _UNDATED: dict[str, dict[str, None]] = {
     "pdf": dict.fromkeys(["CreationDate", "Creator", "Producer"]),
     "svg": dict.fromkeys(["Date", "Creator", "Format", "Type"]),
@@ -58,15 +62,26 @@ _UNDATED: dict[str, dict[str, None]] = {
 
 
 @cache
-def _glyphs() -> frozenset[int]:
-    font = Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf")
-    return frozenset(FT2Font(str(font)).get_charmap())
+def _font() -> FT2Font:
+    font = FT2Font(str(Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf")))
+    font.set_size(1000, 72)
+    return font
 
 
+@cache
+def _advance(character: str) -> float:
+    return EM * _font().load_char(ord(character)).linearHoriAdvance / 65536 / 1000
+
+
+def _length(line: str) -> float:
+    return sum(map(_advance, line))
+
+
+@cache
 def _drawable(character: str) -> bool:
     # Not every supported Matplotlib joins and reorders right-to-left scripts.
     return (
-        ord(character) in _glyphs()
+        _font().get_char_index(ord(character)) != 0
         and ord(character) <= 0xFFFF
         and unicodedata.category(character) not in {"Cc", "Cf", "Co", "Zl", "Zp"}
         and unicodedata.bidirectional(character) not in {"R", "AL"}
@@ -75,38 +90,47 @@ def _drawable(character: str) -> bool:
 
 def wrapped(text: str, inches: float) -> str:
     """Text that the font can draw, in lines of about the given length."""
-    return textwrap.fill(spell_out(one_line(text), _drawable), max(int(inches / CHARACTER), 10))
+    text = spell_out(one_line(text), _drawable)
+    if _length(text) <= inches:
+        return text
+    # From the most characters that a line could hold, narrow until every line fits.
+    for characters in range(max(int(inches / (0.45 * EM)), 8), 7, -1):
+        lines = textwrap.wrap(text, characters)
+        if max(map(_length, lines), default=0) <= inches:
+            break
+    return "\n".join(lines)
 
 
 def extent(labels: list[str]) -> tuple[float, float]:
     """The width and height that the largest of some wrapped labels needs."""
     blocks = [label.split("\n") for label in labels] or [[""]]
-    longest = max(len(line) for block in blocks for line in block)
-    return CHARACTER * longest, LINE * max(map(len, blocks))
+    longest = max(_length(line) for block in blocks for line in block)
+    return longest, LINE * max(map(len, blocks))
+
+
+def _add_legend(figure: Figure, entries: Mapping[str, Artist]) -> float:
+    """Set the entries in the fewest rows that fit, and give their height."""
+    labels = [wrapped(label, 2.6) for label in entries]
+    widths = np.array([extent([label])[0] + _LEGEND_KEY for label in labels])
+    for rows in range(1, len(labels) + 1):
+        across = math.ceil(len(labels) / rows)
+        if sum(map(max, np.array_split(widths, across))) <= figure.get_figwidth():
+            break
+    legend = figure.legend(entries.values(), ["-"] * len(labels), loc="upper center", ncols=across)
+    # Set afterwards, since some releases drop a label that starts with an underscore.
+    for entry, label in zip(legend.get_texts(), labels, strict=True):
+        entry.set_text(label)
+    return legend.get_window_extent().height / figure.dpi + 0.06
 
 
 def finish(figure: Figure, legend: Mapping[str, Artist], note: str) -> dict[str, bytes]:
     """Add the legend above and the note below, lay out once, and give the bytes by suffix."""
     width, height = figure.get_size_inches()
-    labels = [wrapped(label, 2.6) for label in legend]
-    label_width, label_height = extent(labels)
-    fit_across = max(int(width / (label_width + 0.45)), 1)
-    if sum(extent([label])[0] + 0.45 for label in labels) <= width:
-        fit_across = max(len(labels), 1)
-    legend_rows = math.ceil(len(labels) / fit_across)
-    top = legend_rows * (label_height + 0.05) + 0.08
+    top = _add_legend(figure, legend) if legend else 0
     note = wrapped(note, 1.1 * width)
     bottom = extent([note])[1] + 0.06 if note else 0
     total = height + top + bottom
     figure.set_size_inches(width, total)
-    if legend:
-        across = math.ceil(len(labels) / legend_rows)
-        shown = figure.legend(
-            legend.values(), ["-"] * len(labels), loc="upper center", ncols=across
-        )
-        # Set afterwards, since some releases drop a label that starts with an underscore.
-        for entry, label in zip(shown.get_texts(), labels, strict=True):
-            entry.set_text(label)
     figure.text(0.06 / width, 0.05 / total, note, size=6.5, color=MUTED, va="bottom")
     ConstrainedLayoutEngine(rect=(0, bottom / total, 1, height / total)).execute(figure)
     files = {}

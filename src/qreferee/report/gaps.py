@@ -29,23 +29,29 @@ def draw_gaps(finding: Finding) -> tuple[Figure, dict[str, Artist]]:
     rows = math.ceil(len(slices) / columns)
     labels = [wrapped(piece.label, 2.4) for piece in slices]
     label_width, label_height = extent(labels)
-    plot_width = max(4.4 - label_width, 2.8) if columns == 1 else 2.0
+    plot_width = max(4.6 - label_width, 3.0) if columns == 1 else 2.0
     quantity = wrapped(finding.quantity, plot_width - 0.3)
     row_height = label_height + (0.14 if rows <= 8 else 0.05 if rows <= 25 else 0.02)
     height = rows * row_height + extent([quantity])[1] + 0.4
     figure = Figure(figsize=(columns * (label_width + plot_width), height))
     thresholds = {piece.min_effect for piece in slices} - {None}
-    threshold = "minimum effect" + (f" ({general(*thresholds)})" if len(thresholds) == 1 else "")
+    # An equivalence claim's threshold is a margin on both sides of zero.
+    sides = [1, -1] if finding.kind == "equivalence" else [1]
+    threshold = "± margin" if -1 in sides else "minimum effect"
+    if len(thresholds) == 1:
+        threshold += f" ({general(*thresholds)})"
     legend: dict[str, Artist] = {}
     for column, axes in enumerate(figure.subplots(1, columns, sharex=True, squeeze=False)[0]):
         share = slice(column * rows, (column + 1) * rows)
-        legend |= _draw_slices(axes, slices[share], threshold)
+        legend |= _draw_slices(axes, slices[share], threshold, sides)
         axes.set_yticks(range(len(labels[share])), labels[share])
         axes.set(ylim=(rows - 0.5, -0.5), xlabel=quantity)
     return figure, {key: legend[key] for key in (*_LOOKS, threshold) if key in legend}
 
 
-def _draw_slices(axes: Axes, slices: list[Slice], threshold: str) -> dict[str, Artist]:
+def _draw_slices(
+    axes: Axes, slices: list[Slice], threshold: str, sides: list[int]
+) -> dict[str, Artist]:
     legend: dict[str, Artist] = {}
     estimate, low, high, least = np.array(
         [(s.estimate, s.ci_low, s.ci_high, s.min_effect) for s in slices], dtype=float
@@ -54,8 +60,9 @@ def _draw_slices(axes: Axes, slices: list[Slice], threshold: str) -> dict[str, A
     axes.axvline(0, color=INK, linewidth=0.7)
     axes.update_datalim([(0, 0)])
     if np.isfinite(least).any():
-        steps = np.repeat(least, 2), np.column_stack([rows - 0.5, rows + 0.5]).ravel()
-        (legend[threshold],) = axes.plot(*steps, color=MUTED, linewidth=0.8, linestyle="--")
+        edges = np.column_stack([rows - 0.5, rows + 0.5]).ravel()
+        steps = np.outer(np.repeat(least, 2), sides)
+        legend[threshold], *_ = axes.plot(steps, edges, color=MUTED, linewidth=0.8, linestyle="--")
     # An interval with one end only is drawn from that end to the estimate.
     low, high = (np.where(np.isfinite(end), end, estimate) for end in (low, high))
     for verdict, (colour, marker) in _LOOKS.items():
@@ -75,7 +82,7 @@ def _draw_slices(axes: Axes, slices: list[Slice], threshold: str) -> dict[str, A
             va="center",
             bbox={"facecolor": "white", "linewidth": 0, "pad": 0.5},
         )
-    axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
     axes.grid(axis="y")

@@ -1,5 +1,8 @@
 """Heatmaps whose panels share one colour scale."""
 
+import math
+from typing import cast
+
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,9 +12,9 @@ from matplotlib.figure import Figure as Canvas
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
 from qreferee.findings import Figure, Panel
-from qreferee.report.canvas import CHARACTER, INK, wrapped
+from qreferee.report.canvas import INK, extent, wrapped
 from qreferee.report.marks import categories, floats, log_label
-from qreferee.report.text import UNDEFINED, general
+from qreferee.report.text import UNDEFINED, fixed, general
 
 _MOST_LABELLED_CELLS = 400
 
@@ -28,6 +31,14 @@ def colour_scale(figure: Figure) -> ScalarMappable:
     return ScalarMappable(norm, matplotlib.colormaps[name].with_extremes(bad="#c9ced4"))
 
 
+def _cell_text(value: float, scale: ScalarMappable) -> str:
+    """Three significant digits of the largest value, and as many decimals for the rest."""
+    largest = max(map(abs, scale.get_clim()))
+    if np.isnan(value) or isinstance(scale.norm, LogNorm) or largest < 1e-3:
+        return general(float(f"{value:.2g}"))
+    return fixed(value, max(2 - math.floor(math.log10(largest)), 0))
+
+
 def draw_cells(
     axes: Axes, figure: Figure, panel: Panel, scale: ScalarMappable, inches: float
 ) -> None:
@@ -38,16 +49,18 @@ def draw_cells(
     for row, series in enumerate(panel.series):
         cells[row, [places[x] for x in series.x]] = floats(series.y)
     edges = (np.arange(count + 1) - 0.5 for count in reversed(cells.shape))
-    axes.pcolormesh(*edges, cells, norm=scale.norm, cmap=scale.cmap, edgecolor="white", lw=0.3)
+    norm = cast(Normalize, scale.norm)
+    axes.pcolormesh(*edges, cells, norm=norm, cmap=scale.cmap, edgecolor="white", lw=0.3)
     axes.spines[:].set_visible(False)
     axes.tick_params(length=0)
-    texts = [general(float(f"{value:.3g}")) for value in cells.flat]
-    fits = max(map(len, texts)) * 0.9 * CHARACTER <= inches / len(places)
+    whole = not (np.nan_to_num(cells) % 1).any()
+    texts = [general(v) if whole else _cell_text(v, scale) for v in cells.ravel().tolist()]
+    fits = 0.9 * extent(texts)[0] <= inches / len(places)
     labelled = fits and cells.size * len(figure.panels) <= _MOST_LABELLED_CELLS
     lightness = scale.to_rgba(cells)[..., :3] @ [0.3, 0.59, 0.11]
     for (row, column), text in zip(np.ndindex(cells.shape), texts, strict=True):
         if labelled or (text == UNDEFINED and len(places) <= 12):
-            colour = INK if lightness[row, column] > 0.5 else "white"
+            colour = INK if lightness[row, column] > 0.52 else "white"
             axes.text(
                 column, row, text, size=6, color=colour, ha="center", va="center", in_layout=False
             )

@@ -74,11 +74,12 @@ def _command(character: str) -> str | None:
         return _TEXT[character]
     if " " <= character <= "~":
         return character
-    base, *marks = unicodedata.normalize("NFD", character)
-    if base in string.ascii_letters and len(marks) == 1 and marks[0] in _ACCENTS:
-        dotless = base in "ij" and _ACCENTS[marks[0]] not in "dc"
+    parts = unicodedata.normalize("NFD", character)
+    base, mark = parts[0], parts[1:]
+    if base in string.ascii_letters and mark in _ACCENTS:
+        dotless = base in "ij" and _ACCENTS[mark] not in "dc"
         letter = "\\" + base if dotless else base
-        return f"\\{_ACCENTS[marks[0]]}{{{letter}}}"
+        return f"\\{_ACCENTS[mark]}{{{letter}}}"
     return None
 
 

@@ -2,12 +2,18 @@
 
 import math
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, cast
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+from matplotlib.ticker import (
+    FuncFormatter,
+    LogLocator,
+    MaxNLocator,
+    NullLocator,
+    SymmetricalLogLocator,
+)
 from numpy.typing import NDArray
 
 from qreferee.findings import Figure, Panel, Series
@@ -34,7 +40,7 @@ def categories(kind: str, panel: Panel) -> list[float | str]:
     values = list(dict.fromkeys(x for series in panel.series for x in series.x))
     if any(isinstance(x, str) for x in values):
         return values
-    return [] if kind in ("lines", "points") else values
+    return [] if kind in ("lines", "points") else sorted(values)
 
 
 def draw_panel(axes: Axes, figure: Figure, panel: Panel) -> dict[str, Artist]:
@@ -90,7 +96,7 @@ def _draw_series(
         *((y, x) if kind == "intervals" else (x, y)),
         color=colour,
         marker=marker,
-        markersize=3.5 if len(x) <= 50 else 2.2,
+        markersize=4 if len(x) <= 50 else 2.2,
         markeredgewidth=0,
         markevery=max(len(x) // 12, 1) if kind == "lines" else None,
         linestyle="-" if kind == "lines" else "",
@@ -110,18 +116,21 @@ def _scale(axes: Axes, which: Literal["x", "y"], log: bool, values: NDArray[np.f
     values = np.unique(values[np.isfinite(values)])
     if not log or not values.any():
         whole = len(values) > 1 and bool((values == values.round()).all())
-        axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], integer=whole))
+        axis.set_major_locator(
+            MaxNLocator(4 if which == "x" else 5, steps=[1, 2, 5, 10], integer=whole)
+        )
         return
     if values[0] <= 0:
         # A plain log axis would hide these values.
         smallest = np.abs(values[values != 0]).min()
         set_scale("symlog", linthresh=10.0 ** math.floor(math.log10(smallest)))
-        axis.get_major_locator().set_params(numticks=5)
+        cast(SymmetricalLogLocator, axis.get_major_locator()).set_params(numticks=5)
     else:
         set_scale("log")
         if values[-1] < 100 * values[0]:
             axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-        if which == "x" and len(values) <= 6:
+        steps = np.diff(np.log(values))
+        if which == "x" and len(values) <= 6 and (steps > steps.sum() / 7).all():
             axis.set_ticks(values)
     axis.set_major_formatter(FuncFormatter(log_label))
     axis.set_minor_locator(NullLocator())

@@ -8,7 +8,6 @@ from functools import partial
 from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
 
 from qreferee.findings import Analysis
 from qreferee.report.content import gaps_name, grid_of, is_exploratory, printed_slices
@@ -27,7 +26,7 @@ _SLICE_NUMBERS = {
 
 
 class _Image(NamedTuple):
-    uri: Markup
+    uri: str
     width: int
 
 
@@ -59,7 +58,7 @@ def _image(figures: Mapping[str, bytes], name: str) -> _Image:
     """As an image of its own, a figure's ids and styles cannot reach the rest of the page."""
     svg = figures[f"figures/{name}.svg"]
     points = float(re.findall(rb'<svg[^>]* width="([\d.]+)pt"', svg)[0])
-    uri = Markup("data:image/svg+xml;base64,") + base64.b64encode(svg).decode()
+    uri = "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
     return _Image(uri, round(points * _PIXELS_PER_POINT))
 
 
@@ -70,5 +69,5 @@ def _harmless(character: str) -> bool:
 
 
 def _visible(value: object) -> object:
-    is_text = isinstance(value, str) and not isinstance(value, Markup)
+    is_text = isinstance(value, str) and not hasattr(value, "__html__")
     return spell_out(str(value), _harmless) if is_text else value

@@ -12,7 +12,7 @@ from qreferee.report.heatmap import colour_scale, draw_cells, draw_colour_bar
 from qreferee.report.marks import categories, draw_panel
 from qreferee.report.text import general
 
-_MOST_WIDTH = 9.0
+_MOST_WIDTH = 9.4
 
 
 def _category_labels(figure: Figure, panel: Panel) -> list[str]:
@@ -33,7 +33,11 @@ def _least_size(figure: Figure, panel: Panel) -> tuple[float, float]:
     """The plotting area that keeps a panel's marks apart."""
     rows, columns = _row_labels(figure, panel), _column_labels(figure, panel)
     marks = sum(len(series.x) for series in panel.series)
-    width = max(1.3, 0.14 * len(columns), 0.045 * marks if figure.kind == "bars" else 0)
+    turned_labels = 1.15 * extent(columns)[1] * len(columns)
+    if not any(isinstance(x, str) for x in categories(figure.kind, panel)):
+        # Numbers can go unlabelled here and there, and names cannot.
+        turned_labels = min(turned_labels, 3.0)
+    width = max(1.3, turned_labels, 0.045 * marks if figure.kind == "bars" else 0)
     height = len(rows) * (extent(rows)[1] + (0.08 if len(rows) <= 12 else 0.02))
     if figure.kind == "intervals":
         height = max(height, 0.075 * marks, 0.5)

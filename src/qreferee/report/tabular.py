@@ -92,10 +92,13 @@ def _tabulars(grid: Grid, columns: list[_Column], room: float) -> Iterator[list[
     widths = _widths(columns)
     total = sum(widths) + COLUMN_GAP * (len(columns) - 1)
 
-    def row(texts: list[str], anchor: str) -> tuple[str, int]:
+    def row(texts: list[str], anchor: str) -> tuple[str, float]:
         cells = list(zip(texts, widths, columns, strict=True))
         source = " & ".join(_box(text, ems, c.numeric, anchor) for text, ems, c in cells)
-        return source + r" \\", max(line_count(text, ems) for text, ems, _ in cells)
+        lines = max(line_count(text, ems) for text, ems, _ in cells)
+        if lines > 1 and anchor == "t":
+            return source + r" \\ \addlinespace[0.3em]", lines + 0.3
+        return source + r" \\", lines
 
     def section(text: str) -> tuple[str, float]:
         box = rf"\multicolumn{{{len(columns)}}}{{@{{}}l@{{}}}}{{\itshape {_box(text, total)}}}"
@@ -106,7 +109,7 @@ def _tabulars(grid: Grid, columns: list[_Column], room: float) -> Iterator[list[
     bodies: list[list[str]] = [[]]
     used, current = 0.0, ""
     for index in range(len(grid.rows)):
-        entries: list[tuple[str, float]] = [row([c.cells[index] for c in columns], "t")]
+        entries = [row([c.cells[index] for c in columns], "t")]
         if index in grid.sections:
             current = grid.sections[index]
             entries.insert(0, section(current))
@@ -135,11 +138,11 @@ def table_source(label: str, caption: str, grid: Grid, note: str) -> str:
     parts = [part for group in _column_groups(columns) for part in _tabulars(grid, group, room)]
     lines = [
         r"% Written by qreferee. Needs only \usepackage{booktabs}.",
-        rf"\extrafloats{{{len(parts)}}}% so that any number of tables can wait for a page",
     ]
     for number, part in enumerate(parts, start=1):
         title = escape(caption + (f" ({number} of {len(parts)})" if len(parts) > 1 else ""))
         lines += [
+            r"\extrafloats{1}\deadcycles=0 % so that any number of tables can wait for a page",
             r"\begin{table}[htbp]",
             r"\centering",
             rf"\caption{{{title}}}\label{{{label}}}"

@@ -1,0 +1,82 @@
+import base64
+from collections import defaultdict
+from html.parser import HTMLParser
+
+from support.analyses import AWKWARD, CAVEAT, analysis, awkward_analysis, finding, wide_table
+
+from qreferee.findings import Exhibits
+from qreferee.report.figures import render_figures
+from qreferee.report.page import render_report
+
+
+class Page(HTMLParser):
+    """A report as a browser would read it. Figures are blank unless they are given."""
+
+    def __init__(self, study, figures=None):
+        super().__init__()
+        self.tags, self.text = defaultdict(list), ""
+        blank = defaultdict(lambda: b'<svg width="300pt"></svg>')
+        self.feed(render_report(study, figures or blank)["report.html"].decode())
+
+    def handle_starttag(self, tag, attributes):
+        self.tags[tag].append(dict(attributes))
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_the_page_runs_from_question_to_methods():
+    study = analysis(findings=[finding(remarks=["It was unsupported."])])
+    text = Page(study).text
+    expected = [
+        study.question,
+        study.headline,
+        CAVEAT,
+        study.findings[0].sentence,
+        "It was unsupported.",
+        study.alarms[0].detail,
+        study.audits[1].detail,
+        study.audits[0].detail,
+        study.findings[0].slices[0].reason,
+        study.amendments[0].reason,
+        "after results existed",
+        "arms.esn: added",
+        study.provenance["protocol"],
+        study.credits[0],
+        study.methods,
+    ]
+    assert sorted(expected, key=text.index) == expected
+
+
+def test_the_page_holds_its_figures_and_links_nowhere_else():
+    study = analysis(findings=[finding()])
+    figures = render_figures(study)
+    page = Page(study, figures)
+    (image,) = page.tags["img"]
+    svg = base64.b64decode(image["src"].removeprefix("data:image/svg+xml;base64,"))
+    assert svg == figures["figures/advantage_gaps.svg"]
+    ids = {f"#{tag['id']}" for tags in page.tags.values() for tag in tags if "id" in tag}
+    assert {link["href"] for link in page.tags["a"]} <= ids
+    assert "url(" not in page.text and "@import" not in page.text
+
+
+def test_awkward_text_stays_text():
+    page = Page(awkward_analysis())
+    assert "script" not in page.tags and "j" not in page.tags
+    assert all(set(image) == {"src", "alt", "style"} for image in page.tags["img"])
+    assert all(text in page.text for text in AWKWARD if "\x00" not in text)
+    assert "⟨U+0000⟩⟨U+001B⟩⟨U+202E⟩" in page.text and "\u202e" not in page.text
+
+
+def test_only_drafts_and_late_claims_are_called_exploratory():
+    def marks(**changes):
+        return Page(analysis(**changes)).text.count("exploratory")
+
+    assert marks(draft=True) > marks(findings=[finding(exploratory=True)]) > marks()
+
+
+def test_long_tables_fold_and_keep_every_row():
+    assert not Page(analysis(exhibits=Exhibits(tables=[wide_table(5)]))).tags["details"]
+    page = Page(analysis(findings=[finding(count=100)], exhibits=Exhibits(tables=[wide_table()])))
+    assert len(page.tags["details"]) == 2
+    assert "row149x" in page.text and "rank 800" in page.text
