@@ -6,29 +6,38 @@ OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 python benchmarks/ising.py
 from functools import partial
 
 import numpy as np
-from ising_peers import with_lightning, with_numpy, with_qulacs
+from ising_peers import (
+    microseconds_per_row,
+    with_lightning,
+    with_lightning_core,
+    with_numpy,
+    with_qulacs,
+)
 from timing import best_seconds, peak_megabytes, print_table
 
 from qreferee.models.ising_reservoir import IsingReservoir
 
-
-def microseconds_per_row(features, z, repeats=5):
-    return best_seconds(partial(features, z), repeats) / len(z) * 1e6
+# Each peer, and by how much its rows are cut to keep the run short.
+PEERS = {
+    "Qulacs": (with_qulacs, 16),
+    "Lightning": (with_lightning, 256),
+    "Lightning core": (with_lightning_core, 16),
+    "NumPy": (with_numpy, 4),
+}
 
 
 def against_peers(n_qubits):
     rows = int(np.clip(2 ** (22 - n_qubits), 64, 10_000))
     z = np.random.default_rng(n_qubits).normal(size=(rows, 2 * n_qubits))
     model = IsingReservoir(n_qubits, n_jobs=1, random_state=0).fit(z)
-    few = z[: max(4, rows // 16)]
-    times = []
-    for build, sample in [(with_qulacs, few), (with_lightning, few), (with_numpy, z[: rows // 4])]:
-        peer = build(model)
-        np.testing.assert_allclose(peer(few), model.transform(few), rtol=0, atol=1e-10)
-        times.append(microseconds_per_row(peer, sample, repeats=3))
     ours = microseconds_per_row(model.transform, z)
-    memory = peak_megabytes(partial(model.transform, z))
-    return [n_qubits, rows, ours, *times, min(times[:2]) / ours, times[2] / ours, memory]
+    cells = []
+    for build, cut in PEERS.values():
+        peer = build(model)
+        np.testing.assert_allclose(peer(z[:4]), model.transform(z[:4]), rtol=0, atol=1e-10)
+        theirs = microseconds_per_row(peer, z[: max(4, rows // cut)], repeats=3)
+        cells.append(f"{theirs:,.1f} ({theirs / ours:.1f}×)")
+    return [n_qubits, rows, f"{ours:,.2f}", *cells, peak_megabytes(partial(model.transform, z))]
 
 
 def study_sized(settings):
@@ -39,9 +48,8 @@ def study_sized(settings):
 
 
 if __name__ == "__main__":
-    times = [f"{name} µs/row" for name in ("qreferee", "Qulacs", "Lightning", "NumPy")]
     print_table(
-        ["qubits", "rows", *times, "× faster library", "× NumPy", "peak MB"],
+        ["qubits", "rows", "qreferee, µs a row", *PEERS, "peak MB"],
         [against_peers(n_qubits) for n_qubits in range(4, 17)],
     )
     print()

@@ -8,8 +8,10 @@ Qubit j is bit j of an index. Inputs fill exactly one layer.
 from functools import reduce
 
 import numpy as np
+import pennylane as qml
 import qulacs
 from pennylane_lightning.lightning_qubit_ops import MeasurementsC128, StateVectorC128
+from timing import best_seconds
 
 HALF = 0.5**0.5
 TO_X = np.array([[HALF, HALF], [HALF, -HALF]], complex)
@@ -125,44 +127,99 @@ def with_qulacs(model):
     return in_chunks(model, probabilities)
 
 
-def lightning_bases(model):
-    """Lightning's compiled state vector, without PennyLane's tapes, in the Z, X and Y bases.
+def with_lightning(model, shots=None):
+    """Lightning as a PennyLane device. It has no diagonal gate, so NumPy applies that."""
+    q, (diagonal, angles) = model.n_qubits, step_gates(model)
+    device, wires = qml.device("lightning.qubit", q, seed=0), range(q)[::-1]
+    fields = [qml.RX(angle, wire) for angle, wire in zip(angles, wires, strict=True)]
+    bases = [[qml.Hadamard(w) for w in wires], [qml.RX(np.pi / 2, w) for w in wires], []]
 
-    It has no diagonal gate, so NumPy applies that. Its wire 0 is the highest bit.
-    """
+    def run(states, gates, measurement, shots=None):
+        tapes = [
+            qml.tape.QuantumScript([qml.StatePrep(state, range(q)), *gates], [measurement], shots)
+            for state in states
+        ]
+        return np.array(device.execute(tapes))
+
+    def frequencies(states, basis):
+        if shots is None:
+            return run(states, basis, qml.probs(range(q)))
+        outcomes = run(states, basis, qml.sample(wires=range(q)), shots) @ 2 ** np.array(wires)
+        return np.array([np.bincount(row, minlength=2**q) for row in outcomes]) / shots
+
+    def probabilities(starts):
+        states = starts.T
+        for _ in range(model.steps):
+            states = run(states * diagonal, fields, qml.state())
+        return np.array([frequencies(states, basis) for basis in bases])
+
+    return in_chunks(model, probabilities)
+
+
+def with_lightning_core(model, shots=None):
+    """Lightning's compiled bindings, called directly: the floor under any use of that device."""
     q, (diagonal, angles) = model.n_qubits, step_gates(model)
     state = StateVectorC128(q)
-    wires = [[q - 1 - qubit] for qubit in range(q)]
-    turns = [[angle] for angle in angles]
-    x_to_y = TO_Y @ TO_X
+    measurements = MeasurementsC128(state)
+    wires = [[wire] for wire in range(q)[::-1]]
+    turns, x_to_y = [[angle] for angle in angles], TO_Y @ TO_X
+    places = 2.0 ** np.arange(q)[::-1]
 
-    def bases(amplitudes):
-        for step in range(model.steps):
-            if step:
-                state.getState(amplitudes)
-            amplitudes *= diagonal
-            state.updateData(amplitudes)
-            for wire, turn in zip(wires, turns, strict=True):
-                state.RX(wire, False, turn)
-        yield 2
-        for wire in wires:
-            state.Hadamard(wire, False, [])
-        yield 0
-        for wire in wires:
-            state.applyMatrix(x_to_y, wire, False)
-        yield 1
-
-    return bases, MeasurementsC128(state)
-
-
-def with_lightning(model):
-    bases, measurements = lightning_bases(model)
+    def frequencies():
+        if shots is None:
+            return measurements.probs()
+        outcomes = measurements.generate_samples(list(range(q)), shots) @ places
+        return np.bincount(outcomes.astype(int), minlength=2**q) / shots
 
     def probabilities(starts):
         out = np.empty((3, *starts.T.shape))
-        for row, start in enumerate(np.ascontiguousarray(starts.T)):
-            for basis in bases(start):
-                out[basis, row] = measurements.probs()
+        for row, amplitudes in enumerate(np.ascontiguousarray(starts.T)):
+            for step in range(model.steps):
+                if step:
+                    state.getState(amplitudes)
+                amplitudes *= diagonal
+                state.updateData(amplitudes)
+                for wire, turn in zip(wires, turns, strict=True):
+                    state.RX(wire, False, turn)
+            out[2, row] = frequencies()
+            for wire in wires:
+                state.Hadamard(wire, False, [])
+            out[0, row] = frequencies()
+            for wire in wires:
+                state.applyMatrix(x_to_y, wire, False)
+            out[1, row] = frequencies()
         return out
 
     return in_chunks(model, probabilities)
+
+
+def with_default_mixed(model):
+    """PennyLane's density-matrix device, with each qubit's rotation and channel fused."""
+    q, (diagonal, angles) = model.n_qubits, step_gates(model)
+    device, wires = qml.device("default.mixed", wires=q), range(q)[::-1]
+    channel = {
+        "depolarising": qml.DepolarizingChannel,
+        "dephasing": qml.PhaseFlip,
+        "amplitude_damping": qml.AmplitudeDamping,
+    }[model.channel](model.noise, 0)
+    step = [qml.DiagonalQubitUnitary(diagonal, range(q))] + [
+        qml.QubitChannel([k @ qml.RX.compute_matrix(angle) for k in channel.kraus_matrices()], wire)
+        for angle, wire in zip(angles, wires, strict=True)
+    ]
+    bases = np.array([reduce(np.kron, [gate] * q) for gate in (TO_X, TO_Y, np.eye(2))])
+
+    def probabilities(starts):
+        tapes = [
+            qml.tape.QuantumScript(
+                [qml.StatePrep(state, range(q)), *step * model.steps], [qml.state()]
+            )
+            for state in starts.T
+        ]
+        rhos = device.execute(tapes)
+        return np.array([[((b @ rho) * b.conj()).sum(axis=1).real for rho in rhos] for b in bases])
+
+    return in_chunks(model, probabilities)
+
+
+def microseconds_per_row(features, z, repeats=5):
+    return best_seconds(lambda: features(z), repeats) / len(z) * 1e6

@@ -90,7 +90,7 @@ def test_channels_equal_default_mixed(channel, n_qubits, coupling):
 
 @pytest.mark.long
 @pytest.mark.parametrize("channel", CHANNELS)
-@pytest.mark.parametrize("noise", [0.02, 1])
+@pytest.mark.parametrize("noise", [0.02, 0.8])
 def test_channels_equal_default_mixed_at_eight_qubits(channel, noise):
     assert_equals_pennylane(*random_case(1, 8, rows=1, channel=channel, noise=noise))
 

@@ -94,7 +94,7 @@ def test_every_string_is_read_by_its_setting(count):
     settings, setting_of = measurement_settings(paulis, 8)
     assert np.array_equal(settings[setting_of, paulis[:, 0]], paulis[:, 1])
     assert np.array_equal(settings[setting_of, paulis[:, 2]], paulis[:, 3])
-    assert len(settings) <= min(count, 21)
+    assert len(settings) <= min(count, 17)
 
 
 def test_the_fixed_observables_take_three_settings():

@@ -30,7 +30,7 @@ _SINE_SERIES = tuple((-1) ** k / factorial(2 * k + 1) for k in range(8, -1, -1))
 
 @inlined
 def cos_sin(angle: Lanes) -> tuple[Lanes, Lanes]:
-    """Taylor series at a quarter of the reduced angle, then doubled twice; good to 1e-15."""
+    """Taylor series at a quarter of the reduced angle, then doubled twice; good to about 1e-15."""
     turns = (angle * (0.5 / pi) + _ROUNDER) - _ROUNDER
     quarter = ((angle - turns * _TURN_HIGH) - turns * _TURN_LOW) * 0.25
     square = quarter * quarter

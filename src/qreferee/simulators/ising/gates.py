@@ -54,16 +54,20 @@ def _load_turned(
 
 
 @inlined
+def _phased(state: np.ndarray, index: int, diagonal: np.ndarray) -> tuple[Lanes, Lanes]:
+    # An unsigned index spares the test for counting from the end.
+    return times(load_pair(state, index), as_pair(diagonal[np.uint64(index)]))
+
+
+@inlined
 def _phase_and_turn_two(
     state: np.ndarray, start: int, stop: int, diagonal: np.ndarray, tangents: np.ndarray
 ) -> None:
     low, high = load(tangents, 0), load(tangents, 1)
     for quad in range(start >> 2, stop >> 2):
-        at, index = 4 * quad, np.uint64(4 * quad)  # unsigned, to skip the negative-index test
-        a = times(load_pair(state, at), as_pair(diagonal[index]))
-        b = times(load_pair(state, at + 1), as_pair(diagonal[index + np.uint64(1)]))
-        c = times(load_pair(state, at + 2), as_pair(diagonal[index + np.uint64(2)]))
-        d = times(load_pair(state, at + 3), as_pair(diagonal[index + np.uint64(3)]))
+        at = 4 * quad
+        a, b = _phased(state, at, diagonal), _phased(state, at + 1, diagonal)
+        c, d = _phased(state, at + 2, diagonal), _phased(state, at + 3, diagonal)
         _store_four(state, 2 * at, 2, _turn_four(a[0], b[0], c[0], d[0], low, high))
         _store_four(state, 2 * at + 1, 2, _turn_four(a[1], b[1], c[1], d[1], low, high))
 
@@ -72,7 +76,8 @@ def _phase_and_turn_two(
 def _turn_two(state: np.ndarray, start: int, stop: int, bit: int, low: Lanes, high: Lanes) -> None:
     stride = 2 << bit
     for run in range(start >> (bit + 2), stop >> (bit + 2)):
-        for at in range(4 * stride * run, 4 * stride * run + stride):
+        for offset in range(stride):
+            at = 4 * stride * run + offset
             _store_four(state, at, stride, _load_turned(state, at, stride, low, high))
 
 
@@ -81,7 +86,8 @@ def _turn_three(state: np.ndarray, start: int, stop: int, bit: int, tangents: np
     stride = 2 << bit
     low, high, top = load(tangents, bit), load(tangents, bit + 1), load(tangents, bit + 2)
     for run in range(start >> (bit + 3), stop >> (bit + 3)):
-        for at in range(8 * stride * run, 8 * stride * run + stride):
+        for offset in range(stride):
+            at = 8 * stride * run + offset
             a, b, c, d = _load_turned(state, at, stride, low, high)
             e, f, g, h = _load_turned(state, at + 4 * stride, stride, low, high)
             _store_four(state, at, stride, (a - top * e, b - top * f, c - top * g, d - top * h))

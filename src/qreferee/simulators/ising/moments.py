@@ -2,10 +2,18 @@
 
 import numpy as np
 
-from qreferee.simulators.ising.lanes import LANES, Lanes, broadcast, load, store, subroutine
+from qreferee.simulators.ising.lanes import (
+    LANES,
+    Lanes,
+    broadcast,
+    inlined,
+    load,
+    store,
+    subroutine,
+)
 
 
-@subroutine
+@inlined
 def one_bit_sums(values: np.ndarray, start: int, bits: int, table: np.ndarray, at: int) -> Lanes:
     """Put the sum signed by bit j in table[at + j] and return the plain sum. Spoils `values`."""
     while bits >= 2:
@@ -45,6 +53,9 @@ def write_group(
     table: np.ndarray, slots: np.ndarray, scales: np.ndarray, out: np.ndarray, group: int
 ) -> None:
     """Copy scaled entries of a (slots, lanes) table to the group's rows of `out`."""
-    for lane in range(min(LANES, len(out) - group * LANES)):
-        for column in range(len(slots)):
-            out[group * LANES + lane, column] = table[slots[column], lane] * scales[column]
+    first, last = group * LANES, len(out) - 1
+    for column in range(len(slots)):
+        slot, scale = slots[column], scales[column]
+        # Padding lanes land on the last row, and go first so that the real one overwrites them.
+        for lane in range(LANES - 1, -1, -1):
+            out[np.uint64(min(first + lane, last)), column] = table[slot, lane] * scale

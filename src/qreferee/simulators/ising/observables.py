@@ -36,20 +36,33 @@ def measurement_settings(paulis: np.ndarray, n_qubits: int) -> tuple[np.ndarray,
 @lru_cache(maxsize=32)
 def _group(packed: bytes, n_qubits: int) -> tuple[np.ndarray, np.ndarray]:
     paulis = np.frombuffer(packed, np.int64).reshape(-1, 4)
-    # Strings along one axis go first, so that they never take more than three settings.
-    order = np.lexsort((paulis[:, 3], paulis[:, 1], paulis[:, 1] != paulis[:, 3]))
-    settings: list[dict[int, int]] = []
-    setting_of = np.empty(len(paulis), np.int64)
-    for column, (i, a, j, b) in zip(order, paulis[order].tolist(), strict=True):
-        fitting = [
-            (len({i, j} - axes.keys()), number)
-            for number, axes in enumerate(settings)
-            if axes.get(i, a) == a and axes.get(j, b) == b
-        ]
-        number = min(fitting)[1] if fitting else len(settings)
-        if not fitting:
-            settings.append({})
-        settings[number].update({i: a, j: b})
-        setting_of[column] = number
-    qubits = range(n_qubits)
-    return np.array([[axes.get(qubit, Z) for qubit in qubits] for axes in settings]), setting_of
+    i, axis_i, j, axis_j = paulis.T
+    if (axis_i == axis_j).all():
+        used, setting_of = np.unique(axis_i, return_inverse=True)
+        return np.repeat(used[:, None], n_qubits, axis=1), setting_of
+    settings: list[np.ndarray] = []
+    setting_of = np.full(len(paulis), -1)
+    while (unread := setting_of < 0).any():
+        axes = _fullest_setting(paulis[unread], n_qubits)
+        setting_of[unread & (axes[i] == axis_i) & (axes[j] == axis_j)] = len(settings)
+        settings.append(axes)
+    return np.array(settings), setting_of
+
+
+def _fullest_setting(paulis: np.ndarray, n_qubits: int) -> np.ndarray:
+    """Give each qubit in turn the axis that reads most strings, undecided qubits being random.
+
+    This reads no fewer than a random setting does on average, and so always at least one.
+    """
+    i, axis_i, j, axis_j = paulis.T
+    wanted = np.zeros((n_qubits, 3, 3 * n_qubits + 1), np.int64)
+    wanted[i, axis_i, np.where(i == j, -1, 3 * j + axis_j)] = 1
+    wanted[j, axis_j, np.where(i == j, -1, 3 * i + axis_i)] = 1
+    # Each axis's chance, in thirds. Last comes a single qubit's partner, which is certain.
+    thirds = np.append(np.ones(3 * n_qubits, np.int64), 3)
+    axes = np.empty(n_qubits, np.int64)
+    for qubit in [*range(n_qubits)] * 2:
+        axes[qubit] = (wanted[qubit] @ thirds).argmax()
+        thirds[3 * qubit : 3 * qubit + 3] = 0
+        thirds[3 * qubit + axes[qubit]] = 3
+    return axes

@@ -41,9 +41,9 @@ def _hash_rows(words: np.ndarray, seed: int) -> np.ndarray:
 
 @subroutine
 def _fill_buckets(weights: np.ndarray, table: np.ndarray) -> None:
-    """Bucket b gives outcome b if the coin is below table[0, b], and otherwise table[1, b]."""
+    """Bucket b gives outcome faces[2b + 1] = b if a coin falls below keep[b], else faces[2b]."""
     size = len(weights)
-    keep, alias, light, heavy = table[0], table[1], table[2], table[3]
+    keep, faces, light, heavy = table[0], table[1], table[2], table[3]
     total = 0.0
     for weight in weights:
         total += weight
@@ -52,7 +52,8 @@ def _fill_buckets(weights: np.ndarray, table: np.ndarray) -> None:
     for outcome in range(size):
         share = max(np.int64(weights[outcome] * scale), 0)
         keep[outcome] = share
-        alias[outcome] = light[np.uint64(n_light)] = heavy[np.uint64(n_heavy)] = outcome
+        faces[2 * outcome] = faces[2 * outcome + 1] = outcome
+        light[np.uint64(n_light)] = heavy[np.uint64(n_heavy)] = outcome
         n_light += share < _FULL
         n_heavy += share >= _FULL
     # Each heavy outcome tops up light buckets until it is light itself, and joins their queue.
@@ -62,7 +63,7 @@ def _fill_buckets(weights: np.ndarray, table: np.ndarray) -> None:
         left = keep[donor]
         while left >= _FULL and served < n_light:
             bucket = np.uint64(light[np.uint64(served)])
-            alias[bucket] = donor
+            faces[bucket + bucket] = donor
             left -= _FULL - keep[bucket]
             served += 1
         keep[donor] = left
@@ -70,29 +71,25 @@ def _fill_buckets(weights: np.ndarray, table: np.ndarray) -> None:
         n_light += left < _FULL
 
 
-@subroutine
-def _draw(
-    weights: np.ndarray, key: np.uint64, setting: int, table: np.ndarray, outcomes: np.ndarray
-) -> None:
-    _fill_buckets(weights, table)
-    state, last = _mix(key + np.uint64(setting)), np.uint64(len(weights) - 1)
-    for shot in range(len(outcomes)):
-        state += _GOLDEN
-        draw = _mix(state)
-        bucket = (draw >> np.uint64(_COIN_BITS)) & last
-        # All ones if the coin falls below the bucket's share: a branch here would be a guess.
-        kept = (np.int64(draw & _COIN_MASK) - table[0, bucket]) >> 63
-        alias = table[1, bucket]
-        outcomes[shot] = alias ^ ((alias ^ np.int64(bucket)) & kept)
+@inlined
+def _outcome(table: np.ndarray, last: int, stream: np.uint64, shot: int) -> np.uint64:
+    draw = _mix(stream + np.uint64(shot) * _GOLDEN)
+    bucket = (draw >> np.uint64(_COIN_BITS)) & np.uint64(last)
+    # Indexing by the toss, since a branch on it would often be mispredicted.
+    toss = np.uint64(np.int64(draw & _COIN_MASK) < table[0, bucket])
+    return np.uint64(table[1, bucket + bucket + toss])
 
 
 @kernel()
 def draw_outcomes(weights: np.ndarray, keys: np.ndarray, setting: int, shots: int) -> np.ndarray:
     """(rows, shots) bit strings as integers, in draw order."""
-    table = np.empty((4, weights.shape[1] + 1), np.int64)
+    table = np.empty((4, 2 * weights.shape[1]), np.int64)
     outcomes = np.empty((len(keys), shots), np.uint32)
     for row in range(len(keys)):
-        _draw(weights[row], keys[row], setting, table, outcomes[row])
+        _fill_buckets(weights[row], table)
+        stream = _mix(keys[row] + np.uint64(setting))
+        for shot in range(shots):
+            outcomes[row, shot] = _outcome(table, weights.shape[1] - 1, stream, shot)
     return outcomes
 
 
@@ -109,15 +106,17 @@ def average_outcomes(
 ) -> None:
     """Fill the given columns of `out` with those strings' means over the same draws."""
     size = weights.shape[1]
-    table, outcomes = np.empty((4, size + 1), np.int64), np.empty(shots, np.uint32)
-    counts, sums = np.empty((size, LANES)), np.empty((n_qubits**2, LANES))
+    table, tally = np.empty((4, 2 * size), np.int64), np.zeros(size, np.int32)
+    counts, sums = np.zeros((size, LANES)), np.empty((n_qubits**2, LANES))
     for first in range(0, len(out), LANES):
         lanes = min(LANES, len(out) - first)
-        counts.fill(0.0)
         for lane in range(lanes):
-            _draw(weights[first + lane], keys[first + lane], setting, table, outcomes)
+            _fill_buckets(weights[first + lane], table)
+            stream = _mix(keys[first + lane] + np.uint64(setting))
             for shot in range(shots):
-                counts[outcomes[shot], lane] += 1.0
+                tally[_outcome(table, size - 1, stream, shot)] += 1
+            for outcome in range(size):
+                counts[outcome, lane], tally[outcome] = tally[outcome], 0
         two_bit_sums(counts, n_qubits, sums, 0)
         for column in columns:
             slot = paulis[column, 2] * n_qubits + paulis[column, 0]

@@ -12,7 +12,16 @@ from qreferee.simulators.ising.gates import (
     phase_and_rotate,
     undo_s_gates,
 )
-from qreferee.simulators.ising.lanes import LANES, load_pair, store, store_pair, subroutine
+from qreferee.simulators.ising.lanes import (
+    LANES,
+    Lanes,
+    broadcast,
+    inlined,
+    load_pair,
+    store,
+    store_pair,
+    subroutine,
+)
 from qreferee.simulators.ising.moments import one_bit_sums, two_bit_sums, write_group
 from qreferee.simulators.ising.observables import X
 
@@ -57,7 +66,7 @@ class StateVectors:
         n_qubits = self.circuit.n_qubits
         amplitudes = (states[:, :, 0] + 1j * states[:, :, 1]).transpose(0, 2, 1)
         tensor = amplitudes.reshape(-1, *[2] * n_qubits)
-        leading = np.moveaxis(tensor, list(n_qubits - part), range(1, len(part) + 1))
+        leading = np.moveaxis(tensor, (n_qubits - part).tolist(), range(1, len(part) + 1))
         matrices = leading.reshape(len(tensor), 2 ** len(part), -1)
         weights = np.linalg.eigvalsh(matrices @ matrices.conj().transpose(0, 2, 1))
         return entr(weights.clip(0, 1)).sum(axis=1) / np.log(2)
@@ -72,7 +81,7 @@ def _table_entries(paulis: np.ndarray, n_qubits: int) -> tuple[np.ndarray, np.nd
     i, axis_i, j, axis_j = paulis.T
     mixed = axis_i != axis_j
     flips_i = (axis_i + 1) % 3 == axis_j
-    turn = (np.where(flips_i, axis_j, axis_i) + 1) % 3
+    turn = (axis_i + flips_i + 1) % 3
     # A flipped qubit's own bit is missing from its row of the table.
     entry = np.where(flips_i, i * n_qubits + j - 1, j * n_qubits + i)
     slots = (2 * turn + mixed) * n_qubits**2 + entry
@@ -115,20 +124,33 @@ def _evolve_densely(encoded: np.ndarray, undo_s: np.ndarray, panels: np.ndarray)
     return states
 
 
-@subroutine
-def _overlaps(state: np.ndarray, qubit: int, values: np.ndarray) -> None:
-    """Re(conj(a)·b) for the pairs of amplitudes that differ in `qubit`."""
-    for index in range(len(state) // 2):
-        at = index + (index & -(1 << qubit))
-        a, b = load_pair(state, at), load_pair(state, at + (1 << qubit))
-        store(values, index, a[0] * b[0] + a[1] * b[1])
+@inlined
+def _overlap(state: np.ndarray, index: int, flip: int) -> Lanes:
+    a, b = load_pair(state, index), load_pair(state, index + flip)
+    return a[0] * b[0] + a[1] * b[1]
+
+
+@inlined
+def _overlap_sums(
+    state: np.ndarray, qubit: int, n_qubits: int, values: np.ndarray, table: np.ndarray, at: int
+) -> None:
+    """Sums of Re(conj(a)·b) over amplitudes that differ in `qubit`, signed by each other bit."""
+    flip, quarter = 1 << qubit, len(state) // 4
+    top = quarter + (quarter & -flip)  # the highest other bit, folded on the way
+    signed = broadcast(0.0)
+    for index in range(quarter):
+        low = index + (index & -flip)
+        a, b = _overlap(state, low, flip), _overlap(state, low + top, flip)
+        signed += a - b
+        store(values, index, a + b)
+    store(table, at + n_qubits - 2, signed)
+    one_bit_sums(values, 0, n_qubits - 2, table, at)
 
 
 @subroutine
 def _squares(state: np.ndarray, values: np.ndarray) -> None:
     for index in range(len(state)):
-        real, imaginary = load_pair(state, index)
-        store(values, index, real * real + imaginary * imaginary)
+        store(values, index, _overlap(state, index, 0))
 
 
 @kernel()
@@ -157,9 +179,8 @@ def _measure(
             _squares(state, values)
             two_bit_sums(values, n_qubits, table, 2 * turn * n_qubits**2)
             for qubit in range(n_qubits if mixed_axes else 0):
-                _overlaps(state, qubit, values)
                 at = ((2 * turn + 1) * n_qubits + qubit) * n_qubits
-                one_bit_sums(values, 0, n_qubits - 1, table, at)
+                _overlap_sums(state, qubit, n_qubits, values, table, at)
         write_group(table, slots, scales, out, group)
 
 
@@ -173,7 +194,7 @@ def _probabilities(states: np.ndarray, diagonal: np.ndarray, tangents: np.ndarra
             store_pair(state, index, load_pair(states, group * size + index))
         phase_and_rotate(state, diagonal, tangents)
         _squares(state, values)
-        for lane in range(LANES):
-            for index in range(size):
+        for index in range(size):
+            for lane in range(LANES):
                 probabilities[group * LANES + lane, index] = values[index, lane]
     return probabilities
