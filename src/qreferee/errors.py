@@ -1,5 +1,9 @@
 """Failures that a user can mend. The command line prints their message and no traceback."""
 
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class QrefereeError(Exception):
     """The base of every error whose message names the cause and what to do next."""
@@ -18,7 +22,14 @@ class ModelError(QrefereeError):
 
 
 class ArtifactError(QrefereeError):
-    """A stored file is missing, damaged or of an unknown format."""
+    """A stored file is missing or damaged."""
+
+
+class FormatError(QrefereeError):
+    """A stored file is whole, but from a later release."""
+
+    def __init__(self, what: object, version: object) -> None:
+        super().__init__(f"{what} has format {version}, which needs a later qreferee. Upgrade it.")
 
 
 class FreezeError(QrefereeError):
@@ -27,3 +38,15 @@ class FreezeError(QrefereeError):
 
 class RunError(QrefereeError):
     """A run cannot start or finish."""
+
+
+@contextmanager
+def exit_on_error() -> Iterator[None]:
+    """End the process with status 1 and a message, for any failure that is no fault in the code."""
+    try:
+        yield
+    except (QrefereeError, OSError, MemoryError) as error:
+        print(f"Error: {str(error) or 'out of memory'}", file=sys.stderr)
+        raise SystemExit(1) from None
+    except KeyboardInterrupt:
+        raise SystemExit(130) from None

@@ -3,9 +3,34 @@
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from importlib import import_module
-from typing import Any
+from typing import Annotated, Any, Literal, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, model_validator
+
+from qreferee.names import NAME_RULE, is_name
+
+
+def _check_name(name: str) -> str:
+    if not is_name(name):
+        raise ValueError(NAME_RULE)
+    return name
+
+
+Name = Annotated[str, AfterValidator(_check_name)]
+
+
+def explain(error: ValidationError, within: str = "") -> str:
+    """A line for each fault, starting with the key that it concerns."""
+    lines = []
+    for fault in error.errors(include_url=False):
+        path = ".".join(str(part) for part in (within, *fault["loc"]) if part not in ("", "[key]"))
+        message = fault["msg"].removeprefix("Value error, ")
+        if fault["type"] == "missing":
+            message = "this key is required"
+        elif fault["type"] != "value_error" and not isinstance(fault["input"], dict | list):
+            message += f", not {fault['input']!r}"
+        lines.append(f"{path}: {message}" if path else message)
+    return "\n".join(lines)
 
 
 def unknown(what: str, name: object, valid: Iterable[str]) -> str:
@@ -23,17 +48,47 @@ class Strict(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _refuse_unknown_keys(cls, given: Any) -> Any:
-        if isinstance(given, Mapping) and cls.model_config["extra"] == "forbid":
-            for key in given:
-                if key not in cls.model_fields:
-                    raise ValueError(unknown("key", key, cls.model_fields))
-        return given
+    def _read_as_typed(cls, given: Any) -> Any:
+        """Accept keys and keywords in any letter case, and refuse what would be misread."""
+        if not isinstance(given, Mapping):
+            return given
+        fields, read = cls.model_fields, {}
+        for typed, value in given.items():
+            key = str(typed).lower() if str(typed).lower() in fields else typed
+            if key in read:
+                raise ValueError(f"the key '{key}' is repeated")
+            if key in fields:
+                value = _checked(key, value, fields[key].annotation)
+            elif cls.model_config["extra"] == "forbid":
+                raise ValueError(unknown("key", key, fields))
+            read[key] = value
+        return read
+
+
+def _checked(key: str, value: Any, annotation: Any) -> Any:
+    kinds = (annotation, *get_args(annotation))
+    if isinstance(value, bool) and bool not in kinds and (int in kinds or float in kinds):
+        raise ValueError(f"'{key}' needs a number, not {str(value).lower()}")
+    keywords = [word for kind in kinds if get_origin(kind) is Literal for word in get_args(kind)]
+    return value.lower() if isinstance(value, str) and value.lower() in keywords else value
 
 
 def registered(what: str, registry: Mapping[str, str], name: object) -> Any:
     """Import the class that `registry` lists for `name`, as "module:Class" under qreferee."""
-    if not isinstance(name, str) or name not in registry:
+    if str(name).lower() not in registry:
         raise ValueError(unknown(what, name, registry))
-    module, attribute = registry[name].split(":")
+    module, attribute = registry[str(name).lower()].split(":")
     return getattr(import_module(f"qreferee.{module}"), attribute)
+
+
+def parse_registered(key: str, registry: Mapping[str, str], entry: Any) -> Any:
+    """Validate a mapping as the registered class that its `key` names."""
+    if isinstance(entry, Strict):
+        return entry
+    spellings = (
+        [typed for typed in entry if str(typed).lower() == key] if isinstance(entry, dict) else []
+    )
+    if not spellings:
+        raise ValueError(f"needs the key '{key}', one of: {', '.join(registry)}")
+    name = str(entry[spellings[0]]).lower()
+    return registered(key, registry, name).model_validate({**entry, spellings[0]: name})

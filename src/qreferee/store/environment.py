@@ -1,0 +1,29 @@
+"""The libraries and the kind of processor behind a result. Neither enters a digest."""
+
+import platform
+from contextlib import suppress
+from importlib import metadata
+
+_LIBRARIES = (
+    "arch", "jinja2", "matplotlib", "networkx", "numba", "numpy", "optuna", "pandas", "pennylane",
+    "pennylane-lightning", "perceval-quandela", "pyarrow", "pydantic", "scikit-learn", "scipy",
+    "statsmodels", "sympy",
+)  # fmt: skip
+
+
+def library_versions() -> dict[str, str]:
+    versions = {"python": platform.python_version()}
+    for library in _LIBRARIES:
+        with suppress(metadata.PackageNotFoundError):
+            versions[library] = metadata.version(library)
+    return versions
+
+
+def processor() -> str:
+    """What decides the last bits of a result: the instruction sets and the BLAS kernels."""
+    import numpy as np
+    from threadpoolctl import threadpool_info
+
+    extensions = np.show_config(mode="dicts")["SIMD Extensions"].get("found", [])
+    kernels = {pool["architecture"] for pool in threadpool_info() if pool.get("architecture")}
+    return " ".join([platform.system(), platform.machine(), *extensions, *sorted(kernels)])

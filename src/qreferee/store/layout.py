@@ -1,0 +1,82 @@
+"""Where a study's files live within a project folder."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from qreferee.errors import ProtocolError
+from qreferee.names import NAME_RULE, is_name
+from qreferee.store.atomic import write_atomically
+from qreferee.store.stage_table import STAGES
+
+# Each study is also a Snakemake target, beside these.
+_RULE_NAMES = {"all", "publish", "tables", "verify", *STAGES}
+
+
+@dataclass(frozen=True)
+class Study:
+    project: Path
+    name: str
+
+    def __post_init__(self) -> None:
+        if not is_name(self.name):
+            raise ProtocolError(
+                f"'{self.name}' cannot name a study: {NAME_RULE}. NAME is config/NAME.yaml."
+            )
+        if self.name in _RULE_NAMES:
+            raise ProtocolError(f"'{self.name}' names a rule of the workflow. Rename the study.")
+
+    @property
+    def protocol(self) -> Path:
+        return self.project / "config" / f"{self.name}.yaml"
+
+    @property
+    def frozen(self) -> Path:
+        return self.project / "frozen_source" / self.name
+
+    @property
+    def results(self) -> Path:
+        return self.project / "results" / self.name
+
+    @property
+    def manifest(self) -> Path:
+        return self.results / "manifest.json"
+
+    @property
+    def scratch(self) -> Path:
+        """Locks, logs, the current plan and files set aside. No result depends on it."""
+        return self.project / ".qreferee" / self.name
+
+    def artifact(self, reference: str) -> Path:
+        return self.results / artifact_path(reference)
+
+
+def require_protocol(study: Study) -> Path:
+    if not study.protocol.is_file():
+        others = ", ".join(other.name for other in studies_in(study.project, "config/*.yaml"))
+        hint = f"The studies here are: {others}." if others else "`qreferee init` writes one."
+        raise ProtocolError(f"There is no protocol {study.protocol}. {hint}")
+    return study.protocol
+
+
+def artifact_path(reference: str) -> str:
+    """Where the artifact "<name>/<key>" lies within a study's results."""
+    return f"artifacts/{reference}.parquet"
+
+
+def studies_in(project: Path, pattern: str) -> list[Study]:
+    """The studies named by what matches `pattern`, such as "config/*.yaml" or "results/*/"."""
+    names = sorted(path.name.removesuffix(".yaml") for path in project.glob(pattern))
+    return [Study(project, name) for name in names if is_name(name) and name not in _RULE_NAMES]
+
+
+def is_contained(path: str) -> bool:
+    """Whether a relative POSIX path from a stranger's file stays inside its folder."""
+    parts = path.split("/")
+    return not re.search(r"[\\:\x00-\x1f]", path) and not {"", ".", ".."} & set(parts)
+
+
+def keep_line_ends(folder: Path) -> None:
+    """Tell git not to convert line ends below `folder`, which would change digests."""
+    if not (folder / ".gitattributes").exists():
+        write_atomically(folder / ".gitattributes", b"* -text\n")

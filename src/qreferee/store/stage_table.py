@@ -1,0 +1,79 @@
+"""The stages of the workflow: what each writes, and which source can change its result."""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from qreferee.store.digests import digest_bytes, digest_json
+from qreferee.store.jobs import TIMINGS
+
+PACKAGE = Path(__file__).parents[1]
+_SOURCE_SUFFIXES = {".py", ".j2", ".html", ".css", ".tex"}
+_CORE = (
+    "errors.py", "findings.py", "names.py", "strict.py", "store", "worker.py", "stages/__init__.py",
+    "stages/scoring.py",
+)  # fmt: skip
+_MODELS = ("evaluation", "models", "simulators", "datasets/__init__.py", "datasets/source.py")
+_CLAIMS = (*_MODELS, "claims", "datasets", "statistics")
+
+
+@dataclass(frozen=True)
+class Stage:
+    """`function` lives in `qreferee.stages`. `local` stages are too short for a cluster.
+
+    Artifacts named in `required` are published. Those in `omissible` hold rows of data.
+    A stage that `reveals` gives a frozen study's confirmatory results away.
+    """
+
+    function: str
+    source: tuple[str, ...]
+    required: tuple[str, ...] = ()
+    omissible: tuple[str, ...] = ()
+    local: bool = False
+    reveals: bool = False
+
+
+STAGES = {
+    "commit_seeds": Stage("commit_seeds:commit_seeds", (), ("seeds",), local=True),
+    "preflight": Stage("preflight:preflight", (*_MODELS, "statistics"), ("preflight",), local=True),
+    "materialize": Stage(
+        "materialize:materialize", ("datasets",), omissible=("dataset", "used_rows"), local=True
+    ),
+    "prepare": Stage("prepare:prepare", _MODELS, omissible=("development", "scored")),
+    "tune": Stage("tune:tune", _MODELS, ("ledger",)),
+    "features": Stage("features:features", _MODELS, omissible=("features",)),
+    "readout": Stage("readout:readout", _MODELS, ("cell_scores",), ("predictions",), reveals=True),
+    "probe": Stage("probe:probe", _CLAIMS, omissible=("probe",)),
+    "analyse": Stage(
+        "analyse:analyse", (*_CLAIMS, "protocol"), ("analysis", "claims", "scores"), reveals=True
+    ),
+    "resources": Stage("resources:resources", _MODELS, omissible=(f"{TIMINGS}shown",), local=True),
+    "format_tables": Stage("present:format_tables", ("report",), ("tables",), local=True),
+    "figures": Stage("present:figures", ("report",), ("figures",), local=True),
+    "report": Stage("present:report", ("report",), ("report",), local=True),
+}
+
+
+def source_files(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.rglob("*") if path.suffix in _SOURCE_SUFFIXES)
+
+
+def read_source(path: Path) -> bytes:
+    """A source file's bytes, the same whichever line ends git checked it out with."""
+    return path.read_bytes().replace(b"\r\n", b"\n")
+
+
+def stage_files(stage: str) -> list[Path]:
+    module = STAGES[stage].function.partition(":")[0]
+    listed = [PACKAGE / part for part in (*_CORE, *STAGES[stage].source, f"stages/{module}.py")]
+    return sorted({file for path in listed for file in source_files(path) or [path]})
+
+
+@cache
+def code_digest(stage: str) -> str:
+    return digest_json(
+        {
+            file.relative_to(PACKAGE).as_posix(): digest_bytes(read_source(file))
+            for file in stage_files(stage)
+        }
+    )
