@@ -8,11 +8,11 @@ from qreferee.statistics.symbolic import preflight
 
 
 def dual(kernel, targets, penalty):
-    return np.linalg.solve(kernel + penalty * np.eye(len(kernel)), targets)
+    return np.linalg.solve(kernel + len(targets) * penalty * np.eye(len(kernel)), targets)
 
 
 def primal(features, targets, penalty):
-    return dual(features.T @ features, features.T @ targets, penalty)
+    return features.T @ dual(features @ features.T, targets, penalty)
 
 
 def failures(ridge_solver=primal, dual_solver=dual):

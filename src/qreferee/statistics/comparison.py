@@ -122,7 +122,23 @@ def compare_errors(
     An RMSE under `floor` counts as equal to it, so that two solved tasks tie. So does one under
     the rounding error of the other, which keeps the ratio finite.
     """
-    squared = np.stack(_paired(squared_a=squared_a, squared_b=squared_b))
+    squared = _paired(squared_a=squared_a, squared_b=squared_b)
+    return contrast_errors(
+        [1, -1], squared, floor=floor, groups=groups, blocks=blocks, independent=independent
+    )
+
+
+def contrast_errors(
+    weights: ArrayLike,
+    squared_errors: ArrayLike,
+    *,
+    floor: float = 0.0,
+    groups: ArrayLike | None = None,
+    blocks: Blocks = None,
+    independent: bool = False,
+) -> Gap:
+    """A weighted sum of the arms' −log RMSE, from squared errors of shape (arms, seeds, rows)."""
+    squared, signs = np.asarray(squared_errors, dtype=float), -np.asarray(weights, dtype=float) / 2
     if squared.min() < 0:
         raise ValueError("squared errors cannot be negative; square the errors first")
     if not 0 <= floor < np.inf:
@@ -133,15 +149,14 @@ def compare_errors(
     least = np.maximum(means.max(axis=0) * double.eps**2, max(floor**2, double.tiny))
 
     def log_ratio(mean_squares: Floats) -> Floats:
-        log_a, log_b = np.log(np.maximum(mean_squares, least))
-        return (log_b - log_a) / 2
+        return np.einsum("a,asr->sr", signs, np.log(np.maximum(mean_squares, least)))
 
     per_seed = log_ratio(means)[:, 0]
     if independent:
         return _gap(per_seed.mean(), [_seed_noise(per_seed)], per_seed)
 
-    relative_a, relative_b = (means > least) * (squared - means) / np.maximum(means, least)
-    influence = (relative_b - relative_a).mean(axis=0) / 2
+    relative = (means > least) * (squared - means) / np.maximum(means, least)
+    influence = np.einsum("a,asr->sr", signs, relative).mean(axis=0)
     units = resampling_units(influence, groups, blocks)
     # That slope understates a unit that holds most of the error, so recompute the gap without each.
     sizes = np.bincount(units)
@@ -150,8 +165,8 @@ def compare_errors(
     pull = (n_rows - sizes) * (per_seed.mean() - without)
     influence += ((pull - np.bincount(units, influence)) / sizes)[units]
 
-    classes, weights = class_weights(None, False, n_rows)
-    rows = row_noise(influence, classes, weights, units, series=blocks is not None)
+    classes, row_weights = class_weights(None, False, n_rows)
+    rows = row_noise(influence, classes, row_weights, units, series=blocks is not None)
     dof = min(rows.dof, tail_dof(influence, units))
     return _gap(per_seed.mean(), [_seed_noise(per_seed), (rows.variance, dof)], per_seed)
 

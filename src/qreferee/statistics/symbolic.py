@@ -19,7 +19,7 @@ def preflight(ridge_solver: Solver, dual_solver: Solver) -> list[Audit]:
     """One audit for each identity that the analyses rest on.
 
     `ridge_solver(features, targets, penalty)` returns weights for centred inputs, and
-    `dual_solver(kernel, targets, penalty)` returns α. Targets are (rows, 1); the penalty is nλ.
+    `dual_solver(kernel, targets, penalty)` returns α. Targets are (rows, 1); `penalty` is λ.
     """
     rng = np.random.default_rng(0)
     return [
@@ -60,8 +60,8 @@ def _ridge(ridge_solver: Solver, dual_solver: Solver, rng: np.random.Generator) 
     for ridge in 10 ** rng.uniform(-3, 0, size=3):
         data = rng.normal(size=(rows, width + 1))
         features, targets = np.hsplit(data - data.mean(axis=0), [width])
-        weights = np.ravel(ridge_solver(features.copy(), targets.copy(), rows * ridge))
-        alpha = np.ravel(dual_solver(features @ features.T, targets.copy(), rows * ridge))
+        weights = np.ravel(ridge_solver(features.copy(), targets.copy(), ridge))
+        alpha = np.ravel(dual_solver(features @ features.T, targets.copy(), ridge))
         problem, step = (features.ravel(), targets.ravel(), ridge), rng.normal(size=width)
         least, slope, curvature = evaluate(*problem, weights)
         slopes.append(slope)
