@@ -1,0 +1,136 @@
+"""An arm as a protocol states it, and the variants that it stands for."""
+
+from collections.abc import Iterator
+from itertools import product
+from typing import Annotated, Any, Self, get_args
+
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
+
+from qreferee.evaluation.parity import MAX_TRIALS, MAX_WIDTH, Parity
+from qreferee.evaluation.policies import PolicyName
+from qreferee.evaluation.variant import WIDTH, Role, Variant
+from qreferee.models.contract import Choice, FeatureMap, Range, Scalar
+from qreferee.models.registry import model_class
+from qreferee.strict import Strict, unknown
+
+
+def distinct(values: list[Any]) -> list[Any]:
+    for index, value in enumerate(values):
+        if value in values[:index]:
+            raise ValueError(f"{value} is listed twice")
+    return values
+
+
+def check_only(only: dict[str, list[Any]], axes: dict[str, list[Any]], within: str = "") -> None:
+    """Refuse an `only` that names an axis or a value that is not among `axes`."""
+    for axis, kept in only.items():
+        if axis not in axes:
+            raise ValueError(f"{within}only: {unknown('axis', axis, axes)}")
+        for value in kept:
+            if value not in axes[axis]:
+                raise ValueError(f"{within}only: {unknown(axis, value, set(map(str, axes[axis])))}")
+
+
+def _parse_space(given: Any) -> Any:
+    if isinstance(given, list):
+        return Choice(choices=given)
+    if isinstance(given, Range | Choice):
+        return given
+    if not isinstance(given, dict):
+        raise ValueError("needs {low: ..., high: ...} or a list of choices")
+    return (Choice if "choices" in given else Range).model_validate(given)
+
+
+Axis = Annotated[list[Scalar], Field(min_length=1, max_length=1000), AfterValidator(distinct)]
+Space = Annotated[Range | Choice, BeforeValidator(_parse_space)]
+
+
+class Arm(Strict):
+    """Any other key fixes one of the model's parameters, which is then not searched."""
+
+    model_config = ConfigDict(extra="allow")
+
+    role: Role
+    model: Annotated[str, AfterValidator(str.lower)]
+    search: dict[str, Space] = Field({}, description="Ranges that replace or add to the model's.")
+    sweep: dict[str, Axis] = Field({}, description="Parameter values, each tuned afresh.")
+    only: dict[str, Axis] = Field(
+        {}, description="Run at these values of dataset or a sweep alone."
+    )
+    policy: PolicyName = Field("fixed", description="How columns are chosen from a pool.")
+    naive: bool = Field(False, description="The arm breaks parity on purpose.")
+    trials: int | None = Field(None, ge=1, le=MAX_TRIALS, description="For a naive arm.")
+    width: int | None = Field(
+        None, ge=1, le=MAX_WIDTH, description="For a naive arm or challenger."
+    )
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        fields = model_class(self.model).model_fields
+        return {
+            key.lower() if key.lower() in fields else key: value
+            for key, value in (self.model_extra or {}).items()
+        }
+
+    @model_validator(mode="after")
+    def _check_keys(self) -> Self:
+        model = model_class(self.model)
+        named = [*self.parameters, *self.sweep, *self.search]
+        if "policy" in self.model_fields_set and self.policy != "fixed":
+            named.append("policy")
+        for key in named:
+            if named.count(key) > 1:
+                raise ValueError(f"'{key}' may be fixed, swept or searched, but only one of these")
+            if model.model_config["extra"] == "forbid" and key not in (
+                *model.model_fields,
+                "policy",
+            ):
+                raise ValueError(unknown("key", key, [*model.model_fields, *Arm.model_fields]))
+        for policy in self.sweep.get("policy", []):
+            if policy not in get_args(PolicyName):
+                raise ValueError(unknown("policy", policy, get_args(PolicyName)))
+        if self.role == "classical" and not issubclass(model, FeatureMap):
+            raise ValueError(f"'{self.model}' has its own readout, so its 'role' is challenger")
+        return self
+
+    def variants(
+        self, name: str, shared: dict[str, list[Any]], parity: Parity
+    ) -> Iterator[Variant]:
+        """One variant per point of the shared sweep and the arm's own; `pool` is left unset."""
+        model = model_class(self.model)
+        matched = issubclass(model, FeatureMap) and self.role != "challenger"
+        axes = {axis: values for axis, values in shared.items() if matched or axis != "policy"}
+        axes |= self.sweep
+        for values in product(*axes.values()):
+            where = dict(zip(axes, values, strict=True))
+            if any(where[axis] not in kept for axis, kept in self.only.items() if axis in where):
+                continue
+            fixed = self.parameters | {axis: where[axis] for axis in self.sweep if axis != "policy"}
+            variant = Variant(
+                arm=name,
+                role=self.role,
+                model=self.model,
+                naive=self.naive,
+                where=where,
+                rank=where.get("rank"),
+                policy=where.get("policy", self.policy),
+                fixed=fixed,
+                search={key: space for key, space in model.search.items() if key not in fixed}
+                | self.search,
+                trials=self.trials or parity.trials,
+                width=self.width or parity.columns,
+                exact=parity.width is not None or self.width is not None,
+                pool=None,
+            )
+            yield _completed(variant)
+
+
+def _completed(variant: Variant) -> Variant:
+    """Validate the model over its search space, and fill in what the arm leaves unsaid."""
+    typical, *_ = [variant.configured(setting) for setting in variant.extreme_settings()]
+    variant.fixed = typical.model_dump(mode="json", exclude=set(variant.search))
+    tunes_width = isinstance(typical, FeatureMap) and not variant.exact
+    if tunes_width and typical.own_width(variant.shape({}, 0, 1)) is None:  # type: ignore[attr-defined]
+        least = max(1, variant.width // 16)
+        variant.search[WIDTH] = Range(low=least, high=variant.width, log=True, integer=True)
+    return variant

@@ -1,0 +1,174 @@
+"""A cell: one variant on one seed's rows. Tuning, scoring and probes all fit models through it."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from qreferee.errors import ModelError
+from qreferee.evaluation.metrics import Metric
+from qreferee.evaluation.parity import width_fault
+from qreferee.evaluation.policies import SELECTORS, Pool, Selection
+from qreferee.evaluation.ridge import RidgePath
+from qreferee.evaluation.rows import Rows
+from qreferee.evaluation.variant import Variant, cell_name, spell
+from qreferee.models.contract import Model, Request
+
+Setting = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Validation:
+    """A setting's best result on validation rows. `loss`, the squared error, breaks ties."""
+
+    score: float
+    loss: float
+    penalty: float | None = None
+    width: int | None = None
+    constant_features: int = 0
+
+
+@dataclass(frozen=True)
+class Cell:
+    """`rows` are already cut to the variant's rank. `model_seed` is the same for every arm."""
+
+    dataset: str
+    seed: int
+    variant: Variant
+    rows: Rows
+    model_seed: int
+    metric: Metric
+    penalties: list[float]
+    refit: bool
+    user_folder: Path
+
+    @property
+    def name(self) -> str:
+        return cell_name(self.dataset, self.seed, self.variant.name)
+
+    @property
+    def fitted_rows(self) -> np.ndarray | slice:
+        """The rows on which the final readout is fitted."""
+        return self.rows.where("train", "validation") if self.refit else self.rows.train
+
+    @contextmanager
+    def blamed(self, occasion: str, setting: Setting) -> Iterator[None]:
+        """Report any failure in the block as one of this arm's model."""
+        try:
+            with warnings.catch_warnings():
+                # A fixed number of updates is the budget, so stopping there is not news.
+                warnings.filterwarnings("ignore", message=".*Maximum iterations.*")
+                yield
+        except Exception as error:
+            cause = error if isinstance(error, ModelError) else f"{type(error).__name__}: {error}"
+            at = f" ({spell(setting)})" if setting else ""
+            raise ModelError(
+                f"Arm '{self.variant.arm}' failed in {occasion}{at}, on {self.dataset} with seed "
+                f"{self.seed}: {cause}"
+            ) from error
+
+    def request(self, setting: Setting, rows: int | None = None) -> Request:
+        rows = rows or len(self.rows.target[self.rows.train])
+        shape = self.variant.shape(setting, rows, self.rows.z.shape[1])
+        return Request(shape, self.model_seed, self.metric.task, self.user_folder)
+
+    def _inputs(self, model: Model) -> np.ndarray:
+        # A copy, since a model that works in place would change what the next arm is given.
+        return (self.rows.row_ids if model.reads == "row_ids" else self.rows.z).copy()
+
+    def candidates(self, setting: Setting) -> np.ndarray:
+        """The model's features for every row, before any policy chooses among them."""
+        rows, model = self.rows, self.variant.configured(setting)
+        transformer = model.build(self.request(setting))
+        transformer.fit(self._inputs(model)[rows.train], rows.y[rows.train].copy())
+        features = _checked(transformer.transform(self._inputs(model)), len(rows.z), 2, "features")
+        if fault := width_fault(self.variant, features.shape[1]):
+            raise ModelError(f"it returned {features.shape[1]} columns, but {fault}")
+        return features
+
+    def selection(self, candidates: np.ndarray) -> Selection | None:
+        """The policy's choice among the candidates, made on training rows."""
+        if self.variant.policy == "fixed":
+            return None
+        train, variant = self.rows.train, self.variant
+        pool = Pool(
+            candidates[train],
+            self.rows.targets[train],
+            variant.width,
+            self.model_seed,
+            variant.operator,
+        )
+        return SELECTORS[self.variant.policy](pool)
+
+    def features(self, setting: Setting) -> np.ndarray:
+        """The columns that reach the readout, for every row."""
+        candidates = self.candidates(setting)
+        selection = self.selection(candidates)
+        return selection.apply(candidates) if selection else candidates
+
+    def readout(self, features: np.ndarray, penalty: float) -> RidgePath:
+        """The final readout, from every row's features."""
+        fitted = self.fitted_rows
+        return RidgePath(
+            features[fitted], self.rows.targets[fitted], [penalty], self.variant.standardised
+        )
+
+    def test_scores(self, features: np.ndarray, penalty: float) -> np.ndarray:
+        """The final readout's (test rows, outputs) scores."""
+        return self.readout(features, penalty).predict(features[self.rows.test])[:, 0]
+
+    def own_predictions(
+        self, setting: Setting, fitted: np.ndarray | slice, asked: np.ndarray | slice
+    ) -> np.ndarray:
+        """Predictions of a model that has its own readout."""
+        model = self.variant.configured(setting)
+        inputs, limit = self._inputs(model), getattr(model, "max_rows", None)
+        z, y = inputs[fitted][:limit].copy(), self.rows.y[fitted][:limit].copy()
+        estimator = model.build(self.request(setting, len(z)))
+        estimator.fit(z, y)
+        predictions = np.squeeze(estimator.predict(inputs[asked]))
+        return _checked(predictions, len(inputs[asked]), 1, "predictions")
+
+    def validate(self, setting: Setting) -> Validation:
+        rows, metric = self.rows, self.metric
+        target = rows.target[rows.validation]
+        if not self.variant.has_shared_readout:
+            predictions = self.own_predictions(setting, rows.train, rows.validation)
+            return Validation(
+                float(metric.score(metric.outcomes(predictions, target), target)), 0.0
+            )
+        features = self.features(setting)
+        path = RidgePath(
+            features[rows.train],
+            rows.targets[rows.train],
+            self.penalties,
+            self.variant.standardised,
+        )
+        scores = path.predict(features[rows.validation])
+        results = metric.score(metric.outcomes(rows.decide(scores).T, target), target)
+        scores -= rows.targets[rows.validation][:, None]
+        losses = np.einsum("ipk,ipk->p", scores, scores) / len(scores)
+        best = np.lexsort((losses, -metric.sign * results))[0]
+        return Validation(
+            score=float(results[best]),
+            loss=float(losses[best]),
+            penalty=self.penalties[best],
+            width=features.shape[1],
+            constant_features=int(path.constant.sum()),
+        )
+
+
+def _checked(returned: Any, rows: int, dimensions: int, what: str) -> np.ndarray:
+    array = np.asarray(returned.toarray() if hasattr(returned, "toarray") else returned)
+    if np.iscomplexobj(array):
+        raise ModelError(f"it returned complex {what}; return real numbers")
+    array = array.astype(float, copy=False)
+    if array.ndim != dimensions or len(array) != rows or array.size == 0:
+        raise ModelError(f"it returned {what} of shape {array.shape} for {rows} rows")
+    if not np.isfinite(array).all():
+        raise ModelError(f"it returned NaN or infinite {what}")
+    return array

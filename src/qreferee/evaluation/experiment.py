@@ -1,0 +1,120 @@
+"""The part of a protocol that says what is fitted: data sets, seeds, sweeps, arms and budget."""
+
+from functools import cached_property
+from math import prod
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    SerializeAsAny,
+    ValidationError,
+    model_validator,
+)
+
+from qreferee.datasets.registry import parse_source
+from qreferee.datasets.source import Source
+from qreferee.evaluation.arm import Arm, check_only, distinct
+from qreferee.evaluation.metrics import Metric, MetricName
+from qreferee.evaluation.parity import Parity, check_width
+from qreferee.evaluation.policies import PolicyName
+from qreferee.evaluation.variant import Variant
+from qreferee.models.contract import FeatureMap, Shape
+from qreferee.strict import Name, Strict, explain
+
+MAX_VARIANTS = 20_000
+MAX_RANK = 1024
+Seeds = Annotated[
+    list[Annotated[int, Field(ge=0, lt=2**63)]], Field(max_length=10_000), AfterValidator(distinct)
+]
+
+
+class Sweep(Strict):
+    rank: Annotated[list[Annotated[int, Field(ge=1, le=MAX_RANK)]], AfterValidator(distinct)] = (
+        Field([], description="Principal components kept. If absent, all columns pass unrotated.")
+    )
+    policy: Annotated[list[PolicyName], AfterValidator(distinct)] = Field(
+        [], description="How every matched arm's columns are chosen."
+    )
+
+    @property
+    def axes(self) -> dict[str, list[Any]]:
+        return {axis: values for axis, values in self.model_dump().items() if values}
+
+
+class Experiment(Strict):
+    datasets: dict[Name, Annotated[SerializeAsAny[Source], BeforeValidator(parse_source)]] = Field(
+        min_length=1
+    )
+    seeds: Seeds = Field(min_length=2, description="Each redraws the training rows and the models.")
+    sweep: Sweep = Sweep()
+    metric: MetricName = "balanced_accuracy"
+    error_floor: float = Field(
+        1e-6, gt=0, lt=1, description="Errors under this share of the target's spread tie."
+    )
+    parity: Parity
+    arms: dict[Name, Arm] = Field(min_length=1)
+
+    @property
+    def scoring(self) -> Metric:
+        return Metric(self.metric)
+
+    @cached_property
+    def all_variants(self) -> dict[str, list[Variant]]:
+        variants = {}
+        for name, arm in self.arms.items():
+            try:
+                variants[name] = list(arm.variants(name, self.sweep.axes, self.parity))
+            except ValidationError as error:
+                raise ValueError(explain(error, within=f"arms.{name}")) from None
+        self._assign_pool([v for group in variants.values() for v in group if v.policy != "fixed"])
+        return variants
+
+    def variants(self, dataset: str, arm: str | None = None) -> list[Variant]:
+        """What is fitted on one data set, for one arm or for all."""
+        return [
+            variant
+            for name in ([arm] if arm else self.arms)
+            if dataset in self.arms[name].only.get("dataset", [dataset])
+            for variant in self.all_variants[name]
+        ]
+
+    def _assign_pool(self, selecting: list[Variant]) -> None:
+        models = (variant.typical_model for variant in selecting)
+        shape = Shape(0, 1, self.parity.columns, pooled=True)
+        offered = (model.own_width(shape) for model in models if isinstance(model, FeatureMap))
+        pool = self.parity.pool or next(filter(None, offered), None)
+        for variant in selecting:
+            if not variant.is_matched or not variant.exact:
+                raise ValueError(f"arms.{variant.arm}.policy needs a matched arm and parity.width")
+            if pool is None or pool < variant.width:
+                raise ValueError(
+                    f"arms.{variant.arm}.policy needs a parity.pool of at least the width"
+                )
+            variant.pool = pool
+            variant.operator = self.parity.operator if variant.policy == "weighted" else None
+
+    @model_validator(mode="after")
+    def _check_arms(self) -> Self:
+        shared = self.sweep.axes
+        sizes = (prod(map(len, (shared | arm.sweep).values())) for arm in self.arms.values())
+        if sum(sizes) > MAX_VARIANTS:
+            raise ValueError(f"the sweeps multiply to more than {MAX_VARIANTS:,} variants")
+        for name, arm in self.arms.items():
+            check_only(arm.only, {"dataset": list(self.datasets), **shared}, f"arms.{name}.")
+            if "policy" in shared and (arm.policy != "fixed" or "policy" in arm.sweep):
+                raise ValueError(f"arms.{name}.policy: sweep.policy already sets it for all arms")
+            unequal = {
+                "trials": arm.trials not in (None, self.parity.trials),
+                "width": arm.width not in (None, self.parity.width) and arm.role != "challenger",
+            }
+            for key in (key for key, differs in unequal.items() if differs and not arm.naive):
+                raise ValueError(
+                    f"arms.{name}.{key} breaks parity: every arm gets parity.{key}. "
+                    "Remove it, or mark the arm `naive: true`."
+                )
+        for variants in self.all_variants.values():
+            for variant in variants:
+                check_width(variant, inputs=1)
+        return self

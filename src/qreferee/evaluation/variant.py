@@ -1,0 +1,98 @@
+"""A variant: one arm at one point of its sweeps. With a data set and a seed it makes a cell."""
+
+from functools import cached_property
+from typing import Any, Literal
+
+from qreferee.evaluation.operator import OperatorLimits
+from qreferee.evaluation.policies import PolicyName
+from qreferee.findings import Record
+from qreferee.models.contract import Choice, FeatureMap, Model, Range, Scalar, Shape
+from qreferee.models.registry import model_class
+
+Role = Literal["quantum", "classical", "control", "challenger"]
+# Under a cap on width, a map that can be any width tunes it under this name.
+WIDTH = "width"
+
+
+def spell(values: dict[str, Any]) -> str:
+    """`{"rank": 8, "time": 0.5}` as "rank 8, time 0.5"."""
+    return ", ".join(f"{name} {value}" for name, value in values.items())
+
+
+def seed_name(dataset: str, seed: int, purpose: str) -> str:
+    """The name under which a seed is committed. No arm is named, so arms are paired."""
+    return f"{dataset}/{seed}/{purpose}"
+
+
+def cell_name(dataset: str, seed: int, variant: str) -> str:
+    return f"{dataset}, seed {seed}, {variant}"
+
+
+class Variant(Record):
+    """`where` holds the swept values. `width` is a cap unless `exact`, and binds matched arms."""
+
+    arm: str
+    role: Role
+    model: str
+    naive: bool
+    where: dict[str, Scalar]
+    rank: int | None
+    policy: PolicyName
+    fixed: dict[str, Any]
+    search: dict[str, Range | Choice]
+    trials: int
+    width: int
+    exact: bool
+    pool: int | None
+    operator: OperatorLimits | None = None
+
+    @property
+    def name(self) -> str:
+        return f"{self.arm} ({spell(self.where)})" if self.where else self.arm
+
+    @property
+    def has_shared_readout(self) -> bool:
+        return issubclass(model_class(self.model), FeatureMap)
+
+    @property
+    def standardised(self) -> bool:
+        """Whether the readout rescales the columns, which would undo a policy's weights."""
+        return self.policy != "weighted"
+
+    @property
+    def is_matched(self) -> bool:
+        return self.has_shared_readout and self.role != "challenger"
+
+    def configured(self, setting: dict[str, Any]) -> Model:
+        """The model at one point of the search space."""
+        parameters = {name: value for name, value in setting.items() if name != WIDTH}
+        return model_class(self.model).model_validate(self.fixed | parameters)
+
+    def shape(self, setting: dict[str, Any], rows: int, inputs: int) -> Shape:
+        width = self.pool or setting.get(WIDTH, self.width)
+        return Shape(rows, self.rank or inputs, width, pooled=self.pool is not None)
+
+    def default_setting(self) -> dict[str, Any]:
+        """The model's defaults, as far as they lie within the search space."""
+        fields = model_class(self.model).model_fields
+        defaults = {name: field.default for name, field in fields.items()} | {WIDTH: self.width}
+        return {
+            name: defaults[name]
+            for name, space in self.search.items()
+            if name in defaults and space.holds(defaults[name])
+        }
+
+    def typical_setting(self) -> dict[str, Any]:
+        """A whole setting to stand for the search space, before any trial has run."""
+        ends = {name: space.extremes()[-1] for name, space in self.search.items()}
+        return ends | self.default_setting()
+
+    @cached_property
+    def typical_model(self) -> Model:
+        return self.configured(self.typical_setting())
+
+    def extreme_settings(self) -> list[dict[str, Any]]:
+        """The typical setting, then each searched parameter in turn at each of its extremes."""
+        typical = self.typical_setting()
+        moved = [(name, end) for name, space in self.search.items() for end in space.extremes()]
+        return [typical, *(typical | {name: end} for name, end in moved)]

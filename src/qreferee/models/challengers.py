@@ -1,0 +1,120 @@
+"""What a practitioner would use instead: models that keep their own width and readout."""
+
+from math import ceil
+from typing import Any, ClassVar
+
+from pydantic import Field
+
+from qreferee.models.contract import Choice, FeatureMap, Predictor, Range, Request, Shape
+
+
+def _with_standard_target(regressor: Any) -> Any:
+    """These regressors' defaults assume a target of unit scale."""
+    from sklearn.compose import TransformedTargetRegressor
+    from sklearn.preprocessing import StandardScaler
+
+    return TransformedTargetRegressor(regressor, transformer=StandardScaler())
+
+
+class Linear(FeatureMap):
+    label = "linear ridge"
+
+    def build(self, request: Request) -> Any:
+        from sklearn.preprocessing import FunctionTransformer
+
+        return FunctionTransformer()
+
+    def own_width(self, shape: Shape) -> int:
+        return shape.inputs
+
+    def multiply_adds(self, shape: Shape) -> float:
+        return 0
+
+    def seconds(self, shape: Shape) -> float:
+        return 0
+
+
+class KernelMachine(Predictor):
+    gamma: float = Field(1.0, gt=0, description="The RBF kernel's gamma, times the input count.")
+    max_rows: int = Field(3000, ge=10, le=20_000, description="Train on no more rows than this.")
+
+    def multiply_adds(self, shape: Shape) -> float:
+        return min(shape.rows, self.max_rows) * (shape.inputs + 2)
+
+    def seconds(self, shape: Shape) -> float:
+        return shape.rows * min(shape.rows, self.max_rows) * 2e-8
+
+
+class KernelRidge(KernelMachine):
+    penalty: float = Field(1e-4, ge=1e-12, description="λ, as in the readout's penalty nλ.")
+
+    label = "kernel ridge"
+    search: ClassVar[dict[str, Range | Choice]] = {
+        "gamma": Range(low=0.02, high=10, log=True),
+        "penalty": Range(low=1e-8, high=1e-1, log=True),
+    }
+
+    def build(self, request: Request) -> Any:
+        from qreferee.models.kernel_ridge import RbfRidge
+
+        classifies = request.task == "classification"
+        return RbfRidge(self.gamma / request.shape.inputs, self.penalty, classifies)
+
+
+class RbfSvm(KernelMachine):
+    c: float = Field(1.0, gt=0, description="The cost of a margin violation.")
+
+    label = "RBF support vector machine"
+    search: ClassVar[dict[str, Range | Choice]] = {
+        "gamma": Range(low=0.02, high=10, log=True),
+        "c": Range(low=0.2, high=100, log=True),
+    }
+
+    def build(self, request: Request) -> Any:
+        from sklearn.svm import SVC, SVR
+
+        gamma = self.gamma / request.shape.inputs
+        if request.task == "classification":
+            return SVC(C=self.c, gamma=gamma)
+        return _with_standard_target(SVR(C=self.c, gamma=gamma))
+
+    def seconds(self, shape: Shape) -> float:
+        return 2 * super().seconds(shape)
+
+
+class Mlp(Predictor):
+    units: int = Field(128, ge=1, le=10_000, description="Units in the one hidden layer.")
+    weight_decay: float = Field(1e-2, ge=0)
+    learning_rate: float = Field(1e-2, gt=0)
+    updates: int = Field(500, ge=1, description="Adam updates, raised to make at least 15 epochs.")
+
+    label = "multilayer perceptron"
+    search: ClassVar[dict[str, Range | Choice]] = {
+        "units": Range(low=32, high=256, log=True, integer=True),
+        "weight_decay": Range(low=1e-4, high=3, log=True),
+        "learning_rate": Range(low=1e-3, high=5e-2, log=True),
+    }
+    _BATCH: ClassVar[int] = 200
+
+    def _epochs(self, rows: int) -> int:
+        return max(15, self.updates // ceil(rows / self._BATCH))
+
+    def build(self, request: Request) -> Any:
+        from sklearn.neural_network import MLPClassifier, MLPRegressor
+
+        options = {
+            "hidden_layer_sizes": (self.units,),
+            "alpha": self.weight_decay,
+            "learning_rate_init": self.learning_rate,
+            "max_iter": self._epochs(request.shape.rows),
+            "random_state": request.seed,
+        }
+        if request.task == "classification":
+            return MLPClassifier(**options)
+        return _with_standard_target(MLPRegressor(**options))
+
+    def multiply_adds(self, shape: Shape) -> float:
+        return self.units * (shape.inputs + 1)
+
+    def seconds(self, shape: Shape) -> float:
+        return self._epochs(shape.rows) * shape.rows * 3e-6

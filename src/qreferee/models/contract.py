@@ -1,0 +1,114 @@
+"""What the pipeline asks of a model. An instance is one setting of its parameters.
+
+A model's module is imported to validate a protocol, so it loads heavy libraries only in `build`.
+"""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar, Literal, Self
+
+from pydantic import Field, model_validator
+
+from qreferee.strict import Strict
+
+Scalar = bool | int | float | str | None
+
+
+class Range(Strict):
+    """A searched number. With `integer`, only whole values are tried."""
+
+    low: float
+    high: float
+    log: bool = False
+    integer: bool = False
+
+    @model_validator(mode="after")
+    def _check_ends(self) -> Self:
+        if self.low >= self.high:
+            raise ValueError("'low' must be less than 'high'")
+        if self.log and self.low <= 0:
+            raise ValueError("a log scale needs 'low' above 0")
+        if self.integer and not (self.low.is_integer() and self.high.is_integer()):
+            raise ValueError("an integer range needs whole numbers for 'low' and 'high'")
+        return self
+
+    def extremes(self) -> list[Any]:
+        return [int(end) if self.integer else end for end in (self.low, self.high)]
+
+    def holds(self, value: Any) -> bool:
+        return isinstance(value, int | float) and self.low <= value <= self.high
+
+
+class Choice(Strict):
+    """A searched value from a list."""
+
+    choices: list[Scalar | list[Scalar]] = Field(min_length=1, max_length=1000)
+
+    def extremes(self) -> list[Any]:
+        return list(self.choices)
+
+    def holds(self, value: Any) -> bool:
+        return value in self.choices
+
+
+@dataclass(frozen=True)
+class Shape:
+    """The size of a job for a model. `pooled` asks for candidates that a policy will thin out."""
+
+    rows: int
+    inputs: int
+    width: int
+    pooled: bool = False
+
+
+@dataclass(frozen=True)
+class Request:
+    """What to build. `folder` holds the files that the model's `files` names."""
+
+    shape: Shape
+    seed: int
+    task: Literal["classification", "regression"]
+    folder: Path
+
+
+class Model(Strict):
+    """`search` is the default search space; the fields' defaults are always the first trial."""
+
+    label: ClassVar[str]
+    search: ClassVar[dict[str, Range | Choice]] = {}
+    reads: ClassVar[Literal["inputs", "row_ids"]] = "inputs"
+
+    @abstractmethod
+    def build(self, request: Request) -> Any:
+        """An unfitted object in scikit-learn's style."""
+
+    @abstractmethod
+    def multiply_adds(self, shape: Shape) -> float | None:
+        """The counted cost of one predicted row, before any shared readout. None if unknown."""
+
+    def seconds(self, shape: Shape) -> float:
+        """A rough time for one trial, which only sizes jobs and estimates."""
+        return shape.rows * (self.multiply_adds(shape) or 1e5) / 4e9
+
+    def files(self) -> list[str]:
+        """The user's own files behind the model, relative to the project. A freeze keeps them."""
+        return []
+
+    def caveat(self) -> str | None:
+        """What the report must say of an arm with this model."""
+        return None
+
+
+class FeatureMap(Model):
+    """Builds a transformer, whose features go to the shared ridge readout."""
+
+    def own_width(self, shape: Shape) -> int | None:
+        """The width that the parameters dictate, or None if it takes the one asked for."""
+        return None
+
+
+class Predictor(Model):
+    """Builds an estimator with a readout of its own, trained on at most `max_rows` rows."""
+
+    max_rows: int | None = Field(None, ge=10, description="Train on no more rows than this.")

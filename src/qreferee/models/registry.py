@@ -1,0 +1,23 @@
+"""Every model that an arm can name."""
+
+from qreferee.models.contract import Model
+from qreferee.strict import registered
+
+MODELS = {
+    "ising": "models.ising:Ising",
+    "classical_spins": "models.ising:ClassicalSpins",
+    "haar": "models.ising:Haar",
+    "no_evolution": "models.ising:NoEvolution",
+    "esn": "models.random_maps:EchoState",
+    "rff": "models.random_maps:Fourier",
+    "tanh": "models.random_maps:TanhLayer",
+    "nystroem": "models.random_maps:Nystroem",
+    "linear": "models.challengers:Linear",
+    "kernel_ridge": "models.challengers:KernelRidge",
+    "rbf_svm": "models.challengers:RbfSvm",
+    "mlp": "models.challengers:Mlp",
+}
+
+
+def model_class(name: str) -> type[Model]:
+    return registered("model", MODELS, name)
