@@ -1,0 +1,142 @@
+"""The contract of a kind of claim. An instance is one entry under a protocol's `claims`.
+
+A claim's module is imported to validate a protocol, so it loads SciPy, pandas and heavier
+libraries only inside the methods that need them.
+"""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+from pydantic import Field
+
+from qreferee.findings import Exhibits, Finding, Slice, Value
+from qreferee.statistics.comparison import Gap
+from qreferee.statistics.verdicts import Ruling, overall_ruling, signed_ruling
+from qreferee.strict import Name, Strict
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from qreferee.evaluation.batch import Tuned
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """One signed comparison within a claim. `p_adjusted` is set once its family is known."""
+
+    where: dict[str, Value]
+    gap: Gap
+    against: str | None = None
+    failed_audits: Sequence[str] = ()
+    p_adjusted: float = 1.0
+
+    def sliced(self, ruling: Ruling, min_effect: float | None) -> Slice:
+        return Slice(
+            label=slice_label(self.where),
+            verdict=ruling.verdict,
+            reason=ruling.reason,
+            estimate=self.gap.estimate,
+            ci_low=self.gap.ci_low,
+            ci_high=self.gap.ci_high,
+            p_value=self.gap.p_value,
+            p_adjusted=self.p_adjusted,
+            min_effect=min_effect,
+            detectable=self.gap.detectable,
+            against=self.against,
+            where=self.where,
+        )
+
+
+@dataclass(frozen=True)
+class Probe:
+    """A job that measures something more on tuned cells, named by their variants.
+
+    `settings` hold no threshold, so that changing one does not repeat the measurement.
+    """
+
+    dataset: str
+    seeds: list[int]
+    variants: list[str]
+    seconds: float
+    settings: dict[str, Any] = field(default_factory=dict)
+
+
+class Claim(Strict):
+    """`design` names the kind of protocol whose experiment and evidence the methods are given."""
+
+    kind: str
+    alpha: float = Field(0.05, gt=0, lt=1, description="The limit on an adjusted p.")
+    multiplicity: Literal["holm", "benjamini_hochberg"] = "holm"
+    family: Name | None = Field(None, description="Claims of one family are adjusted together.")
+
+    design: ClassVar[str] = "supervised"
+    # If set, the report plots time and memory, and the evidence says which cells were measured.
+    reads_timings: ClassVar[bool] = False
+
+    @abstractmethod
+    def check(self, experiment: Any) -> None:
+        """Raise `ValueError`, naming the key, unless the experiment can answer this claim."""
+
+    def probes(self, experiment: Any) -> list[Probe]:
+        """Further measurements to plan. Their rows come back as `evidence.probes[name]`."""
+        return []
+
+    @classmethod
+    def measure(cls, settings: dict[str, Any], cells: "list[Tuned]") -> "pd.DataFrame":
+        """Carry out one of `probes`."""
+        raise NotImplementedError
+
+    def contrasts(self, name: str, evidence: Any) -> list[Contrast]:
+        """The comparisons whose p-values are adjusted together."""
+        return []
+
+    @abstractmethod
+    def conclude(self, name: str, evidence: Any, contrasts: list[Contrast]) -> Finding:
+        """The verdict, as a pure function of the evidence and the adjusted contrasts."""
+
+    def signed_slice(self, contrast: Contrast, min_effect: float) -> Slice:
+        ruling = signed_ruling(
+            contrast.gap,
+            min_effect=min_effect,
+            p_adjusted=contrast.p_adjusted,
+            alpha=self.alpha,
+            failed_audits=contrast.failed_audits,
+        )
+        return contrast.sliced(ruling, min_effect)
+
+    def finding(
+        self,
+        name: str,
+        statement: str,
+        quantity: str,
+        slices: list[Slice],
+        exhibits: Exhibits | None = None,
+        signed: bool = True,
+    ) -> Finding:
+        """The verdict over all slices. `statement` completes "The claim that ..."."""
+        ruling = overall_ruling((s.verdict, s.ci_high if signed else None) for s in slices)
+        reason = slices[0].reason if len(slices) == 1 else ruling.reason
+        return Finding(
+            claim=name,
+            kind=self.kind,
+            verdict=ruling.verdict,
+            sentence=f"The claim that {statement} is {ruling.verdict}: {reason}.",
+            quantity=quantity,
+            slices=slices,
+            exhibits=exhibits or Exhibits(),
+        )
+
+
+def slice_label(where: dict[str, Value]) -> str:
+    """`{"dataset": "digits", "rank": 8}` as "digits, rank 8"."""
+    return ", ".join(
+        str(value) if axis == "dataset" else f"{axis} {value}" for axis, value in where.items()
+    )
+
+
+def listed(words: Sequence[object]) -> str:
+    """Words as "a, b and c"."""
+    *others, last = map(str, words)
+    return f"{', '.join(others)} and {last}" if others else last

@@ -1,0 +1,46 @@
+"""The claim that an arm and a rival differ by less than a margin."""
+
+from typing import TYPE_CHECKING
+
+from pydantic import Field
+
+from qreferee.claims.claim import Contrast, listed
+from qreferee.claims.pairing import PairedClaim
+from qreferee.findings import Finding
+from qreferee.statistics.verdicts import equivalence_ruling
+
+if TYPE_CHECKING:
+    from qreferee.claims.evidence import Evidence
+
+
+class Equivalence(PairedClaim):
+    margin: float = Field(gt=0, description="Gaps within plus or minus this do not matter.")
+
+    def contrasts(self, name: str, evidence: "Evidence") -> list[Contrast]:
+        """A slice for each rival, since a gap in either direction counts."""
+        return [
+            Contrast(
+                pairing.where | rival.where | {"rival": rival.arm},
+                evidence.gap(pairing.dataset, pairing.variant, rival),
+                rival.arm,
+                evidence.failed_audits(pairing.dataset, [pairing.variant, rival]),
+            )
+            for pairing in self.pairings(evidence.experiment)
+            for rival in pairing.rivals
+        ]
+
+    def conclude(self, name: str, evidence: "Evidence", contrasts: list[Contrast]) -> Finding:
+        slices = [
+            contrast.sliced(
+                equivalence_ruling(
+                    contrast.gap, margin=self.margin, failed_audits=contrast.failed_audits
+                ),
+                self.margin,
+            )
+            for contrast in contrasts
+        ]
+        quantity = evidence.metric.gap_label
+        statement = (
+            f"{self.arm} and {listed(self.against)} differ by a {quantity} under {self.margin:g}"
+        )
+        return self.finding(name, statement, quantity, slices, signed=False)

@@ -1,0 +1,95 @@
+"""What a study of fitted arms recorded, arranged for claims to question."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from qreferee.claims.audits import parity_audits
+from qreferee.evaluation.experiment import Experiment
+from qreferee.evaluation.metrics import Metric
+from qreferee.evaluation.variant import Variant
+from qreferee.findings import Audit
+from qreferee.statistics.comparison import Gap, contrast, contrast_errors
+
+_CELL = ["dataset", "variant", "seed"]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """`ledger` has a row per trial, and `results` a row per cell with its `score` and `outcomes`.
+
+    `scored` holds each data set's test rows, seed by seed. `probes` is keyed by claim.
+    `timings` differ from run to run, so only their presence may reach a finding.
+    """
+
+    experiment: Experiment
+    ledger: pd.DataFrame
+    results: pd.DataFrame
+    scored: dict[str, pd.DataFrame]
+    probes: dict[str, pd.DataFrame] = field(default_factory=dict)
+    timings: pd.DataFrame | None = None
+    preflight: Sequence[Audit] = ()
+
+    @property
+    def metric(self) -> Metric:
+        return self.experiment.scoring
+
+    @cached_property
+    def cells(self) -> pd.DataFrame:
+        """Each cell's chosen trial, with its `validation` score, test `score` and `trials` run."""
+        trials = self.ledger.groupby(_CELL).size().rename("trials")
+        chosen = self.ledger[self.ledger["chosen"]].rename(columns={"score": "validation"})
+        cells = chosen.join(trials, on=_CELL).merge(self.results, on=_CELL, validate="1:1")
+        return cells.sort_values(_CELL, ignore_index=True)
+
+    @cached_property
+    def _positions(self) -> dict[Any, np.ndarray]:
+        return self.cells.groupby(["dataset", "variant"]).indices
+
+    def cells_of(self, dataset: str, *variants: Variant) -> pd.DataFrame:
+        """Variant by variant, each in ascending order of seed."""
+        return self.cells.iloc[np.concatenate([self._positions[dataset, v.name] for v in variants])]
+
+    def outcomes(self, dataset: str, variant: Variant) -> np.ndarray:
+        """(seeds, test rows): hits, or squared errors."""
+        return np.stack(self.cells_of(dataset, variant)["outcomes"].to_list())
+
+    def mean(self, dataset: str, variant: Variant, column: str = "score") -> float:
+        return float(self.cells_of(dataset, variant)[column].mean())
+
+    def test_rows(self, dataset: str) -> pd.DataFrame:
+        rows = self.scored[dataset]
+        return rows[rows["seed"] == rows["seed"].iloc[0]]
+
+    def sampling(self, dataset: str) -> dict[str, Any]:
+        """How the test rows were sampled, as options for `compare` and its relatives."""
+        rows = self.test_rows(dataset)
+        options = {"groups": None if rows["unit"].is_unique else rows["unit"].to_numpy()}
+        if not self.metric.classifies:
+            return options
+        balanced = self.metric.name == "balanced_accuracy"
+        return options | {"strata": rows["target"].to_numpy(), "balanced": balanced}
+
+    def contrast(
+        self, dataset: str, weights: Sequence[float], outcomes: Sequence[np.ndarray]
+    ) -> Gap:
+        """A weighted sum of merits on this data set's test rows: accuracies, or −log RMSEs."""
+        if self.metric.classifies:
+            differences = np.tensordot(weights, outcomes, axes=1)
+            return contrast(differences, bounded=True, **self.sampling(dataset))
+        floor = self.experiment.error_floor * self.test_rows(dataset)["target"].std(ddof=0)
+        return contrast_errors(weights, outcomes, floor=floor, **self.sampling(dataset))
+
+    def gap(self, dataset: str, variant: Variant, rival: Variant) -> Gap:
+        return self.contrast(
+            dataset, [1, -1], [self.outcomes(dataset, v) for v in (variant, rival)]
+        )
+
+    def failed_audits(self, dataset: str, variants: Sequence[Variant]) -> list[str]:
+        """The parity audits that these variants fail among themselves."""
+        audits = parity_audits(self.cells_of(dataset, *variants), variants, self.experiment.parity)
+        return [audit.name for audit in audits if not audit.passed]

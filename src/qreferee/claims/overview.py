@@ -1,0 +1,66 @@
+"""What a report says of a study as a whole, beside the verdicts on its claims."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from qreferee.claims.alarms import alarms
+from qreferee.claims.audits import parity_audits
+from qreferee.claims.claim import listed
+from qreferee.claims.evidence import Evidence
+from qreferee.claims.methods import caveats, methods
+from qreferee.claims.score_exhibits import score_exhibits, score_rows
+from qreferee.evaluation.variant import Variant
+from qreferee.findings import Alarm, Audit, Exhibits
+
+
+@dataclass(frozen=True)
+class Overview:
+    """`scores` becomes `scores.parquet`."""
+
+    headline: str
+    audits: list[Audit]
+    alarms: list[Alarm]
+    exhibits: Exhibits
+    methods: str
+    caveats: list[str]
+    credits: list[str]
+    scores: pd.DataFrame
+
+
+def overview(evidence: Evidence, draft: bool) -> Overview:
+    experiment = evidence.experiment
+    fair = [v for group in experiment.all_variants.values() for v in group if not v.naive]
+    cells = evidence.cells[evidence.cells["variant"].isin([variant.name for variant in fair])]
+    credits = (source.credit() for source in experiment.datasets.values())
+    return Overview(
+        headline=_headline(evidence),
+        audits=[*parity_audits(cells, fair, experiment.parity), *evidence.preflight],
+        alarms=alarms(evidence),
+        exhibits=score_exhibits(evidence),
+        methods=methods(evidence, draft),
+        caveats=caveats(evidence),
+        credits=list(dict.fromkeys(filter(None, credits))),
+        scores=score_rows(evidence),
+    )
+
+
+def _headline(evidence: Evidence) -> str:
+    """The best arm of each role, chosen on validation rows and scored on test rows."""
+
+    def merit(dataset: str, variant: Variant) -> float:
+        return evidence.metric.sign * evidence.mean(dataset, variant, "validation")
+
+    roles = {"quantum": "quantum arm", "classical": "matched rival", "challenger": "challenger"}
+    sentences = []
+    for dataset in evidence.experiment.datasets:
+        variants = [v for v in evidence.experiment.variants(dataset) if not v.naive]
+        parts = []
+        for role, noun in roles.items():
+            if candidates := [variant for variant in variants if variant.role == role]:
+                best = max(candidates, key=lambda variant: merit(dataset, variant))
+                score = f"{evidence.mean(dataset, best):#.3g}"
+                parts.append(f"{score} for the best {noun} ({best.arm})")
+        if parts:
+            sentences.append(f"On {dataset}, {evidence.metric.label} is {listed(parts)}.")
+    return " ".join(sentences)

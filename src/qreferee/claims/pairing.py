@@ -1,0 +1,133 @@
+"""Claims that set one arm against rivals, slice by slice."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from qreferee.claims.claim import Claim, Contrast
+from qreferee.evaluation.arm import Axis, check_only, distinct
+from qreferee.evaluation.experiment import Experiment
+from qreferee.evaluation.variant import Variant
+from qreferee.findings import Value
+from qreferee.statistics.comparison import against_all
+from qreferee.strict import unknown
+
+if TYPE_CHECKING:
+    from qreferee.claims.evidence import Evidence
+
+ArmNames = Annotated[
+    list[str],
+    BeforeValidator(lambda names: [names] if isinstance(names, str) else names),
+    Field(min_length=1),
+    AfterValidator(distinct),
+]
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """One slice: a variant, and each variant of the rivals that agrees with its swept values."""
+
+    dataset: str
+    variant: Variant
+    rivals: list[Variant]
+
+    @property
+    def where(self) -> dict[str, Value]:
+        return {"dataset": self.dataset, **self.variant.where}
+
+
+def counterparts(experiment: Experiment, dataset: str, variant: Variant, arm: str) -> list[Variant]:
+    """The variants of `arm` that agree with `variant` on every axis that both sweep."""
+    return [
+        other
+        for other in experiment.variants(dataset, arm)
+        if all(variant.where.get(axis, value) == value for axis, value in other.where.items())
+    ]
+
+
+class ArmClaim(Claim):
+    """A claim about one arm, on each data set and at each of its swept values."""
+
+    arm: str
+    only: dict[str, Axis] = Field({}, description="Keep these values of dataset or a sweep alone.")
+
+    def subjects(self, experiment: Experiment) -> list[tuple[str, Variant]]:
+        return [
+            (dataset, variant)
+            for dataset in experiment.datasets
+            for variant in experiment.variants(dataset, self.arm)
+            if all(
+                ({"dataset": dataset} | variant.where)[axis] in kept
+                for axis, kept in self.only.items()
+            )
+        ]
+
+    def check(self, experiment: Experiment) -> None:
+        check_arm_names(experiment, "arm", [self.arm])
+        axes: dict[str, list[Value]] = {"dataset": list(experiment.datasets)}
+        for variant in experiment.all_variants[self.arm]:
+            for axis, value in variant.where.items():
+                axes.setdefault(axis, []).append(value)
+        check_only(self.only, axes)
+        if not self.subjects(experiment):
+            raise ValueError(f"only: the arm '{self.arm}' is not run at any of these values")
+
+
+class PairedClaim(ArmClaim):
+    """A slice is left out where `only` keeps one of the rivals from running."""
+
+    against: ArmNames
+
+    def pairings(self, experiment: Experiment) -> list[Pairing]:
+        pairings = []
+        for dataset, variant in self.subjects(experiment):
+            found = [counterparts(experiment, dataset, variant, arm) for arm in self.against]
+            if all(found):
+                pairings.append(Pairing(dataset, variant, [v for group in found for v in group]))
+        return pairings
+
+    def check(self, experiment: Experiment) -> None:
+        super().check(experiment)
+        check_arm_names(experiment, "against", self.against)
+        if self.arm in self.against:
+            raise ValueError(f"against: '{self.arm}' cannot be its own rival")
+        pairings = self.pairings(experiment)
+        if not pairings:
+            raise ValueError("against: these arms share no data set and swept values with the arm")
+        for pairing in pairings:
+            for rival in pairing.rivals:
+                _check_fair(pairing.variant, rival)
+
+    def contrasts(self, name: str, evidence: "Evidence") -> list[Contrast]:
+        """Each slice's gap to its hardest rival."""
+        contrasts = []
+        for pairing in self.pairings(evidence.experiment):
+            dataset, variant, rivals = pairing.dataset, pairing.variant, pairing.rivals
+            gaps = {rival.name: evidence.gap(dataset, variant, rival) for rival in rivals}
+            hardest, gap = against_all(gaps)
+            rival = next(rival.arm for rival in rivals if rival.name == hardest)
+            failed = evidence.failed_audits(dataset, [variant, *rivals])
+            contrasts.append(Contrast(pairing.where, gap, rival, failed))
+        return contrasts
+
+
+def check_arm_names(experiment: Experiment, key: str, names: list[str]) -> None:
+    for name in names:
+        if name not in experiment.arms:
+            raise ValueError(f"{key}: {unknown('arm', name, experiment.arms)}")
+
+
+def _check_fair(variant: Variant, rival: Variant) -> None:
+    if variant.naive or rival.naive or not rival.is_matched:
+        return
+    if not variant.is_matched:
+        raise ValueError(
+            f"against: this breaks parity, since '{variant.arm}' has its own width and readout "
+            f"and '{rival.arm}' does not. Set it against challengers."
+        )
+    if rival.policy != variant.policy:
+        raise ValueError(
+            f"against: this breaks parity, since '{variant.arm}' has the policy {variant.policy} "
+            f"and '{rival.arm}' does not. Give it to both, as sweep.policy does."
+        )

@@ -1,0 +1,33 @@
+"""Every kind of claim that a protocol can make."""
+
+from typing import Any
+
+from qreferee.claims.claim import Claim
+from qreferee.strict import parse_registered, registered
+
+KINDS = {
+    "superiority": "claims.superiority:Superiority",
+    "equivalence": "claims.equivalence:Equivalence",
+    "support_region": "claims.support_region:SupportRegion",
+    "interaction": "claims.interaction:Interaction",
+    "kernel_null": "claims.kernel_null:KernelNull",
+    "channel_stress": "claims.channel_stress:ChannelStress",
+    "parity_gap": "claims.parity_gap:ParityGap",
+    "gate": "claims.gate:Gate",
+    "interior_optimum": "claims.interior_optimum:InteriorOptimum",
+    "attribution": "claims.attribution:Attribution",
+    "entanglement_window": "claims.entanglement_window:EntanglementWindow",
+    "operator_frontier": "claims.operator_frontier:OperatorFrontier",
+    "difficulty_threshold": "claims.difficulty_threshold:DifficultyThreshold",
+    "operating_point": "claims.operating_point:OperatingPoint",
+    "simulability": "claims.simulability:Simulability",
+    "schema_audit": "claims.schema_audit:SchemaAudit",
+}
+
+
+def claim_class(kind: str) -> type[Claim]:
+    return registered("kind", KINDS, kind)
+
+
+def parse_claim(entry: Any) -> Claim:
+    return parse_registered("kind", KINDS, entry)
