@@ -1,0 +1,41 @@
+"""What an amendment does to claims whose results had already been seen."""
+
+from typing import Any
+
+from qreferee.findings import Finding
+
+
+def touched_claims(old: dict[str, Any], new: dict[str, Any], models_changed: bool) -> list[str]:
+    """The claims whose test differs between two protocols.
+
+    A change to the arms, data, seeds or budget changes every claim, as does one to a user's model.
+    Joining or leaving a family changes the adjusted p of its other claims.
+    """
+
+    def experiment(protocol: dict[str, Any]) -> dict[str, Any]:
+        return {key: value for key, value in protocol.items() if key not in ("claims", "question")}
+
+    def test(protocol: dict[str, Any], name: str) -> dict[str, Any]:
+        claims = protocol["claims"]
+        family = claims.get(name, {}).get("family")
+        return {n: c for n, c in claims.items() if n == name or (family and c["family"] == family)}
+
+    if models_changed or experiment(old) != experiment(new):
+        return list(new["claims"])
+    return [name for name in new["claims"] if test(old, name) != test(new, name)]
+
+
+def mark_amended(finding: Finding, freeze: dict[str, Any]) -> Finding:
+    original = freeze.get("original_verdicts", {}).get(finding.claim)
+    exploratory = finding.claim in freeze.get("exploratory", [])
+    remarks = []
+    if exploratory:
+        remarks.append("This claim was added or changed after results existed.")
+    if original and (exploratory or original != finding.verdict):
+        remarks.append(f"Its original verdict was: {original}.")
+    return finding.model_copy(
+        update={
+            "exploratory": finding.exploratory or exploratory,
+            "remarks": [*finding.remarks, *remarks],
+        }
+    )

@@ -1,0 +1,218 @@
+"""The jobs that one data set needs, with cells packed so that start-up costs little."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import ceil, sqrt
+from typing import TYPE_CHECKING, Any
+
+from qreferee.claims.claim import Probe
+from qreferee.datasets.source import Profile
+from qreferee.errors import ProtocolError
+from qreferee.evaluation.splits import Sizes, part_sizes
+from qreferee.evaluation.variant import Variant
+from qreferee.findings import Alarm
+from qreferee.protocol.planner import Planner
+from qreferee.statistics.comparison import detectable_gap, detectable_log_ratio
+from qreferee.store.digests import digest_bytes
+from qreferee.store.jobs import Job
+from qreferee.store.user_files import read_user_file
+
+if TYPE_CHECKING:
+    from qreferee.protocol.supervised import Supervised
+
+MAX_CELLS = 1_000_000
+_LONGEST_JOB_SECONDS = 120
+_SAMPLER_SECONDS = 0.002
+_MB_PER_NUMBER = 8e-6
+
+
+@dataclass(frozen=True)
+class _Work:
+    """A cell to be fitted, with a rough time for one trial."""
+
+    seed: int
+    variant: Variant
+    trial_seconds: float
+
+    @property
+    def seconds(self) -> float:
+        return self.trial_seconds * (self.variant.trials if self.variant.search else 1)
+
+
+def _packed(cells: list[_Work]) -> Iterator[list[_Work]]:
+    """Runs of about equal cost. More work makes jobs both longer and more numerous."""
+    total = sum(cell.seconds for cell in cells)
+    share = total / ceil(max(sqrt(total / 12), total / _LONGEST_JOB_SECONDS))
+    batch, filled = [], 0.0
+    for cell in cells:
+        batch.append(cell)
+        filled += cell.seconds
+        if filled >= share:
+            yield batch
+            batch, filled = [], 0.0
+    if batch:
+        yield batch
+
+
+class DatasetJobs:
+    """Creating one plans the data set's materialisation and preparation."""
+
+    def __init__(self, protocol: "Supervised", name: str, planner: Planner, seeds: str) -> None:
+        self._protocol, self._name, self._planner, self._seeds = protocol, name, planner, seeds
+        self._source = source = protocol.datasets[name]
+        self._profile = profile = planner.profile(source)
+        self._sizes = self._part_sizes(profile, planner.draft)
+        self._ledgers: dict[tuple[int, str], str] = {}
+        self._check()
+        self._shared = {
+            "dataset": name,
+            "metric": protocol.metric,
+            "penalties": protocol.parity.penalties,
+            "refit": protocol.parity.refit,
+        }
+        table_mb = profile.rows * profile.inputs * _MB_PER_NUMBER
+        parameters = {
+            "dataset": name,
+            "source": source.model_dump(mode="json", exclude={"train", "validation", "test"}),
+            "seeds": protocol.data_seeds() if source.is_series else [],
+            "identity": profile.identity,
+            "digest": planner.freeze and planner.freeze["data"][name]["digest"],
+        }
+        stored = planner.add(
+            "materialize", name, parameters, [], seconds=table_mb / 30, memory_mb=10 * table_mb
+        )
+        rank = max(protocol.sweep.rank, default=None)
+        self._prepared_mb = (
+            len(protocol.seeds) * sum(self._sizes) * (rank or profile.inputs) * _MB_PER_NUMBER
+        )
+        self.prepared = planner.add(
+            "prepare",
+            name,
+            {
+                "dataset": name,
+                "seeds": protocol.data_seeds(),
+                "sizes": self._sizes,
+                "rank": rank,
+                "scaling": source.scaling,
+            },
+            [stored.output("dataset"), seeds],
+            seconds=len(protocol.seeds) * table_mb / 100,
+            memory_mb=10 * table_mb + self._prepared_mb,
+            disk_mb=table_mb / 4 + self._prepared_mb,
+        )
+
+    def _part_sizes(self, profile: Profile, draft: bool) -> Sizes:
+        caps = (self._source.train, self._source.validation, self._source.test)
+        return part_sizes(profile.rows - profile.held_back, profile.held_back, caps, draft)
+
+    def _check(self) -> None:
+        """Refuse what cannot run, and raise the alarms that need no result."""
+        protocol, profile, metric = self._protocol, self._profile, self._protocol.scoring
+        refused = f"{self._planner.study.protocol} is refused:\n  "
+        if profile.task != metric.task:
+            other = "rmse" if metric.classifies else "balanced_accuracy"
+            raise ProtocolError(
+                f"{refused}metric: {metric.name} does not suit '{self._name}', a {profile.task} "
+                f"task. Use {other}."
+            )
+        if len(protocol.seeds) * len(protocol.variants(self._name)) > MAX_CELLS:
+            raise ProtocolError(f"{refused}seeds: a data set is limited to {MAX_CELLS:,} cells")
+        self._planner.alarms += profile.alarms
+        rows = self._part_sizes(profile, draft=False).test
+        least = (detectable_gap if metric.classifies else detectable_log_ratio)(max(rows, 1))
+        wanted = [
+            getattr(claim, "min_effect", None) or metric.min_effect
+            for claim in protocol.claims.values()
+        ]
+        if least > min(wanted):
+            detail = (
+                f"{self._name} has {rows:,} held-back test rows, which can reliably detect a "
+                f"{metric.gap_label} of about {least:.2g}. That is too few for a minimum effect of "
+                f"{min(wanted):g}, so a real gain of that size may come out inconclusive."
+            )
+            self._planner.alarms.append(Alarm(name="low power", detail=detail))
+
+    def _trial_seconds(self, variant: Variant) -> float:
+        train, validation, _ = self._sizes
+        setting, rows = variant.typical_setting(), train + validation
+        shape = variant.shape(setting, rows, self._profile.inputs)
+        readout = rows * shape.width * (shape.width + 10 * self._profile.classes) / 1e10
+        own = variant.typical_model.seconds(shape)
+        return own + readout * variant.has_shared_readout + _SAMPLER_SECONDS
+
+    def _user_files(self, variants: list[Variant]) -> dict[str, str]:
+        paths = {path for variant in variants for path in variant.typical_model.files()}
+        project = self._planner.study.project
+        return {path: digest_bytes(read_user_file(project, path)) for path in sorted(paths)}
+
+    def add_fits(self) -> list[tuple[Job, Job]]:
+        """Plan tuning, features and readouts. Return each tuning job with its readout."""
+        groups: dict[tuple[str, bool], list[tuple[Variant, float]]] = {}
+        for variant in sorted(self._protocol.variants(self._name), key=lambda v: v.rank or 0):
+            # A user's model has jobs of its own, so that its failure costs no other arm's work.
+            built_in = "matched arms" if variant.is_matched else "challengers"
+            label = variant.arm if variant.typical_model.files() else built_in
+            groups.setdefault((label, variant.is_matched), []).append(
+                (variant, self._trial_seconds(variant))
+            )
+        return [
+            self._add_batch(f"{self._name}, {label}", batch)
+            for (label, _), members in groups.items()
+            for batch in _packed(
+                [
+                    _Work(seed, *member)
+                    for seed in sorted(self._protocol.seeds)
+                    for member in members
+                ]
+            )
+        ]
+
+    def _add_batch(self, label: str, cells: list[_Work]) -> tuple[Job, Job]:
+        add, variants = self._planner.add, {cell.variant.name: cell.variant for cell in cells}
+        position = {name: index for index, name in enumerate(variants)}
+        shared: dict[str, Any] = self._shared | {"files": self._user_files([*variants.values()])}
+        matrix_mb = (
+            sum(self._sizes) * _MB_PER_NUMBER * max(v.pool or v.width for v in variants.values())
+        )
+        memory = 3 * self._prepared_mb + 8 * matrix_mb + 200
+        once = 1.5 * sum(cell.trial_seconds for cell in cells)
+        tuned = add(
+            "tune",
+            label,
+            shared
+            | {
+                "variants": [variant.model_dump(mode="json") for variant in variants.values()],
+                "cells": [[cell.seed, position[cell.variant.name]] for cell in cells],
+            },
+            [self.prepared.output("development"), self._seeds],
+            seconds=sum(cell.seconds for cell in cells),
+            memory_mb=memory,
+        )
+        self._ledgers |= {(cell.seed, cell.variant.name): tuned.output("ledger") for cell in cells}
+        inputs = self._scoring_inputs([tuned.output("ledger")])
+        if cells[0].variant.is_matched:
+            disk = sum(self._sizes) * _MB_PER_NUMBER * sum(cell.variant.width for cell in cells)
+            made = add(
+                "features", label, shared, inputs, seconds=once, memory_mb=memory, disk_mb=disk
+            )
+            inputs, once = [*inputs, made.output("features")], disk / 150
+        return tuned, add("readout", label, shared, inputs, seconds=once, memory_mb=memory)
+
+    def _scoring_inputs(self, ledgers: list[str]) -> list[str]:
+        return [*map(self.prepared.output, ("development", "scored")), self._seeds, *ledgers]
+
+    def add_probe(self, kind: str, probe: Probe) -> Job:
+        cells = [[seed, name] for seed in probe.seeds for name in probe.variants]
+        ledgers = dict.fromkeys(
+            self._ledgers[seed, name] for seed in probe.seeds for name in probe.variants
+        )
+        variants = [v for v in self._protocol.variants(self._name) if v.name in probe.variants]
+        parameters = {"kind": kind, "settings": probe.settings, "cells": cells}
+        return self._planner.add(
+            "probe",
+            f"{self._name}, {kind}",
+            self._shared | parameters | {"files": self._user_files(variants)},
+            self._scoring_inputs(list(ledgers)),
+            seconds=probe.seconds,
+            memory_mb=3 * self._prepared_mb + 800,
+        )

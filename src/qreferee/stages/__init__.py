@@ -1,0 +1,1 @@
+"""One function per rule of the workflow: checked artifacts in, artifacts out."""

@@ -1,0 +1,25 @@
+"""Store a data set as Parquet. A draft's copy has no held-back row."""
+
+import pyarrow as pa
+
+from qreferee.datasets.registry import parse_source
+from qreferee.errors import DataError
+from qreferee.store.columns import from_frame
+from qreferee.store.content import digest_table
+from qreferee.store.context import Context
+
+
+def materialize(context: Context) -> None:
+    parameters, project = context.parameters, context.study.project
+    source = parse_source(parameters["source"])
+    frame = source.load(project, parameters["seeds"])
+    table = from_frame(frame[~frame["held_back"]] if context.job.draft else frame)
+    changed = parameters["digest"] and parameters["digest"] != digest_table(table)
+    if changed or (source.profile(project).identity != parameters["identity"]):
+        raise DataError(
+            f"The data set '{parameters['dataset']}' is not the one that was "
+            f"{'planned. Run the study again' if context.job.draft else 'frozen'}."
+        )
+    context.write("dataset", table)
+    used = table["fingerprint"] if context.job.draft else pa.array([], pa.int64())
+    context.write("used_rows", pa.table({"fingerprint": used}))

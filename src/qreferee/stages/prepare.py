@@ -1,0 +1,70 @@
+"""Split a data set for each seed and preprocess it. Test rows go to an artifact of their own."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from qreferee.datasets.source import INPUT_PREFIX
+from qreferee.errors import DataError
+from qreferee.evaluation.preprocessing import components
+from qreferee.evaluation.splits import Sizes, development_rows, scored_rows
+from qreferee.evaluation.variant import seed_name
+from qreferee.store.columns import to_vectors
+from qreferee.store.context import Context
+
+_LEAST_ROWS = 4
+
+
+def prepare(context: Context) -> None:
+    parameters, name = context.parameters, context.parameters["dataset"]
+    frame = context.read("dataset").to_pandas()
+    seeds = context.read("seeds").to_pandas().set_index("name")["seed"]
+    inputs = frame[[column for column in frame if column.startswith(INPUT_PREFIX)]]
+    units, sizes = frame["unit"].to_numpy(), Sizes(*parameters["sizes"])
+    test, rest = scored_rows(units, frame["held_back"].to_numpy(), sizes, context.job.draft)
+    development, scored = [], []
+    for seed in parameters["seeds"]:
+        split_seed = int(seeds[seed_name(name, seed, "split")])
+        train, validation = development_rows(rest, units, sizes, split_seed)
+        parts = {"train": train, "validation": validation, "test": test}
+        _check_parts(name, frame, parts)
+        chosen, counts = np.concatenate(list(parts.values())), list(map(len, parts.values()))
+        z = components(
+            inputs.iloc[chosen], np.arange(len(train)), parameters["rank"], parameters["scaling"]
+        )
+        content = pd.util.hash_pandas_object(inputs.iloc[chosen], index=False).to_numpy()
+        table = pa.table(
+            {
+                "seed": np.full(len(chosen), seed),
+                "part": np.repeat(list(parts), counts),
+                "row_id": pa.array(frame["row_id"].iloc[chosen]),
+                "unit": units[chosen],
+                "target": _coded(frame["target"].iloc[chosen], len(chosen) - len(test)),
+                "in_training": np.isin(content, content[: len(train)]),
+                "z": to_vectors(z),
+            }
+        )
+        development.append(table.slice(0, len(chosen) - len(test)))
+        scored.append(table.slice(len(chosen) - len(test)))
+    context.write("development", development)
+    context.write("scored", scored)
+
+
+def _coded(target: pd.Series, development_rows: int) -> np.ndarray:
+    """Classes as indices. Those seen only in test rows come last, so they shift no other."""
+    if pd.api.types.is_numeric_dtype(target):
+        return target.to_numpy(float)
+    seen = sorted(set(target.iloc[:development_rows]))
+    classes = pd.Index([*seen, *sorted(set(target) - set(seen))])
+    return classes.get_indexer(target).astype(float)
+
+
+def _check_parts(name: str, frame: pd.DataFrame, parts: dict[str, np.ndarray]) -> None:
+    for part, rows in parts.items():
+        if len(rows) < _LEAST_ROWS or frame["unit"].iloc[rows].nunique() < 2:
+            raise DataError(
+                f"The data set '{name}' leaves only {len(rows)} {part} rows, in "
+                f"{frame['unit'].iloc[rows].nunique()} groups. It needs more rows or more groups."
+            )
+    if frame["target"].iloc[parts["train"]].nunique() < 2:
+        raise DataError(f"The target of '{name}' has a single value on the training rows.")

@@ -1,0 +1,55 @@
+"""Run one job: `python -m qreferee.worker STUDY JOB_FILE USER_FOLDER`, from the project.
+
+This command and the job file are all that a later qreferee needs to run a frozen archive.
+"""
+
+import json
+import os
+import sys
+from importlib import import_module
+from pathlib import Path
+
+from qreferee.errors import RunError, exit_on_error
+from qreferee.store.digests import digest_bytes
+from qreferee.store.jobs import Job
+from qreferee.store.layout import Study
+from qreferee.store.stage_table import STAGES, code_digest
+from qreferee.store.user_files import read_user_file
+
+# A sum's last bits depend on how it is split among threads, so jobs run side by side instead.
+_THREAD_LIMITS = (
+    "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS",
+    "NUMBA_NUM_THREADS",
+)  # fmt: skip
+
+
+def execute(study: Study, job: Job, user_folder: Path) -> None:
+    from qreferee.store.context import Context
+
+    def refuse_edited_source() -> None:
+        if code_digest.__wrapped__(job.stage) != job.code:
+            raise RunError("qreferee's source changed after this run was planned. Run it again.")
+        for path, digest in job.parameters.get("files", {}).items():
+            if digest_bytes(read_user_file(user_folder, path)) != digest:
+                raise RunError(f"{path} changed after this run was planned. Run it again.")
+
+    refuse_edited_source()
+    module, function = STAGES[job.stage].function.split(":")
+    stage = getattr(import_module(f"qreferee.stages.{module}"), function)
+    context = Context(study, job, user_folder)
+    with context.timing("job"):
+        stage(context)
+    # Modules load lazily, so an edit during the job counts too. Timings mark a job as whole.
+    refuse_edited_source()
+    context.write_timings()
+
+
+def main(name: str, job_file: str, user_folder: str) -> None:
+    os.environ.update(dict.fromkeys(_THREAD_LIMITS, "1"))
+    with exit_on_error():
+        job = Job(**json.loads(Path(job_file).read_bytes()))
+        execute(Study(Path(), name), job, Path(user_folder))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
