@@ -1,0 +1,19 @@
+"""Each config/<study>.yaml is a target of that name. `verify` and `tables` cover all studies.
+
+The package plans the jobs and owns their identity. This workflow only schedules them.
+"""
+
+from snakemake.utils import min_version
+
+min_version("9.10")
+
+
+include: "workflow/rules/common.smk"
+include: "workflow/rules/stages.smk"
+include: "workflow/rules/targets.smk"
+
+
+rule all:
+    default_target: True
+    input:
+        receipts(DEFAULT_STUDY),

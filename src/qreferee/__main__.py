@@ -1,0 +1,3 @@
+from qreferee.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""What each command prints. The command line imports one only when it is called."""

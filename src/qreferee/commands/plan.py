@@ -1,0 +1,57 @@
+"""`qreferee plan`: what a run would do and what it would cost. It runs nothing."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from rich import box
+from rich.table import Table
+
+from qreferee.commands.console import console, say, say_alarms
+from qreferee.commands.run import available_cores
+from qreferee.findings import Alarm
+from qreferee.protocol.schema import parse_protocol
+from qreferee.running.run import plan_run
+from qreferee.store.layout import Study
+
+
+def _say_table(rows: Sequence[Mapping[str, Any]]) -> None:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    for heading in rows[0]:
+        table.add_column(heading, overflow="fold")
+    for row in rows:
+        table.add_row(*map(str, row.values()))
+    console.print(table, soft_wrap=False)
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 120:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
+
+
+def show_plan(study: Study) -> None:
+    run = plan_run(study)
+    pending, cores = run.pending(), available_cores()
+    status = f"frozen as {run.freeze}" if run.freeze else "a draft, so its test rows are held back"
+    say(f"{study.name} is {status}.")
+    _say_table(
+        [
+            {
+                "rule": stage,
+                "jobs": len(run.plan.of_stage(stage)),
+                "to run": sum(job.stage == stage for job in pending),
+                "CPU time": _duration(sum(job.seconds for job in pending if job.stage == stage)),
+            }
+            for stage in dict.fromkeys(job.stage for job in run.plan.jobs)
+        ]
+    )
+    if budget := parse_protocol(run.plan.of_stage("analyse")[0].parameters["protocol"]).budget():
+        say("Parity audit: passed. Every arm that is not marked naive keeps to the shared budget.")
+        _say_table(budget)
+    say_alarms([Alarm(**alarm) for alarm in run.plan.alarms])
+    seconds = [job.seconds for job in pending]
+    time = _duration(max([sum(seconds) / cores, *seconds]))
+    say(
+        f"{len(pending)} of {len(run.plan.jobs)} jobs to run. Estimated time: {time} on {cores} "
+        f"cores. Estimated disk: {sum(job.disk_mb for job in pending):,.0f} MB."
+    )

@@ -1,0 +1,63 @@
+"""`qreferee run`: bring a study up to date, and print its verdicts."""
+
+import os
+from collections.abc import Sequence
+
+from rich.text import Text
+
+from qreferee.commands.console import say, say_alarms
+from qreferee.findings import Alarm
+from qreferee.running.launch import launch
+from qreferee.running.lock import locked
+from qreferee.running.repair import begin
+from qreferee.running.tables import stored_analysis
+from qreferee.store.layout import Study
+from qreferee.store.manifest import read_manifest
+
+_COLOURS = {"supported": "green", "unsupported": "red"}
+_MOST_SLICES = 6
+
+
+def available_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def run_study(study: Study, cores: int | None, options: Sequence[str]) -> None:
+    said: list[Alarm] = []
+    with locked(study):
+        run = begin(study)
+        if run.receipt.exists() and not options:
+            say(f"Nothing to be done: {study.name} is up to date.")
+        else:
+            status = "frozen" if run.freeze else "a draft"
+            say(f"Running {study.name} ({status}): {len(run.pending())} jobs.")
+            said = [Alarm(**alarm) for alarm in run.plan.alarms]
+            say_alarms(said)
+            launch(run, cores or available_cores(), options)
+        if run.receipt.exists():
+            say_verdicts(study, said)
+
+
+def say_verdicts(study: Study, said: Sequence[Alarm] = ()) -> None:
+    analysis = stored_analysis(study, read_manifest(study))
+    say(Text(f"\n{analysis.question}", "bold"))
+    say(analysis.headline)
+    for finding in analysis.findings:
+        mark = " (exploratory)" * (analysis.draft or finding.exploratory)
+        style = f"bold {_COLOURS.get(finding.verdict, 'yellow')}"
+        say(Text.assemble(f"\n{finding.claim}: ", (finding.verdict, style), mark))
+        say(f"  {' '.join([finding.sentence, *finding.remarks])}")
+        for piece in finding.slices if 1 < len(finding.slices) <= _MOST_SLICES else ():
+            against = f", against {piece.against}" if piece.against else ""
+            say(f"  - {piece.label}{against}: {piece.verdict}; {piece.reason}")
+    say()
+    for audit in (audit for audit in analysis.audits if not audit.passed):
+        say(Text.assemble((f"Failed audit ({audit.name}): ", "red"), audit.detail))
+    say_alarms([alarm for alarm in analysis.alarms if alarm not in said])
+    for caveat in analysis.caveats:
+        say(f"Note: {caveat}")
+    if analysis.draft:
+        say(f"This is a draft. To score the held-back rows: qreferee freeze {study.name}")
+    say(f"Report: {study.results / 'report.html'}")

@@ -1,0 +1,24 @@
+"""`qreferee tables`."""
+
+from pathlib import Path
+
+from qreferee.commands.console import say
+from qreferee.running.tables import regenerate_tables
+from qreferee.store.layout import Study, studies_in
+
+
+def tables(project: Path, name: str | None, archived: bool) -> None:
+    finished = [study for study in studies_in(project, "results/*/") if study.manifest.exists()]
+    if not name and not finished:
+        say("No study here has been run, so there are no tables.")
+    for study in [Study(project, name)] if name else finished:
+        folder, differing = regenerate_tables(study, archived)
+        if not differing:
+            say(f"{study.name}: regenerated the tables in {folder}, with the published bytes.")
+            continue
+        say(
+            f"{study.name}: this code formats {', '.join(differing)} differently, so its tables "
+            f"are in {folder} and the published ones are untouched."
+            + " For a frozen study, --archived runs the archive's own code."
+            * (not archived)
+        )

@@ -1,0 +1,1 @@
+"""Running a planned study: locks, repair, Snakemake, publication and housekeeping."""
