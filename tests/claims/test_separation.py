@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+from scipy.special import softmax
+from sklearn.metrics import silhouette_samples
+from sklearn.preprocessing import scale
+
+from qreferee.claims.separation import calibration_error, fit_temperature, margins, silhouettes
+
+
+@pytest.mark.parametrize("rows", [12, 256, 700])
+def test_silhouettes_match_scikit_learn(rows):
+    rng = np.random.default_rng(rows)
+    labels = rng.choice([0, 2, 5], rows)
+    labels[0] = 7
+    features = (rng.normal(size=(rows, 6)) + 0.4 * labels[:, None]) * np.arange(1, 7)
+    expected = silhouette_samples(scale(features), labels)
+    np.testing.assert_allclose(silhouettes(features, labels), expected, atol=1e-9)
+
+
+def test_columns_of_rounding_noise_do_not_count():
+    rng = np.random.default_rng(0)
+    features, labels = rng.normal(size=(40, 3)), np.arange(40) % 2
+    noise = 1e-17 * rng.normal(size=(40, 5))
+    np.testing.assert_allclose(
+        silhouettes(np.hstack([features, noise]), labels), silhouettes(features, labels)
+    )
+    assert not silhouettes(noise, labels).any()
+
+
+def test_one_class_has_no_silhouette():
+    with pytest.raises(ValueError, match="two classes"):
+        silhouettes(np.eye(3), np.zeros(3, dtype=int))
+
+
+def test_margin_is_the_true_score_less_the_best_other():
+    scores = np.array([[0.7, 0.2, 0.1], [0.5, 0.1, 0.4]])
+    np.testing.assert_allclose(margins(scores, np.array([0, 1])), [0.5, -0.4])
+
+
+def test_a_known_temperature_is_recovered_and_calibrates():
+    rng = np.random.default_rng(1)
+    scores = rng.normal(size=(20_000, 4))
+    labels = (scores / 0.3 + rng.gumbel(size=scores.shape)).argmax(axis=1)
+    temperature = fit_temperature(scores, labels)
+    assert temperature == pytest.approx(0.3, rel=0.05)
+    assert calibration_error(scores, labels, temperature) < 0.015
+    assert calibration_error(scores, labels, 1.0) > 0.2
+
+
+def test_calibration_error_matches_a_loop_over_bins():
+    rng = np.random.default_rng(2)
+    scores, labels = rng.normal(size=(300, 3)), rng.integers(3, size=300)
+    confidence = softmax(scores / 0.5, axis=1).max(axis=1)
+    correct = scores.argmax(axis=1) == labels
+    bins = [(confidence >= k / 5) & (confidence < (k + 1) / 5) for k in range(1, 5)]
+    expected = sum(b.mean() * abs(correct[b].mean() - confidence[b].mean()) for b in bins)
+    assert calibration_error(scores, labels, 0.5, bins=5) == pytest.approx(expected)
