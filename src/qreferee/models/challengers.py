@@ -42,7 +42,7 @@ class KernelMachine(Predictor):
         return min(shape.rows, self.max_rows) * (shape.inputs + 2)
 
     def seconds(self, shape: Shape) -> float:
-        return shape.rows * min(shape.rows, self.max_rows) * 2e-8
+        return shape.rows * min(shape.rows, self.max_rows) * 1.1e-8
 
 
 class KernelRidge(KernelMachine):
@@ -79,7 +79,7 @@ class RbfSvm(KernelMachine):
         return _with_standard_target(SVR(C=self.c, gamma=gamma))
 
     def seconds(self, shape: Shape) -> float:
-        return 2 * super().seconds(shape)
+        return 2.5 * super().seconds(shape)
 
 
 class Mlp(Predictor):

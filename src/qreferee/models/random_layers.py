@@ -1,11 +1,32 @@
 """The two classical feature maps that scikit-learn lacks."""
 
 from dataclasses import dataclass
+from math import factorial
 from typing import Self
 
 import numpy as np
 
-_ROWS_IN_CACHE = 256
+from qreferee.simulators.compiled import kernel
+
+_ROWS_IN_CACHE = 128
+_SERIES = tuple(1 / factorial(order) for order in range(12, 0, -1))
+
+
+@kernel(error_model="numpy", fastmath={"contract"})
+def leak_towards_tanh(state: np.ndarray, drive: np.ndarray, leak_rate: float) -> None:
+    """state += leak_rate · (tanh(drive) − state), on flat arrays.
+
+    Unlike NumPy's tanh in double precision, which would take most of a step, this vectorises.
+    """
+    for unit in range(len(state)):
+        # tanh x = u / (u + 2) for u = exp(2x) − 1: a series at 2x / 128, doubled seven times.
+        x = min(max(drive[unit], -20.0), 20.0) / 64
+        u = 0.0
+        for order in range(12):
+            u = x * (u + _SERIES[order])
+        for _ in range(7):
+            u *= u + 2
+        state[unit] += leak_rate * (u / (u + 2) - state[unit])
 
 
 @dataclass
@@ -39,25 +60,27 @@ class RowEchoState:
     seed: int
     spectral_radius: float
     input_scaling: float
+    bias_scaling: float
     leak_rate: float
 
     def fit(self, z: np.ndarray, y: object = None) -> Self:
         rng = np.random.default_rng(self.seed)
-        self.weights_, self.bias_ = self.input_scaling * rng.uniform(-1, 1, (2, self.width))
+        self.weights_ = self.input_scaling * rng.uniform(-1, 1, self.width)
+        self.bias_ = self.bias_scaling * rng.uniform(-1, 1, self.width)
         orthogonal = np.linalg.qr(rng.normal(size=(self.width, self.width))).Q
         self.recurrent_ = self.spectral_radius * orthogonal
         return self
 
     def transform(self, z: np.ndarray) -> np.ndarray:
         # One product per step serves the state, the input and the bias.
-        weights = np.vstack([self.recurrent_, self.weights_, self.bias_])
+        weights = np.column_stack([self.recurrent_.T, self.weights_, self.bias_])
         states = np.empty((len(z), self.width))
         for start in range(0, len(z), _ROWS_IN_CACHE):
             rows = z[start : start + _ROWS_IN_CACHE]
-            state = np.zeros((len(rows), self.width))
-            drive = np.ones((len(rows), self.width + 2))
+            stacked = np.zeros((self.width + 2, len(rows)))
+            state, stacked[-1] = stacked[:-2], 1
             for component in rows.T[::-1]:
-                drive[:, :-2], drive[:, -2] = state, component
-                state += self.leak_rate * (np.tanh(drive @ weights) - state)
-            states[start : start + _ROWS_IN_CACHE] = state
+                stacked[-2] = component
+                leak_towards_tanh(state.ravel(), (weights @ stacked).ravel(), self.leak_rate)
+            states[start : start + _ROWS_IN_CACHE] = state.T
         return states

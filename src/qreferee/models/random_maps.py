@@ -19,7 +19,7 @@ class Fourier(OneLayer):
     gamma: float = Field(1.0, gt=0, description="The RBF kernel's gamma, times the input count.")
 
     label = "random Fourier features"
-    search: ClassVar[dict[str, Range | Choice]] = {"gamma": Range(low=0.003, high=5, log=True)}
+    search: ClassVar[dict[str, Range | Choice]] = {"gamma": Range(low=0.001, high=5, log=True)}
 
     def build(self, request: Request) -> Any:
         from sklearn.kernel_approximation import RBFSampler
@@ -62,15 +62,17 @@ class TanhLayer(OneLayer):
 
 
 class EchoState(OneLayer):
-    spectral_radius: float = Field(0.9, gt=0)
-    input_scaling: float = Field(0.3, gt=0)
+    spectral_radius: float = Field(1.0, gt=0)
+    input_scaling: float = Field(0.1, gt=0)
+    bias_scaling: float = Field(0.3, ge=0)
     leak_rate: float = Field(1.0, gt=0, le=1)
 
     label = "echo state network"
     search: ClassVar[dict[str, Range | Choice]] = {
-        "spectral_radius": Range(low=0.6, high=1.4),
-        "input_scaling": Range(low=0.01, high=2, log=True),
-        "leak_rate": Range(low=0.3, high=1),
+        "spectral_radius": Range(low=0.7, high=1.3),
+        "input_scaling": Range(low=0.01, high=1, log=True),
+        "bias_scaling": Range(low=0.1, high=1, log=True),
+        "leak_rate": Range(low=0.6, high=1),
     }
 
     def build(self, request: Request) -> Any:
@@ -82,4 +84,4 @@ class EchoState(OneLayer):
         return shape.inputs * shape.width * (shape.width + 3)
 
     def seconds(self, shape: Shape) -> float:
-        return shape.rows * shape.inputs * shape.width * (shape.width / 2e10 + 6e-9)
+        return shape.rows * shape.inputs * shape.width * (shape.width / 2e10 + 3e-9)
