@@ -95,6 +95,9 @@ class Model(Strict):
         """The user's own files behind the model, relative to the project. A freeze keeps them."""
         return []
 
+    def check_files(self, folder: Path) -> None:
+        """Raise `ValueError`, naming the key, if those files cannot serve this setting."""
+
     def caveat(self) -> str | None:
         """What the report must say of an arm with this model."""
         return None

@@ -16,6 +16,10 @@ MODELS = {
     "kernel_ridge": "models.challengers:KernelRidge",
     "rbf_svm": "models.challengers:RbfSvm",
     "mlp": "models.challengers:Mlp",
+    "pennylane": "models.own.circuits:PennyLane",
+    "perceval": "models.own.circuits:Perceval",
+    "transformer": "models.own.scikit:Transformer",
+    "estimator": "models.own.scikit:Estimator",
 }
 
 

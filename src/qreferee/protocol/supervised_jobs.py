@@ -117,6 +117,11 @@ class DatasetJobs:
             )
         if len(protocol.seeds) * len(protocol.variants(self._name)) > MAX_CELLS:
             raise ProtocolError(f"{refused}seeds: a data set is limited to {MAX_CELLS:,} cells")
+        for variant in protocol.variants(self._name):
+            try:
+                variant.typical_model.check_files(self._planner.study.project)
+            except ValueError as error:
+                raise ProtocolError(f"{refused}arms.{variant.arm}.{error}") from None
         self._planner.alarms += profile.alarms
         rows = self._part_sizes(profile, draft=False).test
         least = (detectable_gap if metric.classifies else detectable_log_ratio)(max(rows, 1))

@@ -1,0 +1,43 @@
+format: 1
+question: Does either of my circuits beat classical feature maps of the same width?
+
+datasets:
+  digits: {source: digits, train: 300, validation: 150, test: 300}
+seeds: [11, 23, 37]
+sweep: {rank: [4]}
+parity: {width: 20, trials: 6}
+
+arms:
+  qubits:
+    role: quantum
+    model: pennylane
+    code: models/pennylane_circuit.py:circuit
+    search:
+      gain: {low: 0.05, high: 1.5, log: true}
+      coupling: {low: 0, high: 1.5}
+  photons:
+    role: quantum
+    model: perceval
+    code: models/perceval_circuit.py:circuit
+    input_state: [1, 1, 1, 0, 0, 0]
+    outputs: unbunched # 20 patterns
+    search:
+      gain: {low: 0.05, high: 1.5, log: true}
+  sketch:
+    role: classical
+    model: transformer
+    code: models/scikit_models.py:sketch
+    search:
+      degree: [2, 3]
+      gamma: {low: 0.01, high: 1, log: true}
+  rff: {role: classical, model: rff}
+  forest:
+    role: challenger
+    model: estimator
+    code: models/scikit_models.py:forest
+    search:
+      leaf: {low: 1, high: 10, integer: true}
+
+claims:
+  qubits_help: {kind: superiority, arm: qubits, against: [sketch, rff]}
+  photons_help: {kind: superiority, arm: photons, against: [sketch, rff]}

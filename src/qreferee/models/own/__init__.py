@@ -1,0 +1,1 @@
+"""Users' own models: code in their files, and features computed elsewhere."""
