@@ -84,6 +84,15 @@ def tables(
     tables(PROJECT, name, archived)
 
 
+@app.command()
+def schema() -> None:
+    """Print the JSON Schema of a protocol, for an editor to check against."""
+    from qreferee.protocol.json_schema import protocol_schema
+    from qreferee.store.digests import readable_json
+
+    typer.echo(readable_json(protocol_schema()), nl=False)
+
+
 def main() -> None:
     with exit_on_error():
         app(prog_name="qreferee")

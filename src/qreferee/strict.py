@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from importlib import import_module
-from typing import Annotated, Any, Literal, get_args, get_origin
+from typing import Annotated, Any, get_args
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, model_validator
 
@@ -58,19 +58,24 @@ class Strict(BaseModel):
             if key in read:
                 raise ValueError(f"the key '{key}' is repeated")
             if key in fields:
-                value = _checked(key, value, fields[key].annotation)
+                value = _checked(key, value, _leaves(fields[key].annotation))
             elif cls.model_config["extra"] == "forbid":
                 raise ValueError(unknown("key", key, fields))
             read[key] = value
         return read
 
 
-def _checked(key: str, value: Any, annotation: Any) -> Any:
-    kinds = (annotation, *get_args(annotation))
-    if isinstance(value, bool) and bool not in kinds and (int in kinds or float in kinds):
+def _leaves(annotation: Any) -> list[Any]:
+    """The types and keywords within an annotation, at any depth."""
+    return [leaf for part in get_args(annotation) for leaf in _leaves(part)] or [annotation]
+
+
+def _checked(key: str, value: Any, allowed: list[Any]) -> Any:
+    if isinstance(value, list):
+        return [_checked(key, item, allowed) for item in value]
+    if isinstance(value, bool) and bool not in allowed and (int in allowed or float in allowed):
         raise ValueError(f"'{key}' needs a number, not {str(value).lower()}")
-    keywords = [word for kind in kinds if get_origin(kind) is Literal for word in get_args(kind)]
-    return value.lower() if isinstance(value, str) and value.lower() in keywords else value
+    return value.lower() if isinstance(value, str) and value.lower() in allowed else value
 
 
 def registered(what: str, registry: Mapping[str, str], name: object) -> Any:

@@ -4,7 +4,15 @@ from collections.abc import Iterator
 from itertools import product
 from typing import Annotated, Any, Self, get_args
 
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from qreferee.evaluation.parity import MAX_TRIALS, MAX_WIDTH, Parity
 from qreferee.evaluation.policies import PolicyName
@@ -31,6 +39,18 @@ def check_only(only: dict[str, list[Any]], axes: dict[str, list[Any]], within: s
                 raise ValueError(f"{within}only: {unknown(axis, value, set(map(str, axes[axis])))}")
 
 
+def _known_model(name: str) -> str:
+    model_class(name)
+    return name.lower()
+
+
+def _in_models_case(values: dict[str, Any], model: str) -> dict[str, Any]:
+    """Built-in parameters may be typed in any letter case. A user's own keep theirs."""
+    known = (*model_class(model).model_fields, "policy")
+    keys = distinct([key.lower() if key.lower() in known else key for key in values])
+    return dict(zip(keys, values.values(), strict=True))
+
+
 def _parse_space(given: Any) -> Any:
     if isinstance(given, list):
         return Choice(choices=given)
@@ -51,7 +71,7 @@ class Arm(Strict):
     model_config = ConfigDict(extra="allow")
 
     role: Role
-    model: Annotated[str, AfterValidator(str.lower)]
+    model: Annotated[str, AfterValidator(_known_model)]
     search: dict[str, Space] = Field({}, description="Ranges that replace or add to the model's.")
     sweep: dict[str, Axis] = Field({}, description="Parameter values, each tuned afresh.")
     only: dict[str, Axis] = Field(
@@ -66,11 +86,12 @@ class Arm(Strict):
 
     @property
     def parameters(self) -> dict[str, Any]:
-        fields = model_class(self.model).model_fields
-        return {
-            key.lower() if key.lower() in fields else key: value
-            for key, value in (self.model_extra or {}).items()
-        }
+        return _in_models_case(self.model_extra or {}, self.model)
+
+    @field_validator("search", "sweep")
+    @classmethod
+    def _accept_any_case(cls, values: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
+        return _in_models_case(values, info.data["model"]) if "model" in info.data else values
 
     @model_validator(mode="after")
     def _check_keys(self) -> Self:

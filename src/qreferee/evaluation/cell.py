@@ -63,7 +63,7 @@ class Cell:
                 # A fixed number of updates is the budget, so stopping there is not news.
                 warnings.filterwarnings("ignore", message=".*Maximum iterations.*")
                 yield
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             cause = error if isinstance(error, ModelError) else f"{type(error).__name__}: {error}"
             at = f" ({spell(setting)})" if setting else ""
             raise ModelError(

@@ -117,6 +117,12 @@ class DatasetJobs:
             )
         if len(protocol.seeds) * len(protocol.variants(self._name)) > MAX_CELLS:
             raise ProtocolError(f"{refused}seeds: a data set is limited to {MAX_CELLS:,} cells")
+        # Text and missing values add columns, so other sources are checked once they are encoded.
+        if self._source.scaling == "common" and max(protocol.sweep.rank or [0]) > profile.inputs:
+            raise ProtocolError(
+                f"{refused}sweep.rank: {max(protocol.sweep.rank)} is more than the "
+                f"{profile.inputs} inputs of '{self._name}'"
+            )
         for variant in protocol.variants(self._name):
             try:
                 variant.typical_model.check_files(self._planner.study.project)
