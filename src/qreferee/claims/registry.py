@@ -22,6 +22,7 @@ KINDS = {
     "operating_point": "claims.operating_point:OperatingPoint",
     "simulability": "claims.simulability:Simulability",
     "schema_audit": "claims.schema_audit:SchemaAudit",
+    "success_gain": "claims.boltzmann.success_gain:SuccessGain",
 }
 
 

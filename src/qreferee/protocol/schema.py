@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 DESIGNS = {
     "supervised": "protocol.supervised:Supervised",
+    "boltzmann": "protocol.boltzmann:Boltzmann",
 }
 
 

@@ -14,6 +14,7 @@ _CORE = (
     "stages/scoring.py",
 )  # fmt: skip
 _MODELS = ("evaluation", "models", "simulators", "datasets/__init__.py", "datasets/source.py")
+_BOLTZMANN = ("simulators/__init__.py", "simulators/boltzmann", "simulators/compiled.py")
 _CLAIMS = (*_MODELS, "claims", "datasets", "statistics")
 
 
@@ -44,6 +45,19 @@ STAGES = {
     "features": Stage("features:features", _MODELS, omissible=("features",)),
     "readout": Stage("readout:readout", _MODELS, ("cell_scores",), ("predictions",), reveals=True),
     "probe": Stage("probe:probe", _CLAIMS, omissible=("probe",)),
+    "instances": Stage(
+        "boltzmann:instances", _BOLTZMANN, ("instances", "terms", "representations"), reveals=True
+    ),
+    "trajectories": Stage(
+        "boltzmann:trajectories",
+        _BOLTZMANN,
+        ("trajectories", "replays"),
+        ("states", "replay_states"),
+        reveals=True,
+    ),
+    "longer_trajectories": Stage(
+        "boltzmann:longer_trajectories", _BOLTZMANN, ("longer_trajectories",), reveals=True
+    ),
     "analyse": Stage(
         "analyse:analyse", (*_CLAIMS, "protocol"), ("analysis", "claims", "scores"), reveals=True
     ),

@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -130,6 +130,8 @@ def instance_table(instances: Sequence[Instance]) -> Columns:
                 "instance_id": instance.instance_id,
                 "base_seed": instance.base_seed,
                 "accepted_attempt": instance.accepted_attempt,
+                # As text, since it may not fit a signed 64-bit integer.
+                "random_tree_seed": str(instance.random_tree_seed),
                 "spins": instance.target.spins,
                 "ground_index": instance.target.ground_index,
                 "ground_energy": instance.target.ground_energy,
@@ -149,3 +151,18 @@ def term_table(instances: Sequence[Instance]) -> Columns:
         for (i, j), value in zip(terms, target.coefficients(target.edges), strict=True):
             rows.append({"instance_id": instance.instance_id, "i": i, "j": j, "coefficient": value})
     return from_rows(rows)
+
+
+def from_tables(described: list[dict[str, Any]], terms: list[dict[str, Any]]) -> list[Instance]:
+    """The instances behind rows of `instance_table`, given the rows of `term_table`."""
+    instances = []
+    for row in described:
+        name, spins = row["instance_id"], row["spins"]
+        own = [term for term in terms if term["instance_id"] == name]
+        values = np.array([term["coefficient"] for term in own])
+        edges = tuple((term["i"], term["j"]) for term in own[spins:])
+        spectrum = row["ground_index"], row["ground_energy"], row["spectral_gap"]
+        target = Target(values[:spins], edges, values[spins:], *spectrum)
+        seeds = row["base_seed"], row["accepted_attempt"], int(row["random_tree_seed"])
+        instances.append(Instance(name, target, *seeds))
+    return instances

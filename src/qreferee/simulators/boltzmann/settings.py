@@ -44,7 +44,7 @@ class Ensemble(Strict):
     )
     master_seed: Seed = Field(default=20260825, description="Source of every instance seed.")
     engineering_instances: int = Field(
-        default=4, ge=1, le=1000, description="Instances for drafts."
+        default=4, ge=2, le=1000, description="Instances for drafts."
     )
     confirmatory_instances: int = Field(
         default=24, ge=2, le=1000, description="Instances held back for the frozen run."

@@ -1,0 +1,1 @@
+"""Claims and reports on Boltzmann machines trained towards Ising ground states."""

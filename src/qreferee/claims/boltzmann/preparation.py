@@ -1,0 +1,80 @@
+"""What each representation costs to prepare, and the criterion on that cost."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from qreferee.claims.boltzmann.comparison import WORDS
+from qreferee.claims.boltzmann.design import Preparation
+from qreferee.claims.boltzmann.evidence import Evidence
+from qreferee.claims.boltzmann.tabulate import Row, counts
+from qreferee.findings import Column, Exhibits, Table, Value
+
+
+@dataclass(frozen=True)
+class Criterion:
+    met: bool
+    sentence: str
+    numbers: dict[str, Value]
+
+
+def _span(values: pd.Series) -> str:
+    low, high = values.min(), values.max()
+    return f"{low:,}" if low == high else f"{low:,} to {high:,}"
+
+
+def judge_preparation(rule: Preparation, resources: pd.DataFrame) -> Criterion:
+    indexed = resources.set_index(["graph", "instance_id"])
+    cheap, costly = indexed.loc[rule.graph], indexed.loc[rule.against]
+    entries, cnots = (float((cheap[k] / costly[k]).median()) for k in ("table_entries", "cnots"))
+    narrower = cheap["width"].max() <= rule.max_width < costly["width"].min()
+    met = bool(narrower and max(entries, cnots) <= rule.max_ratio)
+    sentence = (
+        f"The preparation criterion is {'met' if met else 'not met'}: the {WORDS[rule.graph]} has "
+        f"width {_span(cheap['width'])} against the {WORDS[rule.against]}'s "
+        f"{_span(costly['width'])}, and a median {entries:.3f} of its table entries and "
+        f"{cnots:.3f} of its CNOTs (limits: width {rule.max_width}, ratio {rule.max_ratio:g})."
+    )
+    if costly["upper_bound"].any():
+        sentence += (
+            f" The {WORDS[rule.against]}'s costs are upper bounds from a greedy order, which "
+            f"favours the {WORDS[rule.graph]}."
+        )
+    numbers: dict[str, Value] = {
+        "preparation met": met,
+        "preparation entries ratio": entries,
+        "preparation cnots ratio": cnots,
+    }
+    return Criterion(met, sentence, numbers)
+
+
+def preparation_exhibits(evidence: Evidence, criterion: Criterion | None) -> Exhibits:
+    rows: list[Row] = [
+        [
+            WORDS[str(graph)] + " (upper bounds)" * bool(own["upper_bound"].any()),
+            own["parameter_count"].median(),
+            own["target_edges"].mean(),
+            own["target_norm"].median(),
+            *(_span(own[key]) for key in ("width", "table_entries", "cnots")),
+        ]
+        for graph, own in evidence.resources.groupby("graph", sort=False)
+    ]
+    caption = (
+        "Resources to prepare each representation's pure state, over the instances. The mixed "
+        f"state takes {evidence.design.ensemble.spins} more CNOTs. Entries and CNOTs differ by "
+        "one, so they are one measure. Target edges (mean) and target norm (median) say how much "
+        "of the target a graph holds, and so how much a target-biased start gives it."
+    )
+    table = Table(
+        name="preparation",
+        caption=f"{caption} {criterion.sentence}" if criterion else caption,
+        columns=[
+            Column(heading="Graph"),
+            *counts("Parameters"),
+            Column(heading="Target edges", style="number", digits=1),
+            Column(heading="Target norm", style="number", digits=1),
+            *counts("Width", "Table entries", "CNOTs"),
+        ],
+        rows=rows,
+    )
+    return Exhibits(tables=[table], numbers=criterion.numbers if criterion else {})

@@ -1,0 +1,150 @@
+"""Success counts and the planned comparisons between them."""
+
+import numpy as np
+
+from qreferee.claims.boltzmann.comparison import WORDS
+from qreferee.claims.boltzmann.evidence import Evidence
+from qreferee.claims.boltzmann.success_gain import QUANTITY
+from qreferee.claims.boltzmann.tabulate import (
+    ARM_COLUMNS,
+    GAIN,
+    INTERVAL,
+    Row,
+    counts,
+    defined,
+    gain_cells,
+    gain_numbers,
+    gain_series,
+)
+from qreferee.findings import Column, Exhibits, Figure, Panel, Series, Table
+from qreferee.statistics.clusters import ClusterEffect
+
+_CURVE_POINTS = 41
+_PAIRS = "Pairs count the successes of treatment only / control only / both / neither."
+
+
+def success_exhibits(evidence: Evidence, published: dict[str, int]) -> Exhibits:
+    successes = {cell: int(rows["success"].sum()) for cell, rows in evidence.cells.items()}
+    table = Table(
+        name="successes",
+        caption=(
+            f"Successes on {len(evidence.instances)} instances, the mean step of first success, "
+            "the median of each trajectory's least normalised gap, and the mean final "
+            "probability of the ground state."
+        ),
+        columns=[
+            *ARM_COLUMNS,
+            *counts("Runs", "Successes", *["Published"] * bool(published)),
+            Column(heading="Step", style="number", digits=1),
+            Column(heading="Least gap", style="number"),
+            Column(heading="Probability", style="number"),
+        ],
+        rows=[
+            [
+                *cell.words,
+                len(rows),
+                successes[cell],
+                *[published.get(cell.name)] * bool(published),
+                defined(rows["first_success_step"].mean()),
+                rows["minimum_normalized_gap"].median(),
+                rows["final_pstar"].mean(),
+            ]
+            for cell, rows in evidence.cells.items()
+        ],
+    )
+    return Exhibits(
+        tables=[table],
+        figures=[_curves(evidence)],
+        numbers={f"successes {cell.name}": count for cell, count in successes.items()},
+    )
+
+
+def _curves(evidence: Evidence) -> Figure:
+    steps = np.unique(np.linspace(0, evidence.design.training.max_states - 1, _CURVE_POINTS) // 1)
+    panels: dict[str, list[Series]] = {}
+    for cell, rows in evidence.cells.items():
+        reached = rows["first_success_step"].to_numpy() <= steps[:, None]
+        curve = Series(label=WORDS[cell.graph], x=steps.tolist(), y=reached.mean(axis=1).tolist())
+        panels.setdefault(", ".join(cell.words[:2]), []).append(curve)
+    return Figure(
+        name="successes",
+        caption="The share of trajectories that have succeeded by each step.",
+        kind="lines",
+        x_label="step",
+        y_label="success rate",
+        panels=[Panel(title=title, series=series) for title, series in panels.items()],
+    )
+
+
+def _pairs(effect: ClusterEffect) -> str:
+    return f"{effect.treatment_only}/{effect.control_only}/{effect.both}/{effect.neither}"
+
+
+def primary_exhibits(evidence: Evidence) -> Exhibits:
+    rows: list[Row] = []
+    for name, claim in evidence.claims.items():
+        effect = evidence.effects[name]
+        rows.append(
+            [
+                name + " (exploratory)" * (name in evidence.amended),
+                claim.min_effect,
+                *gain_cells(effect),
+                effect.p_value,
+                [effect.holm_low, effect.holm_high],
+                f"{100 * effect.holm_confidence:.3g}%",
+                effect.holm_p_value,
+                _pairs(effect),
+            ]
+        )
+    described = "; ".join(f"{name}, {c.described()}" for name, c in evidence.claims.items())
+    table = Table(
+        name="primary_effects",
+        caption=(
+            f"Gains in success rate: {described}. Holm's intervals are not simultaneous, and a "
+            f"tie in p gives the earlier claim the higher level. {_PAIRS}"
+        ),
+        columns=[
+            Column(heading="Claim"),
+            Column(heading="Minimum", style="number", digits=2),
+            GAIN,
+            Column(heading="Raw interval", style="interval"),
+            Column(heading="Raw p", style="p", digits=5),
+            Column(heading="Holm interval", style="interval"),
+            Column(heading="Level"),
+            Column(heading="Holm p", style="p", digits=5),
+            Column(heading="Pairs"),
+        ],
+        rows=rows,
+    )
+    return Exhibits(tables=[table])
+
+
+def secondary_exhibits(evidence: Evidence) -> Exhibits:
+    if not (comparisons := evidence.design.secondary):
+        return Exhibits()
+    effects = evidence.compare(comparisons, evidence.trajectories)
+    caption = "Secondary comparisons, with unadjusted 95% intervals. They carry no verdict."
+    table = Table(
+        name="secondary_effects",
+        caption=f"{caption} {_PAIRS}",
+        columns=[
+            Column(heading="Name"),
+            Column(heading="Comparison"),
+            GAIN,
+            INTERVAL,
+            Column(heading="Pairs"),
+        ],
+        rows=[
+            [name, comparisons[name].described(), *gain_cells(effect), _pairs(effect)]
+            for name, effect in effects.items()
+        ],
+    )
+    labelled = {f"{name}: {comparisons[name].described()}": e for name, e in effects.items()}
+    figure = Figure(
+        name=table.name,
+        caption=caption,
+        kind="intervals",
+        y_label=QUANTITY,
+        panels=[Panel(series=[gain_series(labelled)], guides={"no gain": 0})],
+    )
+    return Exhibits(tables=[table], figures=[figure], numbers=gain_numbers(effects))
