@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import product
-from typing import Annotated, Any, Self, get_args
+from typing import Annotated, Any, ClassVar, Self, get_args
 
 from pydantic import (
     AfterValidator,
@@ -17,7 +17,7 @@ from pydantic import (
 from qreferee.evaluation.parity import MAX_TRIALS, MAX_WIDTH, Parity
 from qreferee.evaluation.policies import PolicyName
 from qreferee.evaluation.variant import WIDTH, Role, Variant
-from qreferee.models.contract import Choice, FeatureMap, Range, Scalar
+from qreferee.models.contract import FeatureMap, Model, Range, Scalar, Space
 from qreferee.models.registry import model_class
 from qreferee.strict import Strict, unknown
 
@@ -51,18 +51,7 @@ def _in_models_case(values: dict[str, Any], model: str) -> dict[str, Any]:
     return dict(zip(keys, values.values(), strict=True))
 
 
-def _parse_space(given: Any) -> Any:
-    if isinstance(given, list):
-        return Choice(choices=given)
-    if isinstance(given, Range | Choice):
-        return given
-    if not isinstance(given, dict):
-        raise ValueError("needs {low: ..., high: ...} or a list of choices")
-    return (Choice if "choices" in given else Range).model_validate(given)
-
-
 Axis = Annotated[list[Scalar], Field(min_length=1, max_length=1000), AfterValidator(distinct)]
-Space = Annotated[Range | Choice, BeforeValidator(_parse_space)]
 
 
 class Arm(Strict):
@@ -95,18 +84,16 @@ class Arm(Strict):
 
     @model_validator(mode="after")
     def _check_keys(self) -> Self:
-        model = model_class(self.model)
+        model = self.declaration
+        known = [*model.model_fields, *self.stage_keys]
         named = [*self.parameters, *self.sweep, *self.search]
         if "policy" in self.model_fields_set and self.policy != "fixed":
             named.append("policy")
         for key in named:
             if named.count(key) > 1:
                 raise ValueError(f"'{key}' may be fixed, swept or searched, but only one of these")
-            if model.model_config["extra"] == "forbid" and key not in (
-                *model.model_fields,
-                "policy",
-            ):
-                raise ValueError(unknown("key", key, [*model.model_fields, *Arm.model_fields]))
+            if model.model_config["extra"] == "forbid" and key not in (*known, "policy"):
+                raise ValueError(unknown("key", key, [*known, *Arm.model_fields]))
         for policy in self.sweep.get("policy", []):
             if policy not in get_args(PolicyName):
                 raise ValueError(unknown("policy", policy, get_args(PolicyName)))
@@ -118,7 +105,7 @@ class Arm(Strict):
         self, name: str, shared: dict[str, list[Any]], parity: Parity
     ) -> Iterator[Variant]:
         """One variant per point of the shared sweep and the arm's own; `pool` is left unset."""
-        model = model_class(self.model)
+        model = self.declaration
         matched = issubclass(model, FeatureMap) and self.role != "challenger"
         axes = {axis: values for axis, values in shared.items() if matched or axis != "policy"}
         axes |= self.sweep
@@ -143,7 +130,11 @@ class Arm(Strict):
                 exact=parity.width is not None or self.width is not None,
                 pool=None,
             )
-            yield _completed(variant)
+            yield _completed(self._staged(variant, parity))
+
+    def _staged(self, variant: Variant, parity: Parity) -> Variant:
+        """The variant with the settings of any stage around its model."""
+        return variant
 
 
 def _completed(variant: Variant) -> Variant:
@@ -151,7 +142,7 @@ def _completed(variant: Variant) -> Variant:
     typical, *_ = [variant.configured(setting) for setting in variant.extreme_settings()]
     variant.fixed = typical.model_dump(mode="json", exclude=set(variant.search))
     tunes_width = isinstance(typical, FeatureMap) and not variant.exact
-    if tunes_width and typical.own_width(variant.shape({}, 0, 1)) is None:  # type: ignore[attr-defined]
+    if tunes_width and typical.takes_width(variant.shape({}, 0, 1)):  # type: ignore[attr-defined]
         least = max(1, variant.width // 16)
         variant.search[WIDTH] = Range(low=least, high=variant.width, log=True, integer=True)
     return variant

@@ -10,7 +10,7 @@ from qreferee.models.contract import FeatureMap, Request, Shape
 from qreferee.models.own.code import Code
 
 
-class PennyLane(Code, FeatureMap):
+class PennyLane(FeatureMap, Code):
     """`code` names a QNode of one row, or a function that returns one."""
 
     label = "the user's PennyLane circuit"
@@ -26,7 +26,7 @@ class PennyLane(Code, FeatureMap):
         return QNodeFeatures(self.call(request))
 
 
-class Perceval(Code, FeatureMap):
+class Perceval(FeatureMap, Code):
     """`code` names a function from one row to a circuit. Features are output probabilities."""
 
     input_state: list[Annotated[int, Field(ge=0)]] = Field(

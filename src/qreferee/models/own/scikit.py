@@ -20,14 +20,14 @@ def _ready(model: Any, method: str, seed: int) -> Any:
     return model.set_params(**dict.fromkeys(unseeded, seed)) if unseeded else model
 
 
-class Transformer(Code, FeatureMap):
+class Transformer(FeatureMap, Code):
     label = "the user's transformer"
 
     def build(self, request: Request) -> Any:
         return _ready(self.call(request), "transform", request.seed)
 
 
-class Estimator(Code, Predictor):
+class Estimator(Predictor, Code):
     label = "the user's estimator"
 
     def build(self, request: Request) -> Any:
