@@ -10,6 +10,7 @@ from ising_peers import (
     microseconds_per_row,
     with_lightning,
     with_lightning_core,
+    with_lightning_gates,
     with_numpy,
     with_qulacs,
 )
@@ -20,7 +21,8 @@ from qreferee.models.ising_reservoir import IsingReservoir
 # Each peer, and by how much its rows are cut to keep the run short.
 PEERS = {
     "Qulacs": (with_qulacs, 16),
-    "Lightning": (with_lightning, 256),
+    "Lightning": (with_lightning_gates, 256),
+    "Lightning + NumPy": (with_lightning, 256),
     "Lightning core": (with_lightning_core, 16),
     "NumPy": (with_numpy, 4),
 }

@@ -5,7 +5,8 @@ all the observables from the probabilities in three bases. Circuits are built ou
 Qubit j is bit j of an index. Inputs fill exactly one layer.
 """
 
-from functools import reduce
+from functools import partial, reduce
+from itertools import combinations
 
 import numpy as np
 import pennylane as qml
@@ -127,19 +128,42 @@ def with_qulacs(model):
     return in_chunks(model, probabilities)
 
 
+def with_lightning_gates(model):
+    """The whole circuit on the Lightning device, one tape a row.
+
+    It has no diagonal gate and decomposes one slowly, so a coupling step is its own ZZ gates.
+    """
+    q, (_, angles) = model.n_qubits, step_gates(model)
+    device, wires = qml.device("lightning.qubit", q), range(q)[::-1]
+    turns = 2 * model.time / model.steps * model.coupling * model.couplings_
+    step = [qml.IsingZZ(turns[i, j], (wires[i], wires[j])) for i, j in combinations(range(q), 2)]
+    step += [qml.RX(angle, wire) for angle, wire in zip(angles, wires, strict=True)]
+    bases = [[qml.Hadamard(w) for w in wires], [qml.RX(np.pi / 2, w) for w in wires], []]
+
+    def probabilities(starts):
+        states = _on_device(device, starts.T, step * model.steps, qml.state())
+        return np.array([_on_device(device, states, basis, qml.probs(range(q))) for basis in bases])
+
+    return in_chunks(model, probabilities)
+
+
+def _on_device(device, states, gates, measurement, shots=None):
+    wires = sorted(device.wires)
+    tapes = [
+        qml.tape.QuantumScript([qml.StatePrep(state, wires), *gates], [measurement], shots)
+        for state in states
+    ]
+    return np.array(device.execute(tapes))
+
+
 def with_lightning(model, shots=None):
-    """Lightning as a PennyLane device. It has no diagonal gate, so NumPy applies that."""
+    """The Lightning device for the rotations, with NumPy applying each fused diagonal."""
     q, (diagonal, angles) = model.n_qubits, step_gates(model)
     device, wires = qml.device("lightning.qubit", q, seed=0), range(q)[::-1]
     fields = [qml.RX(angle, wire) for angle, wire in zip(angles, wires, strict=True)]
     bases = [[qml.Hadamard(w) for w in wires], [qml.RX(np.pi / 2, w) for w in wires], []]
 
-    def run(states, gates, measurement, shots=None):
-        tapes = [
-            qml.tape.QuantumScript([qml.StatePrep(state, range(q)), *gates], [measurement], shots)
-            for state in states
-        ]
-        return np.array(device.execute(tapes))
+    run = partial(_on_device, device)
 
     def frequencies(states, basis):
         if shots is None:
