@@ -3,7 +3,7 @@
 from typing import Any
 
 from qreferee.datasets.source import Source
-from qreferee.strict import registered
+from qreferee.strict import parse_registered
 
 SOURCES = {
     "digits": "datasets.images.digits:Digits",
@@ -21,13 +21,10 @@ SOURCES = {
     "parity": "datasets.series.generated:Parity",
     "santa_fe": "datasets.series.recorded:SantaFe",
     "sp500_rv": "datasets.series.recorded:Sp500Volatility",
+    "series_file": "datasets.series.file:SeriesFile",
 }
 
 
 def parse_source(entry: Any) -> Source:
     """Validate one entry under `datasets` as the source that it names."""
-    if isinstance(entry, Source):
-        return entry
-    if not isinstance(entry, dict) or "source" not in entry:
-        raise ValueError(f"needs the key 'source', one of: {', '.join(SOURCES)}")
-    return registered("source", SOURCES, entry["source"]).model_validate(entry)
+    return parse_registered("source", SOURCES, entry)
