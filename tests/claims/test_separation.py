@@ -1,10 +1,17 @@
 import numpy as np
 import pytest
+from scipy.spatial.distance import cdist
 from scipy.special import softmax
 from sklearn.metrics import silhouette_samples
 from sklearn.preprocessing import scale
 
-from qreferee.claims.separation import calibration_error, fit_temperature, margins, silhouettes
+from qreferee.claims.separation import (
+    calibration_error,
+    fit_temperature,
+    margins,
+    silhouettes,
+    silhouettes_against,
+)
 
 
 @pytest.mark.parametrize("rows", [12, 256, 700])
@@ -55,3 +62,17 @@ def test_calibration_error_matches_a_loop_over_bins():
     bins = [(confidence >= k / 5) & (confidence < (k + 1) / 5) for k in range(1, 5)]
     expected = sum(b.mean() * abs(correct[b].mean() - confidence[b].mean()) for b in bins)
     assert calibration_error(scores, labels, 0.5, bins=5) == pytest.approx(expected)
+
+
+def test_silhouettes_against_reference_rows_match_brute_force():
+    rng = np.random.default_rng(3)
+    labels, known = rng.integers(4, size=300), rng.integers(3, size=50)
+    features, reference = (rng.normal(size=(len(y), 5)) + y[:, None] for y in (labels, known))
+    distances = cdist(features, reference, "seuclidean", V=reference.var(axis=0))
+    expected = np.zeros(300)
+    for row in np.flatnonzero(labels < 3):
+        means = [distances[row, known == label].mean() for label in range(3)]
+        own = means.pop(labels[row])
+        expected[row] = (min(means) - own) / max(own, min(means))
+    found = silhouettes_against(features, labels, reference, known)
+    np.testing.assert_allclose(found, expected, atol=1e-9)

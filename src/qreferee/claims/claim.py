@@ -70,6 +70,7 @@ class Claim(Strict):
     alpha: float = Field(0.05, gt=0, lt=1, description="The limit on an adjusted p.")
     multiplicity: Literal["holm", "benjamini_hochberg"] = "holm"
     family: Name | None = Field(None, description="Claims of one family are adjusted together.")
+    gate: Name | None = Field(None, description="A claim of kind gate, which must be open.")
 
     design: ClassVar[str] = "supervised"
     # If set, the report plots time and memory, and the evidence says which cells were measured.

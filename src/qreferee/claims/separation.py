@@ -22,14 +22,33 @@ def silhouettes(features: NDArray[np.floating], labels: Labels) -> Floats:
     _, classes, sizes = np.unique(labels, return_inverse=True, return_counts=True)
     if len(sizes) < 2:
         raise ValueError("A silhouette needs rows of at least two classes.")
-    totals = _distances_to_classes(_standardised(features), np.eye(len(sizes))[classes])
-    rows = np.arange(len(classes))
-    own = totals[rows, classes] / np.maximum(sizes[classes] - 1, 1)
-    totals[rows, classes] = np.inf
-    nearest = (totals / sizes).min(axis=1)
-    scale = np.maximum(own, nearest)
-    defined = (sizes[classes] > 1) & (scale > 0)
-    return np.divide(nearest - own, scale, out=np.zeros(len(rows)), where=defined)
+    membership = np.eye(len(sizes))[classes]
+    totals = _distances_to_classes(_standardised(features, features), membership)
+    return _silhouettes(totals, sizes - membership, classes)
+
+
+def silhouettes_against(
+    features: NDArray[np.floating],
+    labels: Labels,
+    reference: NDArray[np.floating],
+    reference_labels: Labels,
+) -> Floats:
+    """Each row's silhouette among reference rows, which also standardise the columns.
+
+    Use this for an interval: the rows do not enter each other's values, so they stay independent.
+    A row whose class has no reference row scores 0.
+    """
+    if len(np.unique(reference_labels)) < 2:
+        raise ValueError("A silhouette needs rows of at least two classes.")
+    membership = np.eye(max(labels.max(), reference_labels.max()) + 1)[reference_labels]
+    left, _ = _distance_factors(_standardised(features, reference))
+    _, right = _distance_factors(_standardised(reference, reference))
+    step = _block_rows(len(right))
+    totals = [
+        _roots(left[start : start + step] @ right.T) @ membership
+        for start in range(0, len(left), step)
+    ]
+    return _silhouettes(np.concatenate(totals), membership.sum(axis=0), labels)
 
 
 def margins(scores: NDArray[np.floating], labels: Labels) -> Floats:
@@ -68,27 +87,48 @@ def calibration_error(
     return float(np.abs(np.bincount(bin_of, weights=correct - confidence)).sum() / len(labels))
 
 
-def _standardised(features: NDArray[np.floating]) -> Floats:
-    centred = features - features.mean(axis=0, dtype=np.float64)
-    spread = centred.std(axis=0)
+def _standardised(features: NDArray[np.floating], like: NDArray[np.floating]) -> Floats:
+    mean, spread = like.mean(axis=0, dtype=np.float64), like.std(axis=0, dtype=np.float64)
     # A column that varies by rounding alone would otherwise count as much as a real one.
-    varies = spread > 100 * np.finfo(features.dtype).eps * np.abs(features).max(axis=0).clip(1)
-    return np.asarray(centred[:, varies] / spread[varies])
+    varies = spread > 100 * np.finfo(like.dtype).eps * np.abs(like).max(axis=0).clip(1)
+    return np.asarray((features - mean)[:, varies] / spread[varies])
+
+
+def _silhouettes(totals: Floats, counts: NDArray[np.number], classes: Labels) -> Floats:
+    """From each row's summed distance to each class, and the number of rows in each sum."""
+    rows = np.arange(len(classes))
+    means = np.divide(totals, counts, out=np.full_like(totals, np.inf), where=counts > 0)
+    own = means[rows, classes]
+    means[rows, classes] = np.inf
+    nearest = means.min(axis=1)
+    scale = np.maximum(own, nearest)
+    defined = np.isfinite(scale) & (scale > 0)
+    return np.divide(nearest - own, scale, out=np.zeros(len(rows)), where=defined)
+
+
+def _distance_factors(points: Floats) -> tuple[Floats, Floats]:
+    """Two matrices whose rows' inner products are squared distances."""
+    squares, ones = np.einsum("ij,ij->i", points, points), np.ones(len(points))
+    return np.column_stack([-2 * points, squares, ones]), np.column_stack([points, ones, squares])
+
+
+def _roots(squares: Floats) -> Floats:
+    return np.sqrt(np.maximum(squares, 0, out=squares), out=squares)
+
+
+def _block_rows(columns: int) -> int:
+    return max(1, min(256, DISTANCES_AT_ONCE // columns))
 
 
 def _distances_to_classes(points: Floats, membership: Floats) -> Floats:
     """Summed distance from each row to each class, taking each pair of row blocks once."""
-    count = len(points)
-    squares, ones = np.einsum("ij,ij->i", points, points), np.ones(count)
-    left = np.column_stack([-2 * points, squares, ones])
-    right = np.column_stack([points, ones, squares])
+    left, right = _distance_factors(points)
     totals = np.zeros_like(membership)
-    step = max(1, min(256, DISTANCES_AT_ONCE // count))
-    for start in range(0, count, step):
+    step = _block_rows(len(points))
+    for start in range(0, len(points), step):
         stop = start + step
-        block = left[start:stop] @ right[start:].T
+        block = _roots(left[start:stop] @ right[start:].T)
         np.fill_diagonal(block, 0)
-        np.sqrt(np.maximum(block, 0, out=block), out=block)
         totals[start:stop] += block @ membership[start:]
         totals[stop:] += block[:, step:].T @ membership[start:stop]
     return totals

@@ -10,6 +10,7 @@ def touched_claims(old: dict[str, Any], new: dict[str, Any], models_changed: boo
 
     A change to the arms, data, seeds or budget changes every claim, as does one to a user's model.
     Joining or leaving a family changes the adjusted p of its other claims.
+    A change to a gate changes the claims behind it.
     """
 
     def experiment(protocol: dict[str, Any]) -> dict[str, Any]:
@@ -18,7 +19,9 @@ def touched_claims(old: dict[str, Any], new: dict[str, Any], models_changed: boo
     def test(protocol: dict[str, Any], name: str) -> dict[str, Any]:
         claims = protocol["claims"]
         family = claims.get(name, {}).get("family")
-        return {n: c for n, c in claims.items() if n == name or (family and c["family"] == family)}
+        gate = claims.get(name, {}).get("gate")
+        own = {n: c for n, c in claims.items() if n == name or (family and c["family"] == family)}
+        return own | (test(protocol, gate) if gate else {})
 
     if models_changed or experiment(old) != experiment(new):
         return list(new["claims"])

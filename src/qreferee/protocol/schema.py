@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, SerializeAsAny
 
 from qreferee.claims.assessment import families
 from qreferee.claims.claim import Claim
+from qreferee.claims.gate import gates_before
 from qreferee.claims.registry import parse_claim
 from qreferee.datasets.source import Source
 from qreferee.protocol.planner import Planner
@@ -74,6 +75,7 @@ class Protocol(Strict):
                 claim.check(self)
             except ValueError as error:
                 raise ValueError(f"claims.{name}.{error}") from None
+            list(gates_before(name, self.claims))
         for names in families(self.claims):
             if len({self.claims[name].multiplicity for name in names}) > 1:
                 raise ValueError(

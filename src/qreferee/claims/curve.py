@@ -1,0 +1,63 @@
+"""The shape of a curve on a grid: its end slopes, its curvature and whether it has one peak."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from qreferee.statistics.comparison import Gap
+
+# The gap of a weighted sum of the curve's values, given {position on the grid: weight}.
+Combine = Callable[[dict[int, float]], Gap]
+
+
+@dataclass(frozen=True)
+class CurveShape:
+    """`curvatures` are second differences at the interior points, scaled as second derivatives."""
+
+    first_slope: Gap
+    last_slope: Gap
+    curvatures: list[Gap]
+
+    @property
+    def conditions(self) -> Literal["hold", "fail", "unclear"]:
+        """Whether the curve rises, falls and is concave throughout, which makes its peak unique.
+
+        All must be shown at once, so holding needs no adjustment. Any one can fail, so that does.
+        """
+        falling = [self.last_slope, *self.curvatures]
+        if self.first_slope.ci_low > 0 and all(gap.ci_high < 0 for gap in falling):
+            return "hold"
+        confidence = 1 - 0.05 / (len(falling) + 1)
+        contradicted = self.first_slope.interval(confidence)[1] < 0 or any(
+            gap.interval(confidence)[0] > 0 for gap in falling
+        )
+        return "fail" if contradicted else "unclear"
+
+
+def curve_shape(grid: Sequence[float], combine: Combine) -> CurveShape:
+    """Finite differences on an ascending grid, which need not be even."""
+
+    def slope(start: int) -> Gap:
+        return _scaled(combine({start + 1: 1, start: -1}), 1 / (grid[start + 1] - grid[start]))
+
+    def curvature(at: int) -> Gap:
+        left, right = grid[at] - grid[at - 1], grid[at + 1] - grid[at]
+        chord = {at - 1: right / (left + right), at + 1: left / (left + right)}
+        return _scaled(combine(chord | {at: -1}), 2 / (left * right))
+
+    return CurveShape(
+        slope(0), slope(len(grid) - 2), [curvature(at) for at in range(1, len(grid) - 1)]
+    )
+
+
+def _scaled(gap: Gap, factor: float) -> Gap:
+    """Scaling comes last, since an interval's allowance for unseen rows is in units of score."""
+    return replace(
+        gap,
+        estimate=gap.estimate * factor,
+        ci_low=gap.ci_low * factor,
+        ci_high=gap.ci_high * factor,
+        detectable=gap.detectable * factor,
+        std_error=gap.std_error * factor,
+        per_seed=tuple(value * factor for value in gap.per_seed),
+    )

@@ -1,0 +1,61 @@
+"""What a tuned cell's features look like: class separation, margin and entanglement."""
+
+from math import ceil
+from typing import Any
+
+import numpy as np
+
+from qreferee.claims.separation import margins, silhouettes_against
+from qreferee.evaluation.batch import Tuned
+from qreferee.evaluation.ridge import RidgePath
+from qreferee.models.ising import Encoded
+from qreferee.statistics.rows import class_weights
+
+CUTS = ("halves", "checkerboard")
+REFERENCE_ROWS = 1000
+ENTROPY_ROWS = 256
+
+
+def measure_geometry(tuned: Tuned) -> dict[str, Any]:
+    """Silhouette and margin for each test row and as means over validation rows, and entropy."""
+    cell, rows = tuned.cell, tuned.cell.rows
+    with cell.blamed("its chosen trial", tuned.setting):
+        features = cell.features(tuned.setting)
+        entropies = _entropies(tuned)
+    train, validation, test = rows.train, rows.validation, rows.test
+    # The final readout may have been refitted on validation rows, so those get their own.
+    unseen = RidgePath(
+        features[train], rows.targets[train], [tuned.penalty], cell.variant.standardised
+    )
+    by_class = np.argsort(rows.y[train], kind="stable")
+    picked = by_class[:: ceil(len(by_class) / REFERENCE_ROWS)]
+    reference = features[train][picked], rows.y[train][picked]
+    labels = rows.y[validation]
+    _, weights = class_weights(labels, cell.metric.name == "balanced_accuracy", len(labels))
+    return entropies | {
+        "seed": cell.seed,
+        "variant": cell.variant.name,
+        "silhouette": silhouettes_against(features[test], rows.y[test], *reference),
+        "margin": _margins(cell.test_scores(features, tuned.penalty), rows.y[test]),
+        "validation_silhouette": weights
+        @ silhouettes_against(features[validation], labels, *reference),
+        "validation_margin": weights @ _margins(unseen.predict(features[validation])[:, 0], labels),
+    }
+
+
+def _margins(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    # A class that the readout never saw scores 0, as any all-zero target would.
+    missing = max(0, labels.max() + 1 - scores.shape[1])
+    return margins(np.pad(scores, ((0, 0), (0, missing))), labels)
+
+
+def _entropies(tuned: Tuned) -> dict[str, float]:
+    """Mean entropy across each cut, or NaN unless the model holds qubits in a pure state."""
+    cell, rows = tuned.cell, tuned.cell.rows
+    model = cell.variant.configured(tuned.setting)
+    if not isinstance(model, Encoded) or getattr(model, "noise", 0):
+        return dict.fromkeys(CUTS, np.nan)
+    reservoir = model.build(cell.request(tuned.setting)).fit(rows.z[rows.train])
+    z = rows.z[rows.test]
+    sample = z[:: ceil(len(z) / ENTROPY_ROWS)]
+    return {cut: float(reservoir.entanglement(sample, cut).mean()) for cut in CUTS}

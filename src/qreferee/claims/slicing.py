@@ -1,0 +1,56 @@
+"""Grouping an arm's variants into slices, naming those slices, and printing their gaps."""
+
+from collections.abc import Iterable, Sequence
+
+from qreferee.claims.claim import slice_label
+from qreferee.evaluation.variant import Variant
+from qreferee.findings import Column, Series, Slice, Value
+from qreferee.statistics.comparison import Gap
+
+Where = dict[str, Value]
+Row = list[Value | list[float | None]]
+
+
+def grouped(
+    subjects: Iterable[tuple[str, Variant]], within: Sequence[str]
+) -> list[tuple[Where, list[Variant]]]:
+    """Gather the (data set, variant) pairs that differ only along the axes `within`."""
+    groups: dict[tuple[tuple[str, Value], ...], list[Variant]] = {}
+    for dataset, variant in subjects:
+        rest = ((axis, value) for axis, value in variant.where.items() if axis not in within)
+        groups.setdefault((("dataset", dataset), *rest), []).append(variant)
+    return [(dict(key), variants) for key, variants in groups.items()]
+
+
+def telling(wheres: Sequence[Where]) -> list[Where]:
+    """Each slice's data set, and its values on the axes that tell the slices apart."""
+    axes = [a for a in wheres[0] if a == "dataset" or len({where[a] for where in wheres}) > 1]
+    return [{axis: where[axis] for axis in axes} for where in wheres]
+
+
+def briefly_labelled(slices: Sequence[Slice]) -> list[Slice]:
+    return [
+        piece.model_copy(update={"label": slice_label(where)})
+        for piece, where in zip(slices, telling([piece.where for piece in slices]), strict=True)
+    ]
+
+
+def gap_columns(heading: str) -> list[Column]:
+    return [
+        Column(heading=heading, style="signed"),
+        Column(heading="95% interval", style="interval"),
+    ]
+
+
+def gap_cells(gap: Gap) -> Row:
+    return [gap.estimate, [gap.ci_low, gap.ci_high]]
+
+
+def gap_series(label: str, places: Sequence[str], gaps: Sequence[Gap]) -> Series:
+    return Series(
+        label=label,
+        x=[*places],
+        y=[gap.estimate for gap in gaps],
+        low=[gap.ci_low for gap in gaps],
+        high=[gap.ci_high for gap in gaps],
+    )
