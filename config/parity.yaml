@@ -53,4 +53,31 @@ arms:
   mlp: {role: challenger, model: mlp, only: {rank: [16]}}
 
 claims:
-  entanglement: {kind: superiority, arm: ising, against: [uncoupled, spins], min_effect: 0.005}
+  matched_rivals: {kind: support_region, arm: ising, against: [esn, rff, nystroem, tanh]}
+  challengers: {kind: support_region, arm: ising, against: [linear, kernel_ridge]}
+  challengers_at_16: {kind: superiority, arm: ising, against: [svm, mlp]}
+
+  entanglement: {kind: support_region, arm: ising, against: [uncoupled, spins]}
+  dynamics: {kind: superiority, arm: ising, against: [no_evolution, haar]}
+  interaction:
+    kind: interaction
+    arm: coupled
+    uncoupled: [uncoupled, uncoupled_optimised]
+    beta: {low: 0, high: 0.02} # balanced accuracy per unit of interaction time
+
+  null_exact: {kind: kernel_null, arm: uncoupled, emulator: exact}
+  null_fitted: {kind: kernel_null, arm: uncoupled, emulator: fitted}
+  null_spins:
+    kind: kernel_null
+    arm: coupled
+    emulator: spins
+    only: {rank: [16], policy: [fixed]}
+
+  noise:
+    kind: channel_stress
+    arm: ising
+    against: [uncoupled, spins, esn, rff, nystroem, tanh]
+    only: {dataset: [mnist, fashion_mnist], rank: [16]}
+    seeds: [11, 23, 37, 47, 59]
+    channels: [depolarising, dephasing, amplitude_damping]
+    strengths: [0, 0.005, 0.01, 0.02]
