@@ -12,6 +12,8 @@ from qreferee.models.contract import Range
 
 # A value in the outer twentieth of its range, for most seeds, is no accident of the search.
 _EDGE = 0.05
+# No wider range could go below these.
+_LEAST_MEMORY = {"window": 1, "averages": 0, "block": 0}
 
 
 def alarms(evidence: Evidence) -> list[Alarm]:
@@ -61,6 +63,8 @@ def _edge_values(evidence: Evidence, dataset: str) -> Iterator[str]:
                 continue
             positions = [_position(setting[name], space) for setting in settings]
             for end, value in enumerate((space.low, space.high)):
+                if evidence.experiment.on_series and _LEAST_MEMORY.get(name) == value:
+                    continue
                 if sum(abs(at - end) <= _EDGE for at in positions) > len(positions) / 2:
                     yield f"{arm}'s {name} near {value:g}"
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from qreferee.claims.claim import listed
 from qreferee.evaluation.parity import Parity
+from qreferee.evaluation.series_arm import memory_faults
 from qreferee.evaluation.variant import Variant
 from qreferee.findings import Audit
 
@@ -30,7 +31,7 @@ def parity_audits(
     matched = cells[cells["variant"].map({name: v.is_matched for name, v in by_name.items()})]
     width, limit = matched["width"], parity.columns
     allowed = f"exactly {limit}" if parity.width else f"at most {limit}"
-    return [
+    audits = [
         _audit(
             "same inputs",
             cells,
@@ -60,3 +61,17 @@ def parity_audits(
             "The readout differed",
         ),
     ]
+    if any(variant.memory is not None for variant in by_name.values()):
+        ran = {text: Variant.model_validate_json(text) for text in set(matched["definition"])}
+        denied = [text for text, variant in ran.items() if memory_faults(variant, parity)]
+        audits.append(
+            _audit(
+                "same memory",
+                matched,
+                matched["definition"].isin(denied),
+                "Every rival tuned its window, leaky averages and classical block over the same "
+                "ranges, and no matched arm went outside them.",
+                "The memory stage differed",
+            )
+        )
+    return audits

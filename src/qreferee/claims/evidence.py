@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from qreferee.claims.audits import parity_audits
+from qreferee.datasets.source import RECORDED
 from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.metrics import Metric
 from qreferee.evaluation.variant import Variant
@@ -41,9 +42,12 @@ class Evidence:
     @cached_property
     def cells(self) -> pd.DataFrame:
         """Each cell's chosen trial, with its `validation` score, test `score` and `trials` run."""
-        trials = self.ledger.groupby(_CELL).size().rename("trials")
+        tuning_seeds = self.experiment.parity.tuning_seeds
+        searched = self.ledger[~self.ledger["chosen"]] if tuning_seeds else self.ledger
+        search = _CELL[:2] if tuning_seeds else _CELL
+        trials = searched.groupby(search).size().rename("trials")
         chosen = self.ledger[self.ledger["chosen"]].rename(columns={"score": "validation"})
-        cells = chosen.join(trials, on=_CELL).merge(self.results, on=_CELL, validate="1:1")
+        cells = chosen.join(trials, on=search).merge(self.results, on=_CELL, validate="1:1")
         return cells.sort_values(_CELL, ignore_index=True)
 
     @cached_property
@@ -68,6 +72,9 @@ class Evidence:
     def sampling(self, dataset: str) -> dict[str, Any]:
         """How the test rows were sampled, as options for `compare` and its relatives."""
         rows = self.test_rows(dataset)
+        if self.experiment.on_series:
+            recorded = rows["replicate"].iloc[0] == RECORDED
+            return {"blocks": "auto"} if recorded else {"independent": True}
         options = {"groups": None if rows["unit"].is_unique else rows["unit"].to_numpy()}
         if not self.metric.classifies:
             return options

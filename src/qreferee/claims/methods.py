@@ -2,7 +2,7 @@
 
 from qreferee.claims.claim import listed
 from qreferee.claims.evidence import Evidence
-from qreferee.models.registry import model_class
+from qreferee.claims.series_methods import series_intervals, series_sampling
 
 
 def methods(evidence: Evidence, draft: bool) -> str:
@@ -13,12 +13,14 @@ def methods(evidence: Evidence, draft: bool) -> str:
         for name in experiment.datasets
     ]
     arms = [
-        f"{name} ({model_class(arm.model).label}, {'naive ' * arm.naive}{arm.role})"
+        f"{name} ({arm.declaration.label}, {'naive ' * arm.naive}{arm.role})"
         for name, arm in experiment.arms.items()
     ]
     ranks = experiment.sweep.rank
     reduced = f" and reduced to {listed(ranks)} principal components" if ranks else ""
     width = f"exactly {parity.width}" if parity.width else f"at most {parity.max_width}"
+    seeds = parity.tuning_seeds
+    once = f", once, on seeds that score nothing ({listed(seeds)})" if seeds else ""
     return " ".join(
         [
             f"We compared {listed(arms)} on {listed(data)}, by {evidence.metric.label}.",
@@ -26,17 +28,22 @@ def methods(evidence: Evidence, draft: bool) -> str:
             "held-back rows are unscored."
             if draft
             else "Protocol, seeds, data and source were frozen before test rows were scored.",
-            f"Each of {len(experiment.seeds)} seeds redrew the training and validation rows and "
-            "the models, while the test rows stayed fixed.",
+            series_sampling(evidence)
+            if experiment.on_series
+            else f"Each of {len(experiment.seeds)} seeds redrew the training and validation rows "
+            "and the models, while the test rows stayed fixed.",
             f"Inputs were preprocessed on training rows alone{reduced}, alike for all arms.",
             f"Each arm{' not marked naive' * any(arm.naive for arm in experiment.arms.values())} "
-            f"had {parity.trials} tuning trials on validation rows, with Optuna's TPE sampler.",
+            f"had {parity.trials} tuning trials on validation rows, with Optuna's TPE sampler{once}.",
             f"Quantum, classical and control arms gave {width} features to one ridge readout, "
             f"whose penalty was chosen from {len(parity.penalties)} values between "
             f"{min(parity.penalties):g} and {max(parity.penalties):g}"
             f"{' and which was then refitted on training and validation rows' * parity.refit}.",
-            "Gaps are paired by seed and row. Their 95% intervals use Student's t on the sum of "
-            "the variances over seeds and over test rows, with Satterthwaite's degrees of freedom.",
+            series_intervals(evidence)
+            if experiment.on_series
+            else "Gaps are paired by seed and row. Their 95% intervals use Student's t on the sum "
+            "of the variances over seeds and over test rows, with Satterthwaite's degrees of "
+            "freedom.",
             "A claim against several rivals takes the largest p and reports the smallest gap.",
         ]
     )

@@ -6,7 +6,6 @@ from typing import Annotated, Any, ClassVar, Self, get_args
 
 from pydantic import (
     AfterValidator,
-    BeforeValidator,
     ConfigDict,
     Field,
     ValidationInfo,
@@ -44,13 +43,6 @@ def _known_model(name: str) -> str:
     return name.lower()
 
 
-def _in_models_case(values: dict[str, Any], model: str) -> dict[str, Any]:
-    """Built-in parameters may be typed in any letter case. A user's own keep theirs."""
-    known = (*model_class(model).model_fields, "policy")
-    keys = distinct([key.lower() if key.lower() in known else key for key in values])
-    return dict(zip(keys, values.values(), strict=True))
-
-
 Axis = Annotated[list[Scalar], Field(min_length=1, max_length=1000), AfterValidator(distinct)]
 
 
@@ -73,14 +65,28 @@ class Arm(Strict):
         None, ge=1, le=MAX_WIDTH, description="For a naive arm or challenger."
     )
 
+    on_series: ClassVar[bool] = False
+    stage_keys: ClassVar[tuple[str, ...]] = ()
+
+    @property
+    def declaration(self) -> type[Model]:
+        return model_class(self.model, self.on_series)
+
     @property
     def parameters(self) -> dict[str, Any]:
-        return _in_models_case(self.model_extra or {}, self.model)
+        return self._in_models_case(self.model_extra or {}, self.model)
+
+    @classmethod
+    def _in_models_case(cls, values: dict[str, Any], model: str) -> dict[str, Any]:
+        """Built-in parameters may be typed in any letter case. A user's own keep theirs."""
+        known = (*model_class(model, cls.on_series).model_fields, *cls.stage_keys, "policy")
+        keys = distinct([key.lower() if key.lower() in known else key for key in values])
+        return dict(zip(keys, values.values(), strict=True))
 
     @field_validator("search", "sweep")
     @classmethod
     def _accept_any_case(cls, values: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
-        return _in_models_case(values, info.data["model"]) if "model" in info.data else values
+        return cls._in_models_case(values, info.data["model"]) if "model" in info.data else values
 
     @model_validator(mode="after")
     def _check_keys(self) -> Self:

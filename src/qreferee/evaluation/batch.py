@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from qreferee.evaluation.cell import Cell, Setting
 from qreferee.evaluation.metrics import Metric
 from qreferee.evaluation.rows import Rows
+from qreferee.evaluation.series_cell import SeriesCell
 from qreferee.evaluation.variant import Variant, seed_name
 from qreferee.store.columns import to_matrix
 
@@ -31,8 +32,14 @@ class Batch:
     """`shared` names the data set, the metric, the penalties and whether to refit."""
 
     def __init__(
-        self, shared: dict[str, Any], prepared: pa.Table, seeds: pa.Table, user_folder: Path
+        self,
+        shared: dict[str, Any],
+        prepared: pa.Table,
+        seeds: pa.Table,
+        user_folder: Path,
+        project: Path = Path(),
     ) -> None:
+        self._project = project
         self._shared, self._prepared, self._user_folder = shared, prepared, user_folder
         self._seeds = dict(zip(seeds["name"].to_pylist(), seeds["seed"].to_pylist(), strict=True))
         self.metric = Metric(shared["metric"])
@@ -49,10 +56,11 @@ class Batch:
             row_ids=table["row_id"].to_numpy(),
             part=np.asarray(table["part"].to_numpy(), dtype=str),
             classifies=self.metric.classifies,
+            present=table["present"].to_numpy() if "present" in table.column_names else None,
         ).at_rank(rank)
 
     def cell(self, seed: int, variant: Variant) -> Cell:
-        return Cell(
+        return (Cell if variant.memory is None else SeriesCell)(
             dataset=self._shared["dataset"],
             seed=seed,
             variant=variant,
@@ -62,6 +70,7 @@ class Batch:
             penalties=self._shared["penalties"],
             refit=self._shared["refit"],
             user_folder=self._user_folder,
+            project=self._project,
         )
 
     def tuned(self, ledger: pa.Table, wanted: list[list[Any]] | None = None) -> Iterator[Tuned]:

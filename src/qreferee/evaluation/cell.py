@@ -16,7 +16,7 @@ from qreferee.evaluation.policies import SELECTORS, Pool, Selection
 from qreferee.evaluation.ridge import RidgePath
 from qreferee.evaluation.rows import Rows
 from qreferee.evaluation.variant import Variant, cell_name, spell
-from qreferee.models.contract import Model, Request
+from qreferee.models.contract import Request
 
 Setting = dict[str, Any]
 
@@ -45,6 +45,7 @@ class Cell:
     penalties: list[float]
     refit: bool
     user_folder: Path
+    project: Path = Path()
 
     @property
     def name(self) -> str:
@@ -76,16 +77,26 @@ class Cell:
         shape = self.variant.shape(setting, rows, self.rows.z.shape[1])
         return Request(shape, self.model_seed, self.metric.task, self.user_folder)
 
-    def _inputs(self, model: Model) -> np.ndarray:
+    def inputs(self, setting: Setting) -> np.ndarray:
+        """What the model reads, for every row."""
+        by_name = self.variant.declaration.reads == "row_ids"
         # A copy, since a model that works in place would change what the next arm is given.
-        return (self.rows.row_ids if model.reads == "row_ids" else self.rows.z).copy()
+        return (self.rows.row_ids if by_name else self.rows.z).copy()
+
+    def transformer(self, setting: Setting) -> Any:
+        """The feature map, fitted on training rows."""
+        transformer = self.variant.configured(setting).build(self.request(setting))
+        transformer.fit(self.inputs(setting)[self.rows.train], self.rows.y[self.rows.train].copy())
+        return transformer
+
+    def extended(self, mapped: np.ndarray, setting: Setting) -> np.ndarray:
+        """The map's features, with any columns that all arms are given beside their own."""
+        return mapped
 
     def candidates(self, setting: Setting) -> np.ndarray:
         """The model's features for every row, before any policy chooses among them."""
-        rows, model = self.rows, self.variant.configured(setting)
-        transformer = model.build(self.request(setting))
-        transformer.fit(self._inputs(model)[rows.train], rows.y[rows.train].copy())
-        features = _checked(transformer.transform(self._inputs(model)), len(rows.z), 2, "features")
+        mapped = self.transformer(setting).transform(self.inputs(setting))
+        features = self.extended(checked(mapped, len(self.rows.z)), setting)
         if fault := width_fault(self.variant, features.shape[1]):
             raise ModelError(f"it returned {features.shape[1]} columns, but {fault}")
         return features
@@ -126,12 +137,12 @@ class Cell:
     ) -> np.ndarray:
         """Predictions of a model that has its own readout."""
         model = self.variant.configured(setting)
-        inputs, limit = self._inputs(model), getattr(model, "max_rows", None)
+        inputs, limit = self.inputs(setting), getattr(model, "max_rows", None)
         z, y = inputs[fitted][:limit].copy(), self.rows.y[fitted][:limit].copy()
         estimator = model.build(self.request(setting, len(z)))
         estimator.fit(z, y)
         predictions = np.squeeze(estimator.predict(inputs[asked]))
-        return _checked(predictions, len(inputs[asked]), 1, "predictions")
+        return checked(predictions, len(inputs[asked]), 1, "predictions")
 
     def validate(self, setting: Setting) -> Validation:
         rows, metric = self.rows, self.metric
@@ -141,7 +152,12 @@ class Cell:
             return Validation(
                 float(metric.score(metric.outcomes(predictions, target), target)), 0.0
             )
-        features = self.features(setting)
+        return self.validate_features(self.features(setting))
+
+    def validate_features(self, features: np.ndarray) -> Validation:
+        """The readout's best penalty for these features, and its result."""
+        rows, metric = self.rows, self.metric
+        target = rows.target[rows.validation]
         path = RidgePath(
             features[rows.train],
             rows.targets[rows.train],
@@ -162,7 +178,8 @@ class Cell:
         )
 
 
-def _checked(returned: Any, rows: int, dimensions: int, what: str) -> np.ndarray:
+def checked(returned: Any, rows: int, dimensions: int = 2, what: str = "features") -> np.ndarray:
+    """What a model returned, as finite real numbers with one entry per row."""
     array = np.asarray(returned.toarray() if hasattr(returned, "toarray") else returned)
     if np.iscomplexobj(array):
         raise ModelError(f"it returned complex {what}; return real numbers")

@@ -1,5 +1,6 @@
 """The part of a protocol that says what is fitted: data sets, seeds, sweeps, arms and budget."""
 
+from contextlib import suppress
 from functools import cached_property
 from math import prod
 from typing import Annotated, Any, Self
@@ -10,6 +11,7 @@ from pydantic import (
     Field,
     SerializeAsAny,
     ValidationError,
+    ValidationInfo,
     model_validator,
 )
 
@@ -19,6 +21,7 @@ from qreferee.evaluation.arm import Arm, check_only, distinct
 from qreferee.evaluation.metrics import Metric, MetricName
 from qreferee.evaluation.parity import Parity, check_width
 from qreferee.evaluation.policies import PolicyName
+from qreferee.evaluation.series_arm import SeriesArm, memory_faults
 from qreferee.evaluation.variant import Variant
 from qreferee.models.contract import FeatureMap, Shape
 from qreferee.strict import Name, Strict, explain
@@ -43,6 +46,16 @@ class Sweep(Strict):
         return {axis: values for axis, values in self.model_dump().items() if values}
 
 
+def _parse_arm(entry: Any, info: ValidationInfo) -> Arm:
+    """What an arm may say depends on whether the data sets are series."""
+    if "datasets" not in info.data:
+        # They were refused, so only a fault under both readings is worth reporting.
+        with suppress(ValidationError):
+            return SeriesArm.model_validate(entry)
+    on_series = any(source.is_series for source in info.data.get("datasets", {}).values())
+    return (SeriesArm if on_series else Arm).model_validate(entry)
+
+
 class Experiment(Strict):
     datasets: dict[Name, Annotated[SerializeAsAny[Source], BeforeValidator(parse_source)]] = Field(
         min_length=1
@@ -54,7 +67,11 @@ class Experiment(Strict):
         1e-6, gt=0, lt=1, description="Errors under this share of the target's spread tie."
     )
     parity: Parity
-    arms: dict[Name, Arm] = Field(min_length=1)
+    arms: dict[Name, Annotated[Arm, BeforeValidator(_parse_arm)]] = Field(min_length=1)
+
+    @property
+    def on_series(self) -> bool:
+        return any(source.is_series for source in self.datasets.values())
 
     @property
     def scoring(self) -> Metric:
@@ -96,6 +113,35 @@ class Experiment(Strict):
             variant.operator = self.parity.operator if variant.policy == "weighted" else None
 
     @model_validator(mode="after")
+    def _check_data(self) -> Self:
+        parity = self.parity
+        if len({source.is_series for source in self.datasets.values()}) > 1:
+            raise ValueError("datasets: tables and series need a protocol each")
+        if self.on_series and parity.width:
+            raise ValueError("parity.width: on a series each arm tunes its size; use max_width")
+        for key in ("memory", "washout"):
+            if getattr(parity, key) is not None and not self.on_series:
+                raise ValueError(f"parity.{key}: only a series has this")
+        seen = set(self.seeds)
+        for seed in parity.tuning_seeds:
+            if seed in seen:
+                raise ValueError(
+                    f"parity.tuning_seeds: {seed} is already among the seeds or tuning seeds. A "
+                    "seed that chose the settings must not score them."
+                )
+            seen.add(seed)
+        for name, arm in self.arms.items():
+            for dataset in arm.only.get("dataset", list(self.datasets)):
+                source = self.datasets.get(str(dataset))
+                forecast = source is None or getattr(source, "steps_ahead", 0)
+                if arm.declaration.reads == "present" and not forecast:
+                    raise ValueError(
+                        f"arms.{name}: {arm.model} needs a series that forecasts its own values, "
+                        f"which '{dataset}' is not. Keep it to the others with `only`."
+                    )
+        return self
+
+    @model_validator(mode="after")
     def _check_arms(self) -> Self:
         shared = self.sweep.axes
         sizes = (prod(map(len, (shared | arm.sweep).values())) for arm in self.arms.values())
@@ -117,4 +163,9 @@ class Experiment(Strict):
         for variants in self.all_variants.values():
             for variant in variants:
                 check_width(variant, inputs=1)
+                if not variant.naive and (keys := memory_faults(variant, self.parity)):
+                    raise ValueError(
+                        f"arms.{variant.arm}.{keys[0]} breaks parity: every arm tunes it over "
+                        "parity.memory. Remove it, or mark the arm `naive: true`."
+                    )
         return self

@@ -4,6 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
+from qreferee.evaluation.memory import MemoryRanges
 from qreferee.evaluation.operator import OperatorLimits
 from qreferee.evaluation.variant import Variant
 from qreferee.models.contract import FeatureMap
@@ -38,6 +39,20 @@ class Parity(Strict):
     )
     operator: OperatorLimits = Field(OperatorLimits(), description="For the weighted policy.")
     refit: bool = Field(False, description="Refit the readout on training and validation rows.")
+    tuning_seeds: list[Annotated[int, Field(ge=0, lt=2**63)]] = Field(
+        [],
+        max_length=100,
+        description="Tune each arm once, on these seeds. If absent, every seed tunes for itself.",
+    )
+    memory: MemoryRanges | None = Field(
+        None, description="On a series: the ranges of the memory stage that every arm tunes."
+    )
+    washout: int | None = Field(
+        None,
+        ge=0,
+        description="On a series: the first steps, which only drive the models. By default a "
+        "tenth of the steps that are not held back, and at most 200.",
+    )
 
     @model_validator(mode="after")
     def _check_one_width(self) -> Self:

@@ -9,6 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from qreferee.errors import DataError
+from qreferee.evaluation.splits import LEAST_ROWS
 
 _MAX_CATEGORIES = 20
 
@@ -44,3 +45,14 @@ def components(
         )
     solver = "covariance_eigh" if len(train) >= columns.shape[1] else "full"
     return PCA(rank, svd_solver=solver).fit(columns[train]).transform(columns)
+
+
+def check_parts(name: str, frame: pd.DataFrame, parts: dict[str, np.ndarray]) -> None:
+    for part, rows in parts.items():
+        if len(rows) < LEAST_ROWS or frame["unit"].iloc[rows].nunique() < 2:
+            raise DataError(
+                f"The data set '{name}' leaves only {len(rows)} {part} rows, in "
+                f"{frame['unit'].iloc[rows].nunique()} groups. It needs more rows or more groups."
+            )
+    if frame["target"].iloc[parts["train"]].nunique() < 2:
+        raise DataError(f"The target of '{name}' has a single value on the training rows.")

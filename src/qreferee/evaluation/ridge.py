@@ -36,7 +36,12 @@ class RidgePath:
             squares, basis = np.linalg.eigh((centred.T @ centred) * np.outer(scale, scale))
             projected = basis.T @ (scale[:, None] * (centred.T @ residual))
         else:
-            left, singular, right = np.linalg.svd(centred * scale, full_matrices=False)
+            scaled = centred * scale
+            if width < rows:
+                # Rotating the targets along with the features spares forming the tall factor.
+                triangle = np.linalg.qr(np.hstack([scaled, residual]), mode="r")[:width]
+                scaled, residual = triangle[:, :width], triangle[:, width:]
+            left, singular, right = np.linalg.svd(scaled, full_matrices=False)
             squares, basis = singular**2, right.T
             projected = singular[:, None] * (left.T @ residual)
         shrinkage = 1 / (np.maximum(squares, 0) + rows * np.asarray(penalties)[:, None])

@@ -12,7 +12,8 @@ from qreferee.store.digests import digest_bytes
 class Rows:
     """`part` names each row's use: train, validation or test. While tuning there is no test row.
 
-    A class is its index, as a float.
+    A class is its index, as a float. A series also has rows that only drive the model, whose
+    target is NaN, and `present`, its first input in its own units.
     """
 
     z: np.ndarray
@@ -20,6 +21,7 @@ class Rows:
     row_ids: np.ndarray
     part: np.ndarray
     classifies: bool
+    present: np.ndarray | None = None
 
     def where(self, *parts: str) -> np.ndarray | slice:
         """An index for those parts: a slice where possible, since that copies nothing."""

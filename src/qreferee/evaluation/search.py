@@ -1,8 +1,11 @@
 """Tuning: the same sampler, seed and number of trials for every arm."""
 
 import json
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean
 
+import numpy as np
 import optuna
 
 from qreferee.evaluation.cell import Cell, Setting, Validation
@@ -24,8 +27,24 @@ def _distribution(space: Range | Choice) -> optuna.distributions.BaseDistributio
     return optuna.distributions.FloatDistribution(space.low, space.high, log=space.log)
 
 
-def search(cell: Cell, seed: int) -> list[Trial]:
-    """Try the model's defaults, then random settings for half the budget, then TPE's."""
+def _validate(cells: Sequence[Cell], setting: Setting, occasion: str) -> Validation:
+    """The mean result over cells. Errors take the geometric mean, as their gaps are log ratios."""
+    results = []
+    for cell in cells:
+        with cell.blamed(occasion, setting):
+            results.append(cell.validate(setting))
+    if len(results) == 1:
+        return results[0]
+    scores = np.array([result.score for result in results])
+    score = scores.mean() if cell.metric.classifies else np.prod(scores ** (1 / len(scores)))
+    return replace(results[0], score=float(score), loss=fmean(result.loss for result in results))
+
+
+def search(cell: Cell, seed: int, others: Sequence[Cell] = ()) -> list[Trial]:
+    """Try the model's defaults, then random settings for half the budget, then TPE's.
+
+    `others` are the same variant on further seeds, over which each trial is averaged.
+    """
     variant = cell.variant
     choices = {name: s.choices for name, s in variant.search.items() if isinstance(s, Choice)}
     distributions = {name: _distribution(space) for name, space in sorted(variant.search.items())}
@@ -48,8 +67,7 @@ def search(cell: Cell, seed: int) -> list[Trial]:
         }
         spelling = json.dumps(setting)
         if spelling not in known:
-            with cell.blamed(f"trial {number}", setting):
-                known[spelling] = cell.validate(setting)
+            known[spelling] = _validate([cell, *others], setting, f"trial {number}")
         study.tell(asked, cell.metric.sign * known[spelling].score)
         trials.append(Trial(setting, known[spelling]))
     return trials

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+LEAST_ROWS = 4
 _SCORED_SALT = 0x5EED
 
 

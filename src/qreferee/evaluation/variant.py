@@ -3,6 +3,7 @@
 from functools import cached_property
 from typing import Any, Literal
 
+from qreferee.evaluation.memory import MEMORY_KEYS, Memory
 from qreferee.evaluation.operator import OperatorLimits
 from qreferee.evaluation.policies import PolicyName
 from qreferee.findings import Record
@@ -29,7 +30,10 @@ def cell_name(dataset: str, seed: int, variant: str) -> str:
 
 
 class Variant(Record):
-    """`where` holds the swept values. `width` is a cap unless `exact`, and binds matched arms."""
+    """`where` holds the swept values. `width` is a cap unless `exact`, and binds matched arms.
+
+    `memory` is None on a table. On a series it holds the memory stage's fixed settings.
+    """
 
     arm: str
     role: Role
@@ -45,6 +49,11 @@ class Variant(Record):
     exact: bool
     pool: int | None
     operator: OperatorLimits | None = None
+    memory: dict[str, Any] | None = None
+
+    @property
+    def declaration(self) -> type[Model]:
+        return model_class(self.model, on_series=self.memory is not None)
 
     @property
     def name(self) -> str:
@@ -52,7 +61,7 @@ class Variant(Record):
 
     @property
     def has_shared_readout(self) -> bool:
-        return issubclass(model_class(self.model), FeatureMap)
+        return issubclass(self.declaration, FeatureMap)
 
     @property
     def standardised(self) -> bool:
@@ -65,16 +74,28 @@ class Variant(Record):
 
     def configured(self, setting: dict[str, Any]) -> Model:
         """The model at one point of the search space."""
-        parameters = {name: value for name, value in setting.items() if name != WIDTH}
-        return model_class(self.model).model_validate(self.fixed | parameters)
+        others = (WIDTH,) if self.memory is None else (WIDTH, *MEMORY_KEYS)
+        parameters = {name: value for name, value in setting.items() if name not in others}
+        return self.declaration.model_validate(self.fixed | parameters)
 
     def shape(self, setting: dict[str, Any], rows: int, inputs: int) -> Shape:
+        if self.memory is not None:
+            return self.layout(setting, rows, inputs)[1]
         width = self.pool or setting.get(WIDTH, self.width)
         return Shape(rows, self.rank or inputs, width, pooled=self.pool is not None)
 
+    def layout(self, setting: dict[str, Any], rows: int, inputs: int) -> tuple[Memory, Shape]:
+        """On a series: the memory stage and the model's shape, which share the width."""
+        tuned = {key: setting[key] for key in MEMORY_KEYS if key in setting}
+        asked = Shape(rows, self.rank or inputs, setting.get(WIDTH, self.width))
+        memory = Memory.model_validate((self.memory or {}) | tuned)
+        return memory.within(self.width, self.configured(setting), asked)
+
     def default_setting(self) -> dict[str, Any]:
         """The model's defaults, as far as they lie within the search space."""
-        fields = model_class(self.model).model_fields
+        fields = self.declaration.model_fields
+        if self.memory is not None:
+            fields = fields | Memory.model_fields
         defaults = {name: field.default for name, field in fields.items()} | {WIDTH: self.width}
         return {
             name: defaults[name]

@@ -6,9 +6,9 @@ A model's module is imported to validate a protocol, so it loads heavy libraries
 from abc import abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from qreferee.strict import Strict
 
@@ -52,6 +52,19 @@ class Choice(Strict):
         return value in self.choices
 
 
+def _parse_space(given: Any) -> Any:
+    if isinstance(given, list):
+        return Choice(choices=given)
+    if isinstance(given, Range | Choice):
+        return given
+    if not isinstance(given, dict):
+        raise ValueError("needs {low: ..., high: ...} or a list of choices")
+    return (Choice if "choices" in given else Range).model_validate(given)
+
+
+Space = Annotated[Range | Choice, BeforeValidator(_parse_space)]
+
+
 @dataclass(frozen=True)
 class Shape:
     """The size of a job for a model. `pooled` asks for candidates that a policy will thin out."""
@@ -77,7 +90,7 @@ class Model(Strict):
 
     label: ClassVar[str]
     search: ClassVar[dict[str, Range | Choice]] = {}
-    reads: ClassVar[Literal["inputs", "row_ids"]] = "inputs"
+    reads: ClassVar[Literal["inputs", "row_ids", "present"]] = "inputs"
 
     @abstractmethod
     def build(self, request: Request) -> Any:
@@ -109,6 +122,10 @@ class FeatureMap(Model):
     def own_width(self, shape: Shape) -> int | None:
         """The width that the parameters dictate, or None if it takes the one asked for."""
         return None
+
+    def takes_width(self, shape: Shape) -> bool:
+        """Whether its size follows the width asked for, which is then tuned under a cap."""
+        return self.own_width(shape) is None
 
 
 class Predictor(Model):

@@ -15,13 +15,22 @@ MODELS = {
     "linear": "models.challengers:Linear",
     "kernel_ridge": "models.challengers:KernelRidge",
     "rbf_svm": "models.challengers:RbfSvm",
+    "photonic": "models.photonic:Photonic",
+    "polynomial": "models.series_models:Polynomial",
+    "persistence": "models.series_models:Persistence",
     "mlp": "models.challengers:Mlp",
     "pennylane": "models.own.circuits:PennyLane",
     "perceval": "models.own.circuits:Perceval",
     "transformer": "models.own.scikit:Transformer",
     "estimator": "models.own.scikit:Estimator",
 }
+# What these names mean on a series, where a model may carry state from step to step.
+SERIES_MODELS = {
+    "photonic": "models.photonic:RecurrentPhotonic",
+    "esn": "models.series_models:RecurrentEchoState",
+    "rff": "models.series_models:WindowFourier",
+}
 
 
-def model_class(name: str) -> type[Model]:
-    return registered("model", MODELS, name)
+def model_class(name: str, on_series: bool = False) -> type[Model]:
+    return registered("model", MODELS | SERIES_MODELS if on_series else MODELS, name)

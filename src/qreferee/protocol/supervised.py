@@ -11,6 +11,7 @@ from qreferee.findings import Audit
 from qreferee.protocol.planner import Planner
 from qreferee.protocol.schema import Protocol
 from qreferee.protocol.seeds import derive_seed
+from qreferee.protocol.series_jobs import SeriesJobs
 from qreferee.protocol.supervised_jobs import DatasetJobs
 from qreferee.store.jobs import TIMINGS
 
@@ -31,7 +32,7 @@ class Supervised(Experiment, Protocol):
         names = (
             seed_name(dataset, seed, purpose)
             for dataset in self.datasets
-            for seed in self.seeds
+            for seed in [*self.seeds, *self.parity.tuning_seeds]
             for purpose in ("split", "model", "search")
         )
         return {name: derive_seed(name) for name in names}
@@ -40,7 +41,7 @@ class Supervised(Experiment, Protocol):
         return self.datasets
 
     def data_seeds(self) -> list[int]:
-        return sorted(self.seeds)
+        return sorted([*self.seeds, *self.parity.tuning_seeds])
 
     def user_files(self) -> list[str]:
         variants = (variant for group in self.all_variants.values() for variant in group)
@@ -68,7 +69,8 @@ class Supervised(Experiment, Protocol):
             groups["preflight"] = [
                 planner.add("preflight", "", {}, [], seconds=2).output("preflight")
             ]
-        planned = {name: DatasetJobs(self, name, planner, seeds) for name in self.datasets}
+        jobs_class = SeriesJobs if self.on_series else DatasetJobs
+        planned = {name: jobs_class(self, name, planner, seeds) for name in self.datasets}
         for name, jobs in planned.items():
             groups[f"scored/{name}"] = [jobs.prepared.output("scored")]
             for tuned, scored in jobs.add_fits():
@@ -102,7 +104,10 @@ class Supervised(Experiment, Protocol):
             self,
             frames["ledger"],
             results,
-            under("scored/"),
+            {
+                name: rows[(rows["part"] == "test") & rows["seed"].isin(self.seeds)]
+                for name, rows in under("scored/").items()
+            },
             under("probe/"),
             frames.get("timings"),
             [Audit(**audit) for audit in derived],

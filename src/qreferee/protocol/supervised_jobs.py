@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from math import ceil, sqrt
+from math import ceil, inf, sqrt
 from typing import TYPE_CHECKING, Any
 
 from qreferee.claims.claim import Probe
@@ -28,11 +28,12 @@ _MB_PER_NUMBER = 8e-6
 
 @dataclass(frozen=True)
 class _Work:
-    """A cell to be fitted, with a rough time for one trial."""
+    """A cell to be tuned, with a rough time for one trial and the seeds that it is scored on."""
 
     seed: int
     variant: Variant
     trial_seconds: float
+    scored_on: list[int]
 
     @property
     def seconds(self) -> float:
@@ -56,6 +57,9 @@ def _packed(cells: list[_Work]) -> Iterator[list[_Work]]:
 
 class DatasetJobs:
     """Creating one plans the data set's materialisation and preparation."""
+
+    prepare_stage = "prepare"
+    most_stored_mb = inf
 
     def __init__(self, protocol: "Supervised", name: str, planner: Planner, seeds: str) -> None:
         self._protocol, self._name, self._planner, self._seeds = protocol, name, planner, seeds
@@ -86,12 +90,12 @@ class DatasetJobs:
             len(protocol.seeds) * sum(self._sizes) * (rank or profile.inputs) * _MB_PER_NUMBER
         )
         self.prepared = planner.add(
-            "prepare",
+            self.prepare_stage,
             name,
             {
                 "dataset": name,
                 "seeds": protocol.data_seeds(),
-                "sizes": self._sizes,
+                **self._split(),
                 "rank": rank,
                 "scaling": source.scaling,
             },
@@ -104,6 +108,12 @@ class DatasetJobs:
     def _part_sizes(self, profile: Profile, draft: bool) -> Sizes:
         caps = (self._source.train, self._source.validation, self._source.test)
         return part_sizes(profile.rows - profile.held_back, profile.held_back, caps, draft)
+
+    def _split(self) -> dict[str, Any]:
+        return {"sizes": self._sizes}
+
+    def _confirmatory_rows(self) -> int:
+        return self._part_sizes(self._profile, draft=False).test
 
     def _check(self) -> None:
         """Refuse what cannot run, and raise the alarms that need no result."""
@@ -129,7 +139,7 @@ class DatasetJobs:
             except ValueError as error:
                 raise ProtocolError(f"{refused}arms.{variant.arm}.{error}") from None
         self._planner.alarms += profile.alarms
-        rows = self._part_sizes(profile, draft=False).test
+        rows = self._confirmatory_rows()
         least = (detectable_gap if metric.classifies else detectable_log_ratio)(max(rows, 1))
         wanted = [
             getattr(claim, "min_effect", None) or metric.min_effect
@@ -169,14 +179,14 @@ class DatasetJobs:
         return [
             self._add_batch(f"{self._name}, {label}", batch)
             for (label, _), members in groups.items()
-            for batch in _packed(
-                [
-                    _Work(seed, *member)
-                    for seed in sorted(self._protocol.seeds)
-                    for member in members
-                ]
-            )
+            for batch in _packed(self._work(members))
         ]
+
+    def _work(self, members: list[tuple[Variant, float]]) -> list[_Work]:
+        seeds, tuning = sorted(self._protocol.seeds), sorted(self._protocol.parity.tuning_seeds)
+        if tuning:
+            return [_Work(tuning[0], v, len(tuning) * seconds, seeds) for v, seconds in members]
+        return [_Work(seed, *member, [seed]) for seed in seeds for member in members]
 
     def _add_batch(self, label: str, cells: list[_Work]) -> tuple[Job, Job]:
         add, variants = self._planner.add, {cell.variant.name: cell.variant for cell in cells}
@@ -186,7 +196,9 @@ class DatasetJobs:
             sum(self._sizes) * _MB_PER_NUMBER * max(v.pool or v.width for v in variants.values())
         )
         memory = 3 * self._prepared_mb + 8 * matrix_mb + 200
-        once = 1.5 * sum(cell.trial_seconds for cell in cells)
+        tuning_seeds = sorted(self._protocol.parity.tuning_seeds)
+        once = 1.5 * sum(cell.trial_seconds * len(cell.scored_on) for cell in cells)
+        once /= len(tuning_seeds) or 1
         tuned = add(
             "tune",
             label,
@@ -194,15 +206,18 @@ class DatasetJobs:
             | {
                 "variants": [variant.model_dump(mode="json") for variant in variants.values()],
                 "cells": [[cell.seed, position[cell.variant.name]] for cell in cells],
+                "tuning_seeds": tuning_seeds,
+                "evaluation_seeds": cells[0].scored_on if tuning_seeds else [],
             },
             [self.prepared.output("development"), self._seeds],
             seconds=sum(cell.seconds for cell in cells),
             memory_mb=memory,
         )
-        self._ledgers |= {(cell.seed, cell.variant.name): tuned.output("ledger") for cell in cells}
+        scored = [(seed, cell.variant) for cell in cells for seed in cell.scored_on]
+        self._ledgers |= {(seed, v.name): tuned.output("ledger") for seed, v in scored}
         inputs = self._scoring_inputs([tuned.output("ledger")])
-        if cells[0].variant.is_matched:
-            disk = sum(self._sizes) * _MB_PER_NUMBER * sum(cell.variant.width for cell in cells)
+        disk = sum(self._sizes) * _MB_PER_NUMBER * sum(variant.width for _, variant in scored)
+        if cells[0].variant.is_matched and disk <= self.most_stored_mb:
             made = add(
                 "features", label, shared, inputs, seconds=once, memory_mb=memory, disk_mb=disk
             )

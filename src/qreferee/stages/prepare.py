@@ -5,14 +5,11 @@ import pandas as pd
 import pyarrow as pa
 
 from qreferee.datasets.source import INPUT_PREFIX
-from qreferee.errors import DataError
-from qreferee.evaluation.preprocessing import components
+from qreferee.evaluation.preprocessing import check_parts, components
 from qreferee.evaluation.splits import Sizes, development_rows, scored_rows
 from qreferee.evaluation.variant import seed_name
 from qreferee.store.columns import to_vectors
 from qreferee.store.context import Context
-
-_LEAST_ROWS = 4
 
 
 def prepare(context: Context) -> None:
@@ -27,7 +24,7 @@ def prepare(context: Context) -> None:
         split_seed = int(seeds[seed_name(name, seed, "split")])
         train, validation = development_rows(rest, units, sizes, split_seed)
         parts = {"train": train, "validation": validation, "test": test}
-        _check_parts(name, frame, parts)
+        check_parts(name, frame, parts)
         chosen, counts = np.concatenate(list(parts.values())), list(map(len, parts.values()))
         z = components(
             inputs.iloc[chosen], np.arange(len(train)), parameters["rank"], parameters["scaling"]
@@ -57,14 +54,3 @@ def _coded(target: pd.Series, development_rows: int) -> np.ndarray:
     seen = sorted(set(target.iloc[:development_rows]))
     classes = pd.Index([*seen, *sorted(set(target) - set(seen))])
     return classes.get_indexer(target).astype(float)
-
-
-def _check_parts(name: str, frame: pd.DataFrame, parts: dict[str, np.ndarray]) -> None:
-    for part, rows in parts.items():
-        if len(rows) < _LEAST_ROWS or frame["unit"].iloc[rows].nunique() < 2:
-            raise DataError(
-                f"The data set '{name}' leaves only {len(rows)} {part} rows, in "
-                f"{frame['unit'].iloc[rows].nunique()} groups. It needs more rows or more groups."
-            )
-    if frame["target"].iloc[parts["train"]].nunique() < 2:
-        raise DataError(f"The target of '{name}' has a single value on the training rows.")

@@ -23,7 +23,7 @@ def _predict(tuned: Tuned, stored: pa.Table | None) -> np.ndarray:
 
 
 def readout(context: Context) -> None:
-    # Challengers have no stored features: each is fitted whole, here.
+    # Challengers and long series have no stored features: each is fitted whole, here.
     paths = context.paths("features")
     cells = scoring_batch(context).tuned(context.read("ledger"))
     matrices: Iterable[pa.Table | None] = read_pieces(paths[0]) if paths else repeat(None)

@@ -8,4 +8,5 @@ from qreferee.store.context import Context
 
 def scoring_batch(context: Context) -> Batch:
     prepared = pa.concat_tables([context.read("development"), context.read("scored")])
-    return Batch(context.parameters, prepared, context.read("seeds"), context.user_folder)
+    seeds, project = context.read("seeds"), context.study.project
+    return Batch(context.parameters, prepared, seeds, context.user_folder, project)

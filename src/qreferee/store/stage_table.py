@@ -41,6 +41,9 @@ STAGES = {
         "materialize:materialize", ("datasets",), omissible=("dataset", "used_rows"), local=True
     ),
     "prepare": Stage("prepare:prepare", _MODELS, omissible=("development", "scored")),
+    "prepare_series": Stage(
+        "prepare_series:prepare_series", _MODELS, omissible=("development", "scored")
+    ),
     "tune": Stage("tune:tune", _MODELS, ("ledger",)),
     "features": Stage("features:features", _MODELS, omissible=("features",)),
     "readout": Stage("readout:readout", _MODELS, ("cell_scores",), ("predictions",), reveals=True),

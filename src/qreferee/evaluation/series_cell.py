@@ -1,0 +1,57 @@
+"""A cell on a time series: the model runs over every step, inside the memory stage."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from qreferee.errors import ModelError
+from qreferee.evaluation.cell import Cell, Setting, checked
+from qreferee.evaluation.memory import Memory
+from qreferee.models.series_maps import leaky_average, windows
+
+
+@dataclass(frozen=True)
+class SeriesCell(Cell):
+    """`rows` are in time order, and include those that only drive the model."""
+
+    def memory(self, setting: Setting) -> Memory:
+        """The stage as it runs, cut down to the cap on width."""
+        return self.variant.layout(setting, 0, self.rows.z.shape[1])[0]
+
+    def inputs(self, setting: Setting) -> np.ndarray:
+        reads = self.variant.declaration.reads
+        if reads == "present":
+            return np.array(self.rows.present)[:, None]
+        if reads == "inputs":
+            return windows(self.rows.z, self.memory(setting).window)
+        return super().inputs(setting)
+
+    def candidates(self, setting: Setting) -> np.ndarray:
+        features = super().candidates(setting)
+        model = self.variant.typical_model
+        if model.files() and model.reads == "inputs" and "test" in self.rows.part:
+            self._check_causal(setting)
+        return features
+
+    def _check_causal(self, setting: Setting) -> None:
+        """Refuse a user's transformer whose features move when later steps do."""
+        cut = len(self.rows.z) - len(self.rows.z[self.rows.test]) // 2
+
+        def earlier(shift: float) -> np.ndarray:
+            inputs = self.inputs(setting)
+            inputs[cut:] += shift
+            return checked(self.transformer(setting).transform(inputs), len(inputs))[:cut]
+
+        first = earlier(0)
+        # A model that does not repeat itself cannot be judged this way.
+        if not np.allclose(first, earlier(1)) and np.allclose(first, earlier(0)):
+            raise ModelError(
+                "its features change when later steps do. On a series, `transform` may use only "
+                "a row and those before it; learn any scaling in `fit`."
+            )
+
+    def extended(self, mapped: np.ndarray, setting: Setting) -> np.ndarray:
+        memory = self.memory(setting)
+        averages = [leaky_average(mapped, rate, start=mapped[0]) for rate in memory.rates]
+        block = [windows(self.rows.z, memory.block)] if memory.block else []
+        return np.hstack([mapped, *averages, *block])

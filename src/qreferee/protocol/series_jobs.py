@@ -1,0 +1,60 @@
+"""The jobs of a time series, which differ from a table's in how rows are split."""
+
+from typing import Any
+
+from qreferee.datasets.series.generated import Generated
+from qreferee.datasets.source import Profile
+from qreferee.errors import ProtocolError
+from qreferee.evaluation.series_splits import Stretches, stretches
+from qreferee.evaluation.splits import LEAST_ROWS, Sizes
+from qreferee.evaluation.variant import Variant
+from qreferee.protocol.supervised_jobs import DatasetJobs
+
+
+class SeriesJobs(DatasetJobs):
+    prepare_stage = "prepare_series"
+    # Past this, running a reservoir again is quicker than storing and reading its states.
+    most_stored_mb = 50
+
+    def _stretches(self, profile: Profile, draft: bool) -> Stretches:
+        source = self._source
+        return stretches(
+            profile.rows - profile.held_back,
+            profile.held_back,
+            (source.train, source.validation, source.test),
+            draft,
+            getattr(source, "steps_ahead", 0),
+            self._protocol.parity.washout,
+        )
+
+    def _part_sizes(self, profile: Profile, draft: bool) -> Sizes:
+        return self._stretches(profile, draft).sizes
+
+    def _split(self) -> dict[str, Any]:
+        return {"stretches": self._stretches(self._profile, self._planner.draft)}
+
+    def _confirmatory_rows(self) -> int:
+        replicates = len(self._protocol.seeds) if isinstance(self._source, Generated) else 1
+        return replicates * super()._confirmatory_rows()
+
+    def _check(self) -> None:
+        super()._check()
+        for part, rows in self._sizes._asdict().items():
+            if rows < LEAST_ROWS:
+                raise ProtocolError(
+                    f"{self._planner.study.protocol} is refused:\n  datasets.{self._name}: its "
+                    f"{self._profile.rows:,} steps leave {rows} {part} rows, after the washout and "
+                    "a gap of the horizon between parts. Use a longer series, a shorter horizon "
+                    "or a lower parity.washout."
+                )
+
+    def _trial_seconds(self, variant: Variant) -> float:
+        rows = self._sizes.train + self._sizes.validation
+        setting = variant.typical_setting()
+        memory, shape = variant.layout(setting, rows, self._profile.inputs)
+        seconds = variant.typical_model.seconds(shape) + 1e-3 * (1 + len(variant.search))
+        if not variant.has_shared_readout:
+            return seconds
+        own = variant.typical_model.own_width(shape) or shape.width  # type: ignore[attr-defined]
+        width = own * (1 + memory.averages) + memory.block * self._profile.inputs
+        return seconds + width * (rows * (width / 1e10 + 1e-8) + min(rows, width) ** 2 / 2e9)
