@@ -112,7 +112,7 @@ class EchoStateNetwork:
         _check_size("units", units, len(rows) * units)
         states = rows @ self.input_weights[:, 1:].T
         states += self.input_weights[:, 0]
-        previous = np.zeros(units) + start
+        previous = np.full(units, start, dtype=float)
         for state in states:
             state += self._recurrence @ previous
             np.tanh(state, out=state)

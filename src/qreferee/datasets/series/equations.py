@@ -30,7 +30,8 @@ def narma(seed: int, length: int, order: int) -> tuple[np.ndarray, np.ndarray, i
     return u[_NARMA_WARM_UP:], np.array(y[_NARMA_WARM_UP:]), attempt
 
 
-def _bounded_narma(u: list[float], order: int) -> list[float] | None:
+def _bounded_narma(u: list[float], order: int) -> list[float]:
+    """The targets for these inputs, or none at all if one passes the bound."""
     y = [0.0] * order
     for t in range(order - 1, len(u) - 1):
         # Not the built-in sum, which rounds differently from Python 3.12 on.
@@ -39,7 +40,7 @@ def _bounded_narma(u: list[float], order: int) -> list[float] | None:
             recent += value
         following = 0.3 * y[t] + 0.05 * y[t] * recent + 1.5 * u[t - order + 1] * u[t] + 0.1
         if following > NARMA_BOUND:
-            return None
+            return []
         y.append(tanh(following) if order > 10 else following)
     return y
 

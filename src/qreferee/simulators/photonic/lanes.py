@@ -18,6 +18,8 @@ from numba.extending import intrinsic, models, overload, register_model
 WIDTH = 8
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
 _INDEX = ir.IntType(32)
+# Kernels call an operation without its first argument, which is Numba's typing context.
+_operation: Callable[..., Any] = intrinsic
 
 
 def round_up(size: int, multiple: int = WIDTH) -> int:
@@ -58,21 +60,23 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any, of: Any
     return builder.bitcast(builder.gep(data, [arguments[1]]), of.as_pointer())
 
 
-@intrinsic
-def _zeros(_: Any) -> Any:
+@_operation
+def zeros(_: Any) -> Any:
     return _LANES(), lambda *_: _VECTOR(None)
 
 
-@intrinsic
-def _load(_: Any, array: Any, index: Any) -> Any:
+@_operation
+def load(_: Any, array: Any, index: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(_address(context, builder, signature, arguments, _VECTOR), align=8)
 
     return _LANES(array, types.intp), emit
 
 
-@intrinsic
-def _spread(_: Any, array: Any, index: Any) -> Any:
+@_operation
+def spread(_: Any, array: Any, index: Any) -> Any:
+    """One element of the array, in every lane."""
+
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         address = _address(context, builder, signature, arguments, _VECTOR.element)
         return _widened(builder, builder.load(address))
@@ -80,8 +84,8 @@ def _spread(_: Any, array: Any, index: Any) -> Any:
     return _LANES(array, types.intp), emit
 
 
-@intrinsic
-def _store(_: Any, array: Any, index: Any, value: Any) -> Any:
+@_operation
+def store(_: Any, array: Any, index: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         address = _address(context, builder, signature, arguments, _VECTOR)
         builder.store(arguments[2], address, align=8)
@@ -90,8 +94,8 @@ def _store(_: Any, array: Any, index: Any, value: Any) -> Any:
     return types.none(array, types.intp, _LANES), emit
 
 
-@intrinsic
-def _total(_: Any, value: Any) -> Any:
+@_operation
+def total(_: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         (sums,) = arguments
         for shift in (4, 2, 1):
@@ -102,8 +106,8 @@ def _total(_: Any, value: Any) -> Any:
     return types.float64(_LANES), emit
 
 
-@intrinsic
-def _nearest_integer(_: Any, value: Any) -> Any:
+@_operation
+def nearest_integer(_: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         kind = ir.FunctionType(_VECTOR, [_VECTOR])
         rint = cgutils.get_or_insert_function(builder.module, kind, f"llvm.rint.v{WIDTH}f64")
@@ -113,7 +117,7 @@ def _nearest_integer(_: Any, value: Any) -> Any:
 
 
 def _define(instruction: str, *operators: Callable[..., Any]) -> None:
-    @intrinsic
+    @_operation
     def apply(_: Any, left: Any, right: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             operands = [_widened(builder, argument) for argument in arguments]
@@ -123,7 +127,7 @@ def _define(instruction: str, *operators: Callable[..., Any]) -> None:
 
     def choose(left: Any, right: Any) -> Any:
         def call(left: Any, right: Any) -> Any:
-            return apply(left, right)  # type: ignore[call-arg]
+            return apply(left, right)
 
         return call if {left, right} - {types.float64} == {_LANES} else None
 
@@ -134,11 +138,3 @@ def _define(instruction: str, *operators: Callable[..., Any]) -> None:
 _define("fadd", operator.add, operator.iadd)
 _define("fsub", operator.sub, operator.isub)
 _define("fmul", operator.mul)
-
-# Kernels call these without the typing context that their definitions take first.
-zeros: Callable[[], Any] = _zeros
-load: Callable[[np.ndarray, int], Any] = _load
-spread: Callable[[np.ndarray, int], Any] = _spread  # one element, in every lane
-store: Callable[[np.ndarray, int, Any], None] = _store
-total: Callable[[Any], float] = _total
-nearest_integer: Callable[[Any], Any] = _nearest_integer
