@@ -2,11 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from qreferee.evaluation.operator import OperatorLimits
+
+if TYPE_CHECKING:
+    from qreferee.evaluation.operator_weights import Optimum
 
 PolicyName = Literal["fixed", "random", "optimised", "weighted"]
 
@@ -30,6 +33,17 @@ class Selection:
         return features.take(self.columns, axis=1)
 
 
+@dataclass(frozen=True)
+class Weighting(Selection):
+    """`scales` standardise the kept columns and then apply the optimum's weights."""
+
+    scales: np.ndarray
+    optimum: "Optimum"
+
+    def apply(self, features: np.ndarray) -> np.ndarray:
+        return super().apply(features) * self.scales
+
+
 def _at_random(pool: Pool) -> Selection:
     from qreferee.models.selection import random_columns
 
@@ -42,4 +56,21 @@ def _greedily(pool: Pool) -> Selection:
     return Selection(greedy_columns(pool.features, pool.targets, pool.width))
 
 
-SELECTORS: dict[str, Callable[[Pool], Selection]] = {"random": _at_random, "optimised": _greedily}
+def _by_weight(pool: Pool) -> Selection:
+    from qreferee.evaluation.operator_weights import OperatorProblem
+    from qreferee.models.selection import standardised_moments
+
+    gram, moments = standardised_moments(pool.features, pool.targets)
+    unit = np.sqrt(pool.targets.var(axis=0).sum()) or 1.0
+    limits = pool.limits or OperatorLimits()
+    optimum = OperatorProblem(gram, moments.T / unit, len(pool.targets), pool.width, limits).solve()
+    columns = np.argsort(-optimum.weights, kind="stable")[: pool.width]
+    weights, spreads = optimum.weights[columns], pool.features.take(columns, axis=1).std(axis=0)
+    return Weighting(columns, weights / np.where(weights > 0, spreads, 1), optimum)
+
+
+SELECTORS: dict[str, Callable[[Pool], Selection]] = {
+    "random": _at_random,
+    "optimised": _greedily,
+    "weighted": _by_weight,
+}

@@ -29,7 +29,7 @@ def greedy_columns(
     if not penalty > 0:
         raise ValueError(f"penalty must be positive; got {penalty}.")
     _check_count(count, features.shape[1])
-    gram, moments = _standardised_moments(features, targets)
+    gram, moments = standardised_moments(features, targets)
 
     # A Cholesky factorisation of gram + penalty·I, pivoted by the fall in loss.
     factor = np.zeros((count, len(gram)))
@@ -47,7 +47,7 @@ def greedy_columns(
     return chosen
 
 
-def _standardised_moments(
+def standardised_moments(
     features: np.ndarray, targets: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The columns' correlations, (pool, pool), and covariances with targets, (outputs, pool)."""
