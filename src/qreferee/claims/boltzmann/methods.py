@@ -20,9 +20,10 @@ def methods(evidence: Evidence, draft: bool) -> str:
     optimisers = {
         "adam": f"Adam had a learning rate of {training.adam.learning_rate:g}.",
         "exact_natural": (
-            f"The natural gradient inverted the Fisher eigenvalues above {training.natural.cutoff:g}"
-            " of the largest and took Armijo steps. On the full graph its untruncated direction is "
-            "the target itself, so success there mostly reflects cooling."
+            "The natural gradient inverted the Fisher eigenvalues above "
+            f"{training.natural.cutoff:g} of the largest and took Armijo steps. On the full graph "
+            "its untruncated direction is the target itself, so success there mostly reflects "
+            "cooling."
         ),
     }
     return " ".join(
@@ -33,7 +34,7 @@ def methods(evidence: Evidence, draft: bool) -> str:
             "The study is a draft on the engineering instances; the confirmatory ones were not "
             "generated."
             if draft
-            else "Protocol, seeds and source were frozen before this run generated them.",
+            else "Protocol, seeds and source were frozen before the instances were generated here.",
             f"The instance seeds have the commitment hash {commitment_hash(ensemble)}.",
             "Every term is diagonal, so each machine is a classical Gibbs distribution, and all "
             "moments were exact.",
@@ -47,6 +48,7 @@ def methods(evidence: Evidence, draft: bool) -> str:
             f"within {training.success_gap:g} spectral gaps of the ground state.",
             "Gains are paired by instance and seed. Percentile intervals and two-sided p-values "
             f"come from {design.bootstrap.replicates:,} resamples of the instances.",
+            "All instances share their starting noise, so intervals are conditional on its seeds.",
             *(original.notes if original else ()),
         ]
     )

@@ -37,14 +37,16 @@ def overview(evidence: Evidence, draft: bool) -> Overview:
     ]
     headline = [f"Overall verdict: {verdict}, as {reason}."]
     headline += [criterion.sentence] if criterion else []
-    caveats = [
-        "All instances share their starting noise, so intervals are conditional on its seeds."
-    ]
+    caveats = []
     if original and departures:
-        caveats.insert(0, f"This run departs from {original.of}, so it does not reproduce it.")
+        caveats.append(f"This run departs from {original.of}, so it does not reproduce it.")
+    elif original and draft:
+        caveats.append(f"This is a draft of a reproduction of {original.of}.")
     elif original:
-        caveats.insert(0, f"This is a reproduction of {original.of}, whose outcomes were known.")
-        headline += [f"All {len(published)} published success counts recur."] * bool(published)
+        caveats.append(f"This is a reproduction of {original.of}, whose outcomes were known.")
+        headline += [f"All {len(published)} published success counts are reproduced."] * bool(
+            published
+        )
     return Overview(
         headline=" ".join([*headline, *fragilities(evidence, varied)]),
         audits=evidence.audits,
@@ -54,7 +56,7 @@ def overview(evidence: Evidence, draft: bool) -> Overview:
             figures=[figure for part in parts for figure in part.figures],
             numbers={key: value for part in parts for key, value in part.numbers.items()},
         ),
-        methods=" ".join([methods(evidence, draft), *caveats]),
+        methods=" ".join([*caveats, methods(evidence, draft)]),
         caveats=caveats,
         credits=[original.credit] if original else [],
         scores=_score_rows(evidence),

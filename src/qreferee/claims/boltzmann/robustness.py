@@ -9,13 +9,13 @@ from qreferee.claims.boltzmann.tabulate import (
     GAIN,
     INTERVAL,
     Row,
+    arm_cells,
     counts,
     gain_cells,
     gain_numbers,
     gain_series,
 )
 from qreferee.claims.boltzmann.traps import CONDITIONS
-from qreferee.claims.claim import listed
 from qreferee.findings import Column, Exhibits, Figure, Panel, Table
 from qreferee.statistics.clusters import ClusterEffect
 
@@ -33,9 +33,11 @@ def vary(evidence: Evidence) -> Variations:
     """Each claim's effect, by what was varied."""
     runs, floor = evidence.trajectories, 1 - evidence.design.training.success_gap
     found = runs.assign(success=_found_ground_state(evidence, runs))
-    varied = {f"success as ground-state probability {floor:g}": evidence.claim_effects(found)}
+    varied = {f"success as {floor:g} on the ground state": evidence.claim_effects(found)}
     if evidence.longer is not None:
-        varied[f"{evidence.design.longer_budget} states"] = evidence.claim_effects(evidence.longer)
+        varied[f"a budget of {evidence.design.longer_budget} states"] = evidence.claim_effects(
+            evidence.longer
+        )
     varied["seeds resampled too"] = evidence.claim_effects(runs, resample_seeds=True)
     return varied
 
@@ -44,9 +46,10 @@ def fragilities(evidence: Evidence, varied: Variations) -> list[str]:
     """A sentence for each supported claim whose interval reaches zero under some variation."""
     sentences = []
     for name, claim in evidence.claims.items():
-        lost = [f"with {label}" for label, effects in varied.items() if effects[name].ci_low <= 0]
+        lost = [label for label, effects in varied.items() if effects[name].ci_low <= 0]
         if lost and claim.ruling(name, evidence).verdict == "supported":
-            sentences.append(f"{_MARK}: the interval of {name} reaches zero {listed(lost)}.")
+            changes = ", or with ".join(lost)
+            sentences.append(f"{_MARK}: the interval of {name} reaches zero with {changes}.")
     return sentences
 
 
@@ -90,9 +93,8 @@ def _endings(evidence: Evidence) -> Table:
         worst = failed.nlargest(1, "final_fisher_condition")
         rows.append(
             [
-                *cell.words,
+                *arm_cells(cell),
                 int(_found_ground_state(evidence, runs).sum()),
-                len(failed),
                 int((failed["trap_excited"] & failed["trap_concentrated"]).sum()),
                 int(failed[others].all(axis=1).sum()),
                 *(worst["final_fisher_condition"].tolist() or [None]),
@@ -111,7 +113,7 @@ def _endings(evidence: Evidence) -> Table:
         ),
         columns=[
             *ARM_COLUMNS,
-            *counts("Found", "Failures", "Stuck", "Near trap"),
+            *counts("Found", "Stuck", "Near trap"),
             Column(heading="Condition", style="scientific", digits=2),
             *counts("Rank"),
         ],

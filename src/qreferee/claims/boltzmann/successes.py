@@ -10,6 +10,7 @@ from qreferee.claims.boltzmann.tabulate import (
     GAIN,
     INTERVAL,
     Row,
+    arm_cells,
     counts,
     defined,
     gain_cells,
@@ -25,24 +26,24 @@ _PAIRS = "Pairs count the successes of treatment only / control only / both / ne
 
 def success_exhibits(evidence: Evidence, published: dict[str, int]) -> Exhibits:
     successes = {cell: int(rows["success"].sum()) for cell, rows in evidence.cells.items()}
+    runs = len(evidence.trajectories) // len(successes)
     table = Table(
         name="successes",
         caption=(
-            f"Successes on {len(evidence.instances)} instances, the mean step of first success, "
-            "the median of each trajectory's least normalised gap, and the mean final "
+            f"Successes in {runs:,} runs, by optimiser and start. Then come the mean step of first "
+            "success, the median of each run's least normalised gap, and the mean final "
             "probability of the ground state."
         ),
         columns=[
             *ARM_COLUMNS,
-            *counts("Runs", "Successes", *["Published"] * bool(published)),
+            *counts("Successes", *["Published"] * bool(published)),
             Column(heading="Step", style="number", digits=1),
             Column(heading="Least gap", style="number"),
             Column(heading="Probability", style="number"),
         ],
         rows=[
             [
-                *cell.words,
-                len(rows),
+                *arm_cells(cell),
                 successes[cell],
                 *[published.get(cell.name)] * bool(published),
                 defined(rows["first_success_step"].mean()),
@@ -72,7 +73,7 @@ def _curves(evidence: Evidence) -> Figure:
         kind="lines",
         x_label="step",
         y_label="success rate",
-        panels=[Panel(title=title, series=series) for title, series in panels.items()],
+        panels=[Panel(title=t, series=s, guides={"all runs": 1}) for t, s in panels.items()],
     )
 
 
@@ -84,18 +85,14 @@ def primary_exhibits(evidence: Evidence) -> Exhibits:
     rows: list[Row] = []
     for name, claim in evidence.claims.items():
         effect = evidence.effects[name]
-        rows.append(
-            [
-                name + " (exploratory)" * (name in evidence.amended),
-                claim.min_effect,
-                *gain_cells(effect),
-                effect.p_value,
-                [effect.holm_low, effect.holm_high],
-                f"{100 * effect.holm_confidence:.3g}%",
-                effect.holm_p_value,
-                _pairs(effect),
-            ]
-        )
+        label = name + " (exploratory)" * (name in evidence.amended)
+        raw: Row = [f"raw {100 * (1 - claim.alpha):.3g}%", [effect.ci_low, effect.ci_high]]
+        holm: Row = [
+            f"Holm {100 * effect.holm_confidence:.3g}%",
+            [effect.holm_low, effect.holm_high],
+        ]
+        rows.append([label, effect.estimate, _pairs(effect), *raw, effect.p_value])
+        rows.append([label, "", "", *holm, effect.holm_p_value])
     described = "; ".join(f"{name}, {c.described()}" for name, c in evidence.claims.items())
     table = Table(
         name="primary_effects",
@@ -105,14 +102,11 @@ def primary_exhibits(evidence: Evidence) -> Exhibits:
         ),
         columns=[
             Column(heading="Claim"),
-            Column(heading="Minimum", style="number", digits=2),
             GAIN,
-            Column(heading="Raw interval", style="interval"),
-            Column(heading="Raw p", style="p", digits=5),
-            Column(heading="Holm interval", style="interval"),
-            Column(heading="Level"),
-            Column(heading="Holm p", style="p", digits=5),
             Column(heading="Pairs"),
+            Column(heading="Level"),
+            INTERVAL,
+            Column(heading="p", style="p", digits=5),
         ],
         rows=rows,
     )

@@ -3,14 +3,22 @@
 from collections.abc import Mapping
 from math import isnan
 
+from qreferee.claims.boltzmann.comparison import WORDS, Cell
 from qreferee.findings import Column, Series, Value
 from qreferee.statistics.clusters import ClusterEffect
 
 Row = list[Value | list[float | None]]
 
-ARM_COLUMNS = [Column(heading=heading) for heading in ("Optimiser", "Start", "Graph")]
+_BRIEF = {"adam": "Adam", "exact_natural": "natural", "random": "random", "target_biased": "biased"}
+
+ARM_COLUMNS = [Column(heading="Training"), Column(heading="Graph")]
 GAIN = Column(heading="Gain", style="signed")
 INTERVAL = Column(heading="Interval", style="interval")
+
+
+def arm_cells(cell: Cell) -> Row:
+    """Brief, so that a table keeps to the width of a page."""
+    return [f"{_BRIEF[cell.method]}, {_BRIEF[cell.initialization]}", WORDS[cell.graph]]
 
 
 def counts(*headings: str) -> list[Column]:

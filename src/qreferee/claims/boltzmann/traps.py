@@ -2,14 +2,14 @@
 
 from qreferee.claims.boltzmann.comparison import WORDS, Cell
 from qreferee.claims.boltzmann.evidence import Evidence, rows_of
-from qreferee.claims.boltzmann.tabulate import ARM_COLUMNS, Row, counts, defined
+from qreferee.claims.boltzmann.tabulate import ARM_COLUMNS, Row, arm_cells, counts, defined
 from qreferee.findings import Column, Exhibits, Table
 
 CONDITIONS = {
-    "trap_high_energy": "Energy",
-    "trap_excited": "Excited",
+    "trap_high_energy": "Gap",
+    "trap_excited": "Wrong",
     "trap_concentrated": "Peak",
-    "trap_ground_rare": "Ground",
+    "trap_ground_rare": "Rare",
     "trap_ill_conditioned": "Fisher",
     "trap_flat": "Flat",
 }
@@ -25,32 +25,49 @@ def eligible_traps(evidence: Evidence) -> int:
 
 
 def trap_exhibits(evidence: Evidence) -> Exhibits:
-    rows: list[Row] = []
-    for cell, runs in evidence.cells.items():
-        failed = runs[~runs["success"]]
-        met: Row = [*[None] * len(CONDITIONS), "not applicable"]
-        if runs["trap_applicable"].all():
-            met = [*(int(failed[key].sum()) for key in CONDITIONS)]
-            met.append(int(runs["boundary_trap"].sum()))
-        rows.append([*cell.words, len(failed), *met])
-    trap, eligible = evidence.design.training.trap, eligible_traps(evidence)
+    eligible = eligible_traps(evidence)
     table = Table(
         name="traps",
         caption=(
-            "Failures whose last state meets each condition of a boundary trap, which is defined "
-            f"for Adam alone and needs all six. Energy: over {trap.min_gap:g} above the ground "
-            "state. Excited: the most probable state is. Peak: it has probability "
-            f"{trap.min_dominant_probability:g} or more. Ground: the ground state has "
-            f"{trap.max_pstar:g} or less. Fisher: a condition number of "
-            f"{trap.min_fisher_condition:,.0f} or more. Flat: a gradient at most "
-            f"{trap.max_gradient_ratio:g} of the first. Traps eligible for replay "
-            f"({', '.join(_replayed_cell(evidence).words)}): {eligible}."
+            "Failures that end in a boundary trap, which is defined for Adam alone. Traps "
+            f"eligible for replay ({', '.join(_replayed_cell(evidence).words)}): {eligible}."
         ),
-        columns=[*ARM_COLUMNS, *counts("Failures", *CONDITIONS.values(), "Traps")],
+        columns=[*ARM_COLUMNS, *counts("Failures", "Traps")],
+        rows=[
+            [
+                *arm_cells(cell),
+                int((~runs["success"]).sum()),
+                int(runs["boundary_trap"].sum())
+                if runs["trap_applicable"].all()
+                else "not applicable",
+            ]
+            for cell, runs in evidence.cells.items()
+        ],
+    )
+    tables = [table, _condition_table(evidence), _replay_table(evidence)]
+    return Exhibits(tables=[t for t in tables if t.rows], numbers={"eligible traps": eligible})
+
+
+def _condition_table(evidence: Evidence) -> Table:
+    trap = evidence.design.training.trap
+    rows: list[Row] = [
+        [*arm_cells(cell), *runs.loc[~runs["success"], list(CONDITIONS)].sum().tolist()]
+        for cell, runs in evidence.cells.items()
+        if runs["trap_applicable"].all()
+    ]
+    return Table(
+        name="trap_conditions",
+        caption=(
+            "Failures whose last state meets each condition; a trap meets all six. Gap: the "
+            f"energy is over {trap.min_gap:g} above the ground state's. Wrong: the most probable "
+            f"state is excited. Peak: it has probability {trap.min_dominant_probability:g} or "
+            f"more. Rare: the ground state has {trap.max_pstar:g} or less. Fisher: the condition "
+            f"number is {trap.min_fisher_condition:,.0f} or more. Flat: the gradient is at most "
+            f"{trap.max_gradient_ratio:g} of the first."
+        ),
+        columns=[*ARM_COLUMNS, *counts(*CONDITIONS.values())],
         rows=rows,
     )
-    replays = [_replay_table(evidence)] if eligible else []
-    return Exhibits(tables=[table, *replays], numbers={"eligible traps": eligible})
 
 
 def _replay_table(evidence: Evidence) -> Table:
