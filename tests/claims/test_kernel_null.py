@@ -41,7 +41,15 @@ def test_an_uncoupled_reservoir_is_certified_classical(metric):
     assert 0 < finding.exhibits.numbers["largest gap"] < 1e-10
 
 
-def test_a_coupled_reservoir_is_not():
+@pytest.mark.parametrize(("gap", "verdict"), [(1e-8, "supported"), (1e-4, "unsupported")])
+def test_a_bound_that_rounding_inflated_neither_clouds_nor_excuses_an_exact_emulator(gap, verdict):
+    evidence = measured(**study())
+    probe = evidence.probes["null"]
+    probe["bound"], probe["observed"] = probe["bound"] + 30, probe["observed"] + gap
+    assert findings(evidence)["null"].verdict == verdict
+
+
+def test_a_coupled_reservoir_is_not_certified():
     finding = findings(measured(**study("ising", emulator="spins")))["null"]
     assert finding.verdict == "inconclusive"
     assert "vacuous" in finding.sentence

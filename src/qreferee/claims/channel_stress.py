@@ -1,22 +1,21 @@
 """The claim that a tuned Ising arm keeps its score under noise, once its readout is retrained."""
 
-from dataclasses import dataclass
 from itertools import product
 from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
 
 import numpy as np
 from pydantic import AfterValidator, Field
 
+from qreferee.claims.channel_exhibits import Stressed, channel_table, shift_figure
 from qreferee.claims.claim import Contrast, Probe, listed, slice_label
 from qreferee.claims.pairing import PairedClaim, Pairing
 from qreferee.claims.replay import replay, rough_rows
 from qreferee.evaluation.arm import distinct
 from qreferee.evaluation.experiment import Experiment, Seeds
 from qreferee.evaluation.variant import Variant
-from qreferee.findings import Column, Exhibits, Figure, Finding, Panel, Series, Table
+from qreferee.findings import Exhibits, Finding
 from qreferee.models.ising import Ising
 from qreferee.simulators.ising.counts import MAX_NOISY_QUBITS, layer_count
-from qreferee.statistics.comparison import Gap
 from qreferee.statistics.verdicts import equivalence_ruling
 
 if TYPE_CHECKING:
@@ -27,19 +26,6 @@ if TYPE_CHECKING:
 
 Channel = Literal["depolarising", "dephasing", "amplitude_damping"]
 Strengths = Annotated[list[Annotated[float, Field(ge=0, le=1)]], AfterValidator(distinct)]
-
-
-@dataclass(frozen=True)
-class _Stressed:
-    """A slice under one noise. `gap` is noisy less noiseless, and `place` is 1 for the best arm."""
-
-    pairing: Pairing
-    channel: str
-    strength: float
-    score: float
-    gap: Gap
-    correlation: float | None
-    place: int
 
 
 def _on_qubits(pairing: Pairing) -> list[Variant]:
@@ -118,7 +104,7 @@ class ChannelStress(PairedClaim):
             measured, columns=["seed", "variant", "channel", "strength", "outcomes"]
         )
 
-    def _stressed(self, name: str, evidence: "Evidence") -> list[_Stressed]:
+    def _stressed(self, name: str, evidence: "Evidence") -> list[Stressed]:
         from scipy.stats import rankdata
 
         experiment, metric = evidence.experiment, evidence.metric
@@ -144,12 +130,13 @@ class ChannelStress(PairedClaim):
                 places = rankdata(-metric.sign * scores, axis=1)
                 ordered = places.std(axis=1).all()
                 stressed.append(
-                    _Stressed(
+                    Stressed(
                         pairing,
                         channel,
                         strength,
                         score=float(scores[1, 0]),
                         gap=evidence.contrast(dataset, [1, -1], [noisy[own], clean[own]]),
+                        shift=evidence.contrast(dataset, [-1, 1], [noisy[own], clean[own]]),
                         correlation=float(np.corrcoef(places)[0, 1]) if ordered else None,
                         place=1 + int(np.sum(places[1] < places[1, 0])),
                     )
@@ -170,18 +157,18 @@ class ChannelStress(PairedClaim):
     def conclude(self, name: str, evidence: "Evidence", contrasts: list[Contrast]) -> Finding:
         metric, stressed = evidence.metric, self._stressed(name, evidence)
         margin = self.margin or metric.min_effect
-        slices = [
-            c.sliced(
-                equivalence_ruling(c.gap, margin=margin, failed_audits=c.failed_audits), margin
-            )
-            for c in contrasts
-        ]
+        slices = []
+        for c in contrasts:
+            ruling = equivalence_ruling(c.gap, margin=margin, failed_audits=c.failed_audits)
+            *others, (_, channel), (_, strength) = c.where.items()
+            label = f"{slice_label(dict(others))}, {str(channel).replace('_', ' ')} {strength:g}"
+            slices.append(c.sliced(ruling, margin).model_copy(update={"label": label}))
         worst = max(-contrast.gap.estimate for contrast in contrasts)
         lowest = min((s.correlation for s in stressed if s.correlation is not None), default=None)
         shift = f"fall in {metric.label}" if metric.classifies else f"rise in log {metric.label}"
         exhibits = Exhibits(
-            tables=[self._table(name, stressed, shift)],
-            figures=[self._figure(name, stressed, shift)],
+            tables=[channel_table(name, self.arm, self.against, stressed, shift)],
+            figures=[shift_figure(name, self.arm, stressed, shift)],
             numbers={"largest error shift": worst, "least rank correlation": lowest},
         )
         finding = self.finding(
@@ -204,64 +191,3 @@ class ChannelStress(PairedClaim):
                 "finite shots, that would amplify sampling error."
             )
         return finding
-
-    def _table(self, name: str, stressed: list[_Stressed], shift: str) -> Table:
-        return Table(
-            name=f"{name}_channels",
-            caption=f"{self.arm} under noise, with its tuned settings kept and its readout "
-            f"retrained. The error shift is the {shift}. Place and Spearman's correlation with the "
-            f"noiseless order are among it and {listed(self.against)}. "
-            "Noise acts on Ising arms alone.",
-            columns=[
-                Column(heading="Slice"),
-                Column(heading="Channel"),
-                Column(heading="Strength", style="number"),
-                Column(heading="Score", style="number"),
-                Column(heading="Error shift", style="signed", digits=4),
-                Column(heading="95% interval", style="interval", digits=4),
-                Column(heading="Place", style="integer"),
-                Column(heading="Rank correlation", style="number", digits=2),
-            ],
-            rows=[
-                [
-                    *(
-                        slice_label(s.pairing.where),
-                        s.channel.replace("_", " "),
-                        s.strength,
-                        s.score,
-                    ),
-                    *(-s.gap.estimate, [-s.gap.ci_high, -s.gap.ci_low], s.place, s.correlation),
-                ]
-                for s in stressed
-            ],
-        )
-
-    def _figure(self, name: str, stressed: list[_Stressed], shift: str) -> Figure:
-        curves: dict[str, dict[str, list[_Stressed]]] = {}
-        for s in stressed:
-            curves.setdefault(slice_label(s.pairing.where), {}).setdefault(s.channel, []).append(s)
-        panels = [
-            Panel(
-                title=label,
-                series=[
-                    Series(
-                        label=channel.replace("_", " "),
-                        x=[s.strength for s in curve],
-                        y=[-s.gap.estimate for s in curve],
-                        low=[-s.gap.ci_high for s in curve],
-                        high=[-s.gap.ci_low for s in curve],
-                    )
-                    for channel, curve in by_channel.items()
-                ],
-                guides={"no shift": 0},
-            )
-            for label, by_channel in curves.items()
-        ]
-        return Figure(
-            name=f"{name}_shift",
-            caption=f"The error shift of {self.arm} under each channel, with 95% intervals.",
-            kind="lines",
-            x_label="strength per qubit and step",
-            y_label=shift,
-            panels=panels,
-        )

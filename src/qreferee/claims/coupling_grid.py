@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
+from qreferee.claims.slicing import Row, gap_columns
 from qreferee.evaluation.variant import Variant
 from qreferee.findings import Column, Exhibits, Figure, Panel, Series, Table, Value
 from qreferee.models.contract import Range
@@ -67,7 +68,7 @@ def _merit_and_time(
 
 def _priced(
     evidence: "Evidence", squares: Sequence[Square], side: int, beta: Range
-) -> tuple[list[list], Panel]:
+) -> tuple[list[Row], Panel]:
     """Table rows and a panel for one data set, under the policy on that `side` of its squares."""
     dataset, policy = squares[0].dataset, squares[0].coupled[side].policy
     couplings = [0.0, *sorted({square.coupling for square in squares})]
@@ -78,12 +79,12 @@ def _priced(
     gaps = [mean_contrast(evidence, g, [1 - side, side, side - 1, -side]) for g in groups]
     gains = [0.0, *(gap.estimate for gap in gaps)]
     intervals = [[0.0, 0.0], *([gap.ci_low, gap.ci_high] for gap in gaps)]
-    rows = []
+    rows: list[Row] = []
     for regime in best_settings(merits, times, beta.low, beta.high):
         best, prices = regime.setting, [regime.beta_low, regime.beta_high]
         net = [float(utility(gains, times, price)[best]) for price in prices]
-        chosen = [couplings[best], times[best], gains[best], intervals[best]]
-        rows.append([dataset, policy, prices, *chosen, *net])
+        chosen = [couplings[best], times[best], gains[best]]
+        rows.append([dataset, policy, [*prices], *chosen, [*intervals[best]], *net])
     series = [
         Series(label=f"β = {price:g}", x=[*couplings], y=utility(gains, times, price).tolist())
         for price in np.linspace(beta.low, beta.high, 3)
@@ -113,8 +114,7 @@ def utility_exhibits(
             Column(heading="Range of β", style="interval", digits=4),
             Column(heading="Best coupling", style="number", digits=2),
             Column(heading="T", style="number", digits=2),
-            Column(heading="Gap", style="signed"),
-            Column(heading="95% interval", style="interval"),
+            *gap_columns("Gap"),
             Column(heading="Utility, least β", style="signed"),
             Column(heading="Utility, most β", style="signed"),
         ],

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field
 from qreferee.claims.claim import Contrast, slice_label
 from qreferee.claims.coupling_grid import Square, mean_contrast, utility_exhibits
 from qreferee.claims.pairing import ArmClaim, ArmNames, check_arm_names
+from qreferee.claims.slicing import Row, gap_cells
 from qreferee.evaluation.arm import distinct
 from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.policies import PolicyName
@@ -145,9 +146,8 @@ class Interaction(ArmClaim):
     def _tables(
         self, name: str, pooled: list[Contrast], sliced: list[tuple[float, Contrast]]
     ) -> list[Table]:
-        def estimated(contrast: Contrast) -> list:
-            gap = contrast.gap
-            return [gap.estimate, [gap.ci_low, gap.ci_high], contrast.p_adjusted]
+        def estimated(contrast: Contrast) -> Row:
+            return [*gap_cells(contrast.gap), contrast.p_adjusted]
 
         shared = [
             Column(heading="Coupling", style="number", digits=2),

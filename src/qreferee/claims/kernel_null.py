@@ -9,6 +9,7 @@ from pydantic import Field
 from qreferee.claims.claim import Contrast, Probe, slice_label
 from qreferee.claims.pairing import ArmClaim
 from qreferee.claims.replay import rough_rows
+from qreferee.claims.slicing import briefly_labelled, gap_cells, gap_columns, telling
 from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.variant import Variant
 from qreferee.findings import Column, Exhibits, Figure, Finding, Panel, Series, Slice, Table, Value
@@ -22,10 +23,13 @@ if TYPE_CHECKING:
     from qreferee.evaluation.batch import Tuned
 
 _EMULATORS = {
-    "exact": "its exact product-state emulator",
+    "exact": "the exact product-state emulator",
     "fitted": "a fitted Nyström emulator",
     "spins": "classical spins",
 }
+# An exact emulator's bound is 0. As computed, it is rounding error times λ^−1.5, which can exceed
+# the whole range. So the gap must also stay within this share of the range.
+_EXACT_WITHIN = 1e-6
 
 
 @dataclass(frozen=True)
@@ -104,7 +108,7 @@ class KernelNull(ArmClaim):
 
     def conclude(self, name: str, evidence: "Evidence", contrasts: list[Contrast]) -> Finding:
         measured = evidence.probes[name].sort_values("seed").groupby(["dataset", "variant"])
-        audited, slices = [], []
+        audited, slices, failures = [], [], set()
         for dataset, variant in self.subjects(evidence.experiment):
             cells = measured.get_group((dataset, variant.name))
             observed, bound, emulated = (
@@ -115,8 +119,11 @@ class KernelNull(ArmClaim):
                 dataset, [1, -1], [evidence.outcomes(dataset, variant), emulated]
             )
             limit = cells[["range"]].to_numpy()
+            if self.emulator == "exact":
+                bound = np.minimum(bound, _EXACT_WITHIN * limit)
             audited.append(_Audited(where, cells["epsilon_k"].max(), observed, bound, limit, gap))
             failed = evidence.failed_audits(dataset, [variant])
+            failures.update(failed)
             ruling = bound_ruling(observed, bound, value_range=limit, failed_audits=failed)
             label = slice_label(where)
             slices.append(
@@ -132,48 +139,55 @@ class KernelNull(ArmClaim):
         statement = (
             f"the kernel bound certifies {_EMULATORS[self.emulator]} as a stand-in for {self.arm}"
         )
-        finding = self.finding(name, statement, "", slices, exhibits, signed=False)
+        # One failure anywhere refutes a bound, so the verdict is on all cases at once.
+        cases = (np.broadcast_arrays(a.observed, a.bound, a.value_range) for a in audited)
+        observed, bound, limit = (np.hstack(part) for part in zip(*cases, strict=True))
+        ruling = bound_ruling(observed, bound, value_range=limit, failed_audits=sorted(failures))
+        finding = self.finding(name, statement, "", briefly_labelled(slices), exhibits)
+        finding.verdict = ruling.verdict
+        finding.sentence = f"The claim that {statement} is {ruling.verdict}: {ruling.reason}."
         gaps = [a.gap.estimate for a in audited]
         finding.remarks = [
-            f"The two predictions for a test row differ by at most {largest:.2g}, and the bound is "
-            f"vacuous for {vacuous:.0%} of rows. The {evidence.metric.gap_label} of {self.arm} to "
-            f"the emulator runs from {min(gaps):+z.3f} to {max(gaps):+z.3f}."
+            f"The two predictions for a test row differ by at most {largest:.2g}. Over the "
+            f"slices, the {evidence.metric.gap_label} of {self.arm} to the emulator lies between "
+            f"{min(gaps):+z.3f} and {max(gaps):+z.3f}."
         ]
         return finding
 
     def _table(self, name: str, audited: list[_Audited], quantity: str) -> Table:
         # An exact emulator's ratio would be that of two rounding errors.
         has_ratio = self.emulator != "exact"
+        capped = (
+            " In exact arithmetic this bound is 0. As computed it magnifies rounding error, so it "
+            "is capped at a millionth of the targets' range, which only makes the test stricter."
+        )
         headings = ["ε_K", "Predictor gap", "Bound", *["Ratio"] * has_ratio]
         return Table(
             name=f"{name}_audit",
             caption=f"The kernel audit of {self.arm} against {_EMULATORS[self.emulator]}. ε_K, the "
             f"predictor gap and its bound{', and the ratio of gap to bound,' * has_ratio} are each "
             f"the largest over seeds and test rows. The score gap is the arm's {quantity} to the "
-            "emulator.",
+            f"emulator.{'' if has_ratio else capped}",
             columns=[
                 Column(heading="Slice"),
                 *(Column(heading=heading, style="scientific", digits=1) for heading in headings),
                 Column(heading="Share vacuous", style="number", digits=2),
-                Column(heading="Score gap", style="signed"),
-                Column(heading="95% interval", style="interval"),
+                *gap_columns("Score gap"),
             ],
             rows=[
                 [
-                    slice_label(a.where),
+                    slice_label(where),
                     *map(float, (a.epsilon_k, a.observed.max(), a.bound.max())),
                     *[a.ratio] * has_ratio,
                     float(np.mean(a.bound >= a.value_range)),
-                    a.gap.estimate,
-                    [a.gap.ci_low, a.gap.ci_high],
+                    *gap_cells(a.gap),
                 ]
-                for a in audited
+                for a, where in zip(audited, telling([a.where for a in audited]), strict=True)
             ],
         )
 
     def _figure(self, name: str, audited: list[_Audited]) -> Figure:
-        axes = [axis for axis in audited[0].where if axis != "dataset"]
-        varied = [axis for axis in axes if len({a.where[axis] for a in audited}) > 1]
+        _, *varied = telling([a.where for a in audited])[0]
         panels = []
         for dataset in dict.fromkeys(a.where["dataset"] for a in audited):
             own = [a for a in audited if a.where["dataset"] == dataset]

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 
 from qreferee.claims.claim import Contrast, listed, slice_label
 from qreferee.claims.pairing import Pairing
+from qreferee.claims.slicing import Row, gap_cells, gap_series
 from qreferee.claims.superiority import Superiority
 from qreferee.evaluation.experiment import Experiment
-from qreferee.findings import Column, Exhibits, Figure, Finding, Panel, Series, Table
+from qreferee.findings import Column, Exhibits, Figure, Finding, Panel, Table
 from qreferee.statistics.comparison import Gap
 
 if TYPE_CHECKING:
@@ -87,20 +88,12 @@ class SupportRegion(Superiority):
         for label, curve in curves.items():
             gaps = [self._gaps(evidence, pairing) for pairing, _ in curve]
             for (pairing, contrast), by_rival in zip(curve, gaps, strict=True):
-                row: list = [label, pairing.variant.rank, self._is_inside(contrast)]
+                row: Row = [label, pairing.variant.rank, self._is_inside(contrast)]
                 for gap in by_rival.values():
-                    row += [gap.estimate, [gap.ci_low, gap.ci_high]]
+                    row += gap_cells(gap)
                 rows.append(row)
-            series = [
-                Series(
-                    label=rival,
-                    x=[pairing.variant.rank or 0 for pairing, _ in curve],
-                    y=[at[rival].estimate for at in gaps],
-                    low=[at[rival].ci_low for at in gaps],
-                    high=[at[rival].ci_high for at in gaps],
-                )
-                for rival in self.against
-            ]
+            ranks = [str(pairing.variant.rank) for pairing, _ in curve]
+            series = [gap_series(arm, ranks, [at[arm] for at in gaps]) for arm in self.against]
             panels.append(Panel(title=label, series=series, guides={"no gap": 0}))
         columns = [
             Column(heading="Data set"),
@@ -117,7 +110,7 @@ class SupportRegion(Superiority):
         figure = Figure(
             name=f"{name}_by_rank",
             caption=caption,
-            kind="lines",
+            kind="points",
             x_label="rank",
             y_label=quantity,
             panels=panels,
