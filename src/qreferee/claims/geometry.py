@@ -55,7 +55,7 @@ def _entropies(tuned: Tuned) -> dict[str, float]:
     model = cell.variant.configured(tuned.setting)
     if not isinstance(model, Encoded) or getattr(model, "noise", 0):
         return dict.fromkeys(CUTS, np.nan)
-    reservoir = model.build(cell.request(tuned.setting)).fit(rows.z[rows.train])
+    reservoir = cell.transformer(tuned.setting)
     z = rows.z[rows.test]
     sample = z[:: ceil(len(z) / ENTROPY_ROWS)]
     return {cut: float(reservoir.entanglement(sample, cut).mean()) for cut in CUTS}

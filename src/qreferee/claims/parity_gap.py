@@ -11,7 +11,7 @@ from qreferee.claims.naive import check_twins, twin_of
 from qreferee.claims.pairing import ArmNames, Pairing
 from qreferee.claims.slicing import Row, briefly_labelled, gap_cells, gap_columns, gap_series
 from qreferee.claims.superiority import Superiority
-from qreferee.claims.validation import validation_merits
+from qreferee.claims.validation import selection_merits
 from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.variant import Variant
 from qreferee.findings import Column, Exhibits, Figure, Finding, Panel, Slice, Table
@@ -27,7 +27,7 @@ _ROUNDING = 1e-12
 
 @dataclass(frozen=True)
 class _Duel:
-    """The arm against one rival, tuned and naive. `on_validation` is each seed's shrinkage."""
+    """The arm against one rival, tuned and naive. `on_validation` is each search's shrinkage."""
 
     rival: str
     parity: Gap
@@ -66,8 +66,8 @@ class ParityGap(Superiority):
                 evidence.gap(dataset, variant, rival),
                 evidence.gap(dataset, variant, twin),
                 evidence.gap(dataset, rival, twin),
-                validation_merits(evidence, dataset, rival)
-                - validation_merits(evidence, dataset, twin),
+                selection_merits(evidence, dataset, rival)
+                - selection_merits(evidence, dataset, twin),
             )
             for rival, twin in self._twins(evidence.experiment, pairing)
         ]

@@ -12,8 +12,25 @@ if TYPE_CHECKING:
 
 
 def validation_merits(evidence: "Evidence", dataset: str, variant: Variant) -> np.ndarray:
+    return merits(evidence, dataset, variant, "validation")
+
+
+def merits(evidence: "Evidence", dataset: str, variant: Variant, column: str) -> np.ndarray:
     """Each seed's accuracy or −log error, so that differences are on the scale of a gap."""
-    scores = evidence.cells_of(dataset, variant)["validation"].to_numpy()
+    return _merits(evidence, dataset, evidence.cells_of(dataset, variant)[column].to_numpy())
+
+
+def selection_merits(evidence: "Evidence", dataset: str, variant: Variant) -> np.ndarray:
+    """The best trial's merit on the very rows that chose it: one for each search that ran."""
+    if not evidence.experiment.parity.tuning_seeds:
+        return validation_merits(evidence, dataset, variant)
+    ledger = evidence.ledger
+    searched = (ledger["dataset"] == dataset) & (ledger["variant"] == variant.name)
+    scores = ledger.loc[searched & ~ledger["chosen"], "score"].to_numpy()
+    return _merits(evidence, dataset, scores).max(keepdims=True)
+
+
+def _merits(evidence: "Evidence", dataset: str, scores: np.ndarray) -> np.ndarray:
     if evidence.metric.classifies:
         return scores
     unit = 1.0 if evidence.metric.name == "nrmse" else evidence.test_rows(dataset)["target"].std()
