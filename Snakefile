@@ -16,4 +16,4 @@ include: "workflow/rules/targets.smk"
 rule all:
     default_target: True
     input:
-        receipts(DEFAULT_STUDY),
+        finished(DEFAULT_STUDY),

@@ -93,6 +93,33 @@ def schema() -> None:
     typer.echo(readable_json(protocol_schema()), nl=False)
 
 
+@app.command()
+def export(
+    name: Name,
+    output: Annotated[Path | None, typer.Option(help="Default: exports/NAME.zip.")] = None,
+    required_only: Annotated[
+        bool, typer.Option("--required-only", help="Leave out data, features and predictions.")
+    ] = False,
+) -> None:
+    """Bundle a study as one zip that verifies and regenerates elsewhere."""
+    from qreferee.commands.export import export
+
+    export(Study(PROJECT, name), output, required_only)
+
+
+@app.command()
+def gc(
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="List, but remove nothing.")] = False,
+    features: Annotated[
+        bool, typer.Option("--features", help="Also drop feature matrices that can be rebuilt.")
+    ] = False,
+) -> None:
+    """Remove the artifacts that no plan, manifest or freeze needs."""
+    from qreferee.commands.gc import gc
+
+    gc(PROJECT, dry_run, features)
+
+
 def main() -> None:
     with exit_on_error():
         app(prog_name="qreferee")

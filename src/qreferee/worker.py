@@ -1,6 +1,7 @@
 """Run one job: `python -m qreferee.worker STUDY JOB_FILE USER_FOLDER`, from the project.
 
-This command and the job file are all that a later qreferee needs to run a frozen archive.
+This command, its exit status and the job file are all that a later qreferee needs to run a frozen
+archive.
 """
 
 import json
@@ -9,7 +10,7 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
-from qreferee.errors import RunError, exit_on_error
+from qreferee.errors import DataError, RunError, exit_on_error
 from qreferee.store.digests import digest_bytes
 from qreferee.store.jobs import Job
 from qreferee.store.layout import Study
@@ -29,11 +30,12 @@ def execute(study: Study, job: Job, user_folder: Path) -> None:
     def refuse_edited_source() -> None:
         if code_digest.__wrapped__(job.stage) != job.code:
             raise RunError("qreferee's source changed after this run was planned. Run it again.")
-        for path, digest in job.parameters.get("files", {}).items():
+        for path, digest in job.user_files.items():
             if digest_bytes(read_user_file(user_folder, path)) != digest:
                 raise RunError(f"{path} changed after this run was planned. Run it again.")
 
     refuse_edited_source()
+    study.artifact(job.timings).unlink(missing_ok=True)
     module, function = STAGES[job.stage].function.split(":")
     stage = getattr(import_module(f"qreferee.stages.{module}"), function)
     context = Context(study, job, user_folder)
@@ -48,7 +50,15 @@ def main(name: str, job_file: str, user_folder: str) -> None:
     os.environ.update(dict.fromkeys(_THREAD_LIMITS, "1"))
     with exit_on_error():
         job = Job(**json.loads(Path(job_file).read_bytes()))
-        execute(Study(Path(), name), job, Path(user_folder))
+        try:
+            execute(Study(Path(), name), job, Path(user_folder))
+        except DataError as error:
+            from qreferee.datasets.download import DataUnavailable
+
+            if not isinstance(error, DataUnavailable):
+                raise
+            print(f"Error: {error}", file=sys.stderr)
+            raise SystemExit(os.EX_UNAVAILABLE) from None
 
 
 if __name__ == "__main__":

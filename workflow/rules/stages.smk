@@ -10,7 +10,7 @@ for stage, job in wiring.stages().items():
         input:
             ancient(wiring.inputs),
         output:
-            [ARTIFACT.format(name=name) for name in job.outputs],
+            outputs(job),
         params:
             command=wiring.command,
         threads: 1
@@ -24,7 +24,7 @@ for stage, job in wiring.stages().items():
 rule publish:
     localrule: True
     input:
-        wiring.artifacts,
+        lambda wildcards: wiring.artifacts(wildcards.study),
     output:
         RECEIPT,
     params:

@@ -5,7 +5,7 @@ for study in study_names():
             study
         localrule: True
         input:
-            receipts(study),
+            finished(study),
 
 
 rule verify:

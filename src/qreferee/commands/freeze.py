@@ -28,9 +28,13 @@ def _announce(study: Study, made: Freeze) -> None:
     for name, data in made.record["data"].items():
         used = data["used_in_drafts"]
         overlap = (
-            f"Overlap: drafts already used {used:,} of them" if used else "Drafts used none of them"
+            f"Overlap: drafts already used {used:,} of them"
+            if used
+            else "No draft recorded here used any"
         )
         say(f"{name}: {data['held_back']:,} of {data['rows']:,} rows are held back. {overlap}.")
+    if lost := made.record["lost_draft_records"]:
+        say(f"Overlap unknown: {lost} of the drafts' records of their rows cannot be read.")
     say_alarms([Alarm(**alarm) for alarm in made.plan.alarms])
     say(f"Froze {study.name} in {study.frozen}. Cite this digest, or lodge it with a registry:")
     say(made.digest)

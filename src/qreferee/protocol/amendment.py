@@ -2,16 +2,18 @@
 
 from typing import Any
 
-from qreferee.errors import ArtifactError, FreezeError
+import pyarrow.parquet as pq
+
+from qreferee.errors import ArtifactError, FreezeError, QrefereeError
 from qreferee.findings import Amendment
 from qreferee.protocol.document import differences, parse_document
 from qreferee.protocol.history import touched_claims
 from qreferee.protocol.schema import Protocol, parse_protocol
-from qreferee.protocol.source import USER_FOLDER
 from qreferee.store import frozen
 from qreferee.store.artifacts import read_artifact, read_provenance
+from qreferee.store.digests import digest_file
 from qreferee.store.frozen import Freeze
-from qreferee.store.layout import Study
+from qreferee.store.layout import Study, artifact_path
 from qreferee.store.manifest import intact_manifest
 from qreferee.store.stage_table import STAGES
 
@@ -21,7 +23,7 @@ def confirmatory_results_exist(study: Study) -> bool:
     manifest = intact_manifest(study)
     if manifest and manifest.freeze:
         return True
-    for name in (name for stage in STAGES.values() if stage.reveals for name in stage.required):
+    for name in (name for stage in STAGES.values() if stage.reveals for name in stage.artifacts):
         for path in (study.results / "artifacts" / name).glob("*.parquet"):
             try:
                 if not read_provenance(path)["recipe"]["draft"]:
@@ -52,7 +54,7 @@ def amended(
     typed = parse_document(earlier.read(frozen.TYPED_PROTOCOL), earlier.folder)
     try:
         old = parse_protocol(typed).model_dump(mode="json")
-    except ValueError:
+    except (ValueError, QrefereeError):
         old = earlier.json(frozen.RESOLVED_PROTOCOL)
     new, before = protocol.model_dump(mode="json"), earlier.record
     files = [
@@ -69,8 +71,10 @@ def amended(
         raise FreezeError(
             f"Nothing differs from the freeze of {study.name}, so nothing is amended."
         )
-    existed = confirmatory_results_exist(study) or any(
-        amendment["results_existed"] for amendment in before["amendments"]
+    existed = (
+        confirmatory_results_exist(study)
+        or _left_results(study, earlier)
+        or any(amendment["results_existed"] for amendment in before["amendments"])
     )
     verdicts = _verdicts(study, earlier) | before["original_verdicts"]
     changes += [
@@ -78,7 +82,7 @@ def amended(
         for name, verdict in verdicts.items()
         if name in old["claims"] and name not in new["claims"]
     ]
-    models_changed = bool(data) or any(name.startswith(f"{USER_FOLDER}/") for name in files)
+    models_changed = bool(data) or any(name.startswith(f"{frozen.USER_FOLDER}/") for name in files)
     touched = touched_claims(old, new, models_changed) if existed else []
     amendment = Amendment(
         reason=reason, previous=earlier.digest, results_existed=existed, changes=changes
@@ -90,11 +94,29 @@ def amended(
     }
 
 
+def _left_results(study: Study, freeze: Freeze) -> bool:
+    """Whether any trace of the freeze's scoring remains, however damaged."""
+    jobs = (job for job in freeze.plan.jobs if job.stage in STAGES and STAGES[job.stage].reveals)
+    return any(study.artifact(reference).exists() for job in jobs for reference in job.references)
+
+
 def _verdicts(study: Study, freeze: Freeze) -> dict[str, str]:
-    job = freeze.plan.of_stage("analyse")[0]
-    path = study.artifact(job.output("claims"))
+    """The verdicts that the freeze reached: none, if its run stopped short of them."""
+    reference = freeze.plan.of_stage("analyse")[0].output("claims")
+    path, copy = study.artifact(reference), study.results / "claims.parquet"
     manifest = intact_manifest(study)
-    if not path.exists() and not (manifest and manifest.freeze == freeze.digest):
+    listed = manifest.files.get(artifact_path(reference)) if manifest else None
+    if listed and copy.is_file() and digest_file(copy) == listed.sha256:
+        claims = pq.read_table(copy)
+    elif not listed and not path.exists():
         return {}
-    rows = read_artifact(path).to_pylist()
-    return {row["claim"]: row["claim_verdict"] for row in rows}
+    else:
+        try:
+            claims = read_artifact(path)
+        except ArtifactError:
+            raise FreezeError(
+                f"An amendment records the earlier verdicts, but {path} is missing or damaged. "
+                f"Put back {freeze.folder / frozen.TYPED_PROTOCOL} as {study.protocol}, run the "
+                "study to rebuild them, and then amend it."
+            ) from None
+    return {row["claim"]: row["claim_verdict"] for row in claims.to_pylist()}

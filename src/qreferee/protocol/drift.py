@@ -4,7 +4,8 @@ from qreferee.errors import QrefereeError
 from qreferee.protocol.document import differences, parse_document
 from qreferee.store import frozen
 from qreferee.store.digests import digest_file
-from qreferee.store.frozen import Fault, Freeze
+from qreferee.store.faults import Fault
+from qreferee.store.frozen import Freeze
 from qreferee.store.layout import Study
 
 
@@ -15,7 +16,7 @@ def drift(study: Study, freeze: Freeze) -> list[Fault]:
 
 def _protocol_drift(study: Study, freeze: Freeze) -> list[Fault]:
     typed = freeze.read(frozen.TYPED_PROTOCOL)
-    if not study.protocol.exists() or (current := study.protocol.read_bytes()) == typed:
+    if not study.protocol.is_file() or (current := study.protocol.read_bytes()) == typed:
         return []
     try:
         lines = differences(parse_document(typed, freeze.folder), parse_document(current, "it"))
@@ -37,7 +38,7 @@ def _data_drift(study: Study, freeze: Freeze) -> list[Fault]:
 def _row_difference(study: Study, freeze: Freeze, name: str) -> str | None:
     from qreferee.datasets.registry import parse_source
 
-    pinned = freeze.record["data"][name]
+    pinned = freeze.record["data"][name]["profile"]
     source = parse_source(freeze.json(frozen.RESOLVED_PROTOCOL)["datasets"][name])
     try:
         profile = source.profile(study.project)

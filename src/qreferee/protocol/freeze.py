@@ -9,6 +9,7 @@ import numpy as np
 from qreferee.datasets.source import Source
 from qreferee.errors import FreezeError
 from qreferee.protocol import amendment
+from qreferee.protocol.drafts import drafted_rows
 from qreferee.protocol.loading import load_protocol
 from qreferee.protocol.plan import make_plan
 from qreferee.protocol.planner import Planner
@@ -16,14 +17,16 @@ from qreferee.protocol.schema import Protocol
 from qreferee.protocol.source import source_members
 from qreferee.store import frozen
 from qreferee.store.archive import make_archive
-from qreferee.store.artifacts import read_artifact
 from qreferee.store.atomic import write_atomically
 from qreferee.store.columns import from_frame
 from qreferee.store.content import digest_table
 from qreferee.store.digests import digest_bytes, digest_file, readable_json
 from qreferee.store.environment import library_versions
+from qreferee.store.faults import listing
+from qreferee.store.freeze_links import link_faults
 from qreferee.store.frozen import Freeze, open_freeze
 from qreferee.store.layout import Study, keep_line_ends
+from qreferee.store.stage_table import PACKAGE, stage_files
 
 
 def freeze_study(study: Study) -> Freeze:
@@ -57,18 +60,16 @@ def amend_study(study: Study, reason: str) -> Freeze:
 
 
 def _record(study: Study, protocol: Protocol) -> dict[str, Any]:
-    # Any study's draft counts, so that copying a protocol under a new name hides nothing.
-    paths = study.project.glob("results/*/artifacts/used_rows/*.parquet")
-    used = [read_artifact(path)["fingerprint"].to_numpy() for path in paths]
-    drafted = np.concatenate([np.empty(0, np.int64), *used])
+    drafted = drafted_rows(study.project)
     return {
         "format": frozen.FORMAT,
         "study": study.name,
         "libraries": library_versions(),
         "data": {
-            name: _pinned(study.project, source, protocol.data_seeds(), drafted)
+            name: _pinned(study.project, source, protocol.data_seeds(), drafted.fingerprints)
             for name, source in protocol.sources().items()
         },
+        "lost_draft_records": drafted.lost,
         "amendments": [],
         "exploratory": [],
         "original_verdicts": {},
@@ -80,7 +81,7 @@ def _pinned(project: Path, source: Source, seeds: list[int], drafted: np.ndarray
     held_back = frame.loc[frame["held_back"], "fingerprint"]
     return {
         "digest": digest_table(from_frame(frame)),
-        "identity": source.profile(project).identity,
+        "profile": source.profile(project).model_dump(mode="json"),
         "files": {path: digest_file(project / path) for path in source.files()},
         "rows": len(frame),
         "held_back": len(held_back),
@@ -97,13 +98,19 @@ def _write(
 ) -> Freeze:
     archive, typed = make_archive(source), study.protocol.read_bytes()
     record |= {"source": digest_bytes(archive), "protocol": digest_bytes(typed)}
+    plan = make_plan(protocol, Planner(study, record))
+    stage_source = {
+        stage: [file.relative_to(PACKAGE).as_posix() for file in stage_files(stage)]
+        for stage in dict.fromkeys(job.stage for job in plan.jobs)
+    }
     files = history | {
         frozen.TYPED_PROTOCOL: typed,
         frozen.RESOLVED_PROTOCOL: readable_json(protocol.model_dump(mode="json")),
         frozen.SEEDS: readable_json({"format": frozen.FORMAT, "seeds": protocol.commitment()}),
         frozen.ARCHIVE: archive,
         frozen.RECORD: readable_json(record),
-        frozen.PLAN: make_plan(protocol, Planner(study, record)).to_bytes(),
+        frozen.PLAN: plan.to_bytes(),
+        frozen.STAGE_SOURCE: readable_json(stage_source),
     }
     files[frozen.SUMS] = frozen.render_sums({n: digest_bytes(data) for n, data in files.items()})
     keep_line_ends(study.frozen.parent)
@@ -113,6 +120,10 @@ def _write(
     try:
         for name, data in files.items():
             write_atomically(staged / name, data)
+        if faults := list(link_faults(Freeze(staged))):
+            raise FreezeError(
+                f"A file changed while it was being frozen. Try again.{listing(faults)}"
+            )
         if history:
             study.frozen.rename(replaced)
         staged.rename(study.frozen)

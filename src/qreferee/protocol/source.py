@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from qreferee.store.frozen import USER_FOLDER
 from qreferee.store.stage_table import PACKAGE, read_source, source_files
 from qreferee.store.user_files import read_user_file
 
-USER_FOLDER = "user"
 _BUNDLED = "bundled"
 
 

@@ -3,32 +3,24 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from filelock import BaseFileLock, FileLock, Timeout
+from filelock import FileLock, Timeout
 
 from qreferee.errors import RunError
+from qreferee.store.atomic import write_atomically
 from qreferee.store.layout import Study
-
-
-def lock(study: Study) -> BaseFileLock:
-    """A lock that is already held: keep it for as long as it is needed, then release it."""
-    study.scratch.mkdir(parents=True, exist_ok=True)
-    ignore = study.scratch.parent / ".gitignore"
-    if not ignore.exists():
-        ignore.write_text("*\n")
-    held = FileLock(study.scratch / "lock")
-    try:
-        held.acquire(blocking=False)
-    except Timeout:
-        raise RunError(
-            f"{study.name} is already running in another process. Wait for it, or stop it."
-        ) from None
-    return held
 
 
 @contextmanager
 def locked(study: Study) -> Iterator[None]:
-    held = lock(study)
+    lock = FileLock(study.scratch_file("lock"))
+    study.scratch.mkdir(parents=True, exist_ok=True)
+    if not (ignore := study.scratch.parent / ".gitignore").exists():
+        write_atomically(ignore, b"*\n")
     try:
+        held = lock.acquire(blocking=False)
+    except Timeout:
+        raise RunError(
+            f"{study.name} is already running in another process. Wait for it, or stop it."
+        ) from None
+    with held:
         yield
-    finally:
-        held.release()

@@ -9,26 +9,30 @@ from pathlib import Path
 
 from qreferee.errors import exit_on_error
 from qreferee.running.run import Run
+from qreferee.running.set_aside import replace_result
 from qreferee.store.artifacts import compared_content, read_artifact, read_provenance
 from qreferee.store.atomic import write_atomically
 from qreferee.store.columns import unpack_files
 from qreferee.store.digests import digest_bytes, digest_file
 from qreferee.store.layout import Study, artifact_path, keep_line_ends
-from qreferee.store.manifest import Entry, Manifest, intact_manifest
+from qreferee.store.manifest import Entry, Manifest, exhibit_files, intact_manifest
 
 
-def exports(study: Study, reference: Callable[[str], str]) -> dict[str, tuple[bytes, str]]:
-    """Each published file's bytes and content digest, given the artifact of each name."""
-    files = {}
+def exports(
+    study: Study, reference: Callable[[str], str]
+) -> tuple[dict[str, bytes], dict[str, Entry]]:
+    """Each published file's bytes and manifest entry, given the artifact of each name."""
+    files, contents = {}, {}
     for name in ("claims", "scores"):
         path = study.artifact(reference(name))
-        files[f"{name}.parquet"] = path.read_bytes(), read_provenance(path)["content"]
+        files[f"{name}.parquet"] = path.read_bytes()
+        contents[f"{name}.parquet"] = read_provenance(path)["content"]
     for name in ("tables", "figures", "report"):
-        for file, data in unpack_files(read_artifact(study.artifact(reference(name)))).items():
-            # The page embeds the SVG copies of the figures.
-            if not file.endswith(".svg"):
-                files[file] = data, digest_bytes(data)
-    return files
+        packed = unpack_files(read_artifact(study.artifact(reference(name))))
+        # The page embeds the SVG copies of the figures.
+        files |= {file: data for file, data in packed.items() if not file.endswith(".svg")}
+    digests = {file: digest_bytes(data) for file, data in files.items()}
+    return files, {file: Entry(d, contents.get(file, d), True) for file, d in digests.items()}
 
 
 def _rerun_stale(run: Run) -> dict[str, str | None]:
@@ -48,24 +52,18 @@ def _rerun_stale(run: Run) -> dict[str, str | None]:
 def publish(run: Run) -> None:
     study, contents = run.study, _rerun_stale(run)
     artifacts = {
-        artifact_path(job.output(name)): Entry(
-            digest_file(study.artifact(job.output(name))),
-            contents[job.output(name)],
-            required,
-        )
-        for job in run.plan.jobs
-        for name, required in job.outputs.items()
+        artifact_path(ref): Entry(digest_file(study.artifact(ref)), contents[ref], required)
+        for ref, required in run.plan.artifacts.items()
     }
     latest = {name: job.output(name) for job in run.plan.jobs for name in job.outputs}
-    files = exports(study, latest.__getitem__)
+    files, published = exports(study, latest.__getitem__)
+    # Only another plan supersedes a file. If this one now gives other bytes, the old are kept.
     earlier = intact_manifest(study)
+    superseded = earlier.published if earlier and earlier.plan != run.plan.digest else {}
     keep_line_ends(study.results.parent)
-    for path, (data, _) in files.items():
-        write_atomically(study.results / path, data)
-    for path in earlier.files if earlier else ():
-        if path not in files and not path.startswith("artifacts/"):
-            (study.results / path).unlink(missing_ok=True)
-    published = {path: Entry(digest_bytes(data), c, True) for path, (data, c) in files.items()}
+    for path in sorted({*files, *superseded, *exhibit_files(study)}):
+        old = superseded[path].sha256 if path in superseded else None
+        replace_result(study, path, files.get(path), old)
     manifest = Manifest(study.name, run.freeze, run.plan.digest, published | artifacts)
     write_atomically(study.manifest, manifest.to_bytes())
     run.receipt.touch()

@@ -8,12 +8,13 @@ import sys
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from qreferee.datasets.download import DataUnavailable
 from qreferee.errors import FreezeError, RunError
 from qreferee.protocol.drift import drift
-from qreferee.protocol.source import USER_FOLDER
 from qreferee.store.atomic import write_atomically
 from qreferee.store.digests import canonical_json
-from qreferee.store.frozen import Freeze, open_freeze
+from qreferee.store.faults import listing
+from qreferee.store.frozen import USER_FOLDER, Freeze, open_freeze
 from qreferee.store.jobs import Job, Plan
 from qreferee.store.layout import Study
 
@@ -41,39 +42,45 @@ class Run:
             job for job in self.plan.jobs if not all(stored(r).exists() for r in job.references)
         ]
 
-    def command(self, job: Job) -> list[str]:
-        """What runs a job, from the project folder."""
-        project = self.study.project
-        job_file = os.path.relpath(self._job_file(job), project)
-        worker = [sys.executable, "-P", "-m", "qreferee.worker", self.study.name, job_file]
+    def module_command(self, module: str, *arguments: str) -> list[str]:
+        """What runs a module of this run's source from the project folder.
+
+        The folder of the user's files is the last argument.
+        """
+        command = [sys.executable, "-P", "-m", module, *arguments]
         if self.freeze is None:
-            return [*worker, "."]
+            return [*command, "."]
         # Relative, because a colon in the project's own path would split PYTHONPATH.
-        source = os.path.relpath(self.archived_source, project)
-        variables = [f"PYTHONPATH={source}", "PYTHONDONTWRITEBYTECODE=1"]
-        return ["env", *variables, *worker, f"{source}/{USER_FOLDER}"]
+        source = os.path.relpath(self.archived_source, self.study.project)
+        path = os.pathsep.join(filter(None, [source, os.environ.get("PYTHONPATH")]))
+        variables = [f"PYTHONPATH={path}", "PYTHONDONTWRITEBYTECODE=1"]
+        return ["env", *variables, *command, f"{source}/{USER_FOLDER}"]
+
+    def command(self, job: Job) -> list[str]:
+        job_file = os.path.relpath(self.job_file(job), self.study.project)
+        return self.module_command("qreferee.worker", self.study.name, job_file)
 
     def execute(self, job: Job) -> None:
-        """Run one job at once, without a scheduler."""
-        self._write_job_file(job)
-        if subprocess.run(self.command(job), cwd=self.study.project, check=False).returncode:
+        """Run one job of a saved run at once, without a scheduler."""
+        done = subprocess.run(self.command(job), cwd=self.study.project, check=False)
+        if done.returncode == os.EX_UNAVAILABLE:
+            raise DataUnavailable(f"The data set {job.label} is not at hand.")
+        if done.returncode:
             raise RunError(f"The {job.stage} job of {self.study.name} failed.")
 
-    def _job_file(self, job: Job) -> Path:
+    def job_file(self, job: Job) -> Path:
         return self.study.scratch / "jobs" / f"{job.key}.json"
-
-    def _write_job_file(self, job: Job) -> None:
-        path, data = self._job_file(job), json.dumps(asdict(job)).encode()
-        if not path.exists() or path.read_bytes() != data:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(data)
 
     def save(self) -> None:
         """Leave the run where Snakemake and its jobs will find it, here or on a cluster."""
-        for job in self.plan.jobs:
-            self._write_job_file(job)
-        write_atomically(self.study.scratch / "plan.json", self.plan.to_bytes())
-        write_atomically(self.study.scratch / "freeze.json", canonical_json(self.freeze))
+        files = {self.job_file(job): json.dumps(asdict(job)).encode() for job in self.plan.jobs}
+        files[self.study.scratch / "plan.json"] = self.plan.to_bytes()
+        files[self.study.scratch / "freeze.json"] = canonical_json(self.freeze)
+        for path, data in files.items():
+            if not path.is_file() or path.read_bytes() != data:
+                write_atomically(path, data)
+        if self.freeze:
+            _unpack(Freeze(self.study.frozen).source, self.archived_source)
 
     @classmethod
     def saved(cls, study: Study) -> "Run":
@@ -81,37 +88,32 @@ class Run:
         return cls(study, plan, json.loads((study.scratch / "freeze.json").read_bytes()))
 
 
-def unchanged_freeze(study: Study) -> Freeze | None:
-    """The study's freeze, unless its protocol or data have been edited since."""
-    freeze = open_freeze(study)
-    if freeze and (faults := drift(study, freeze)):
-        lines = "".join(f"\n  {fault}" for fault in faults)
-        raise FreezeError(
-            f"{study.name} differs from its freeze:{lines}\nUndo that, or record it with "
-            f"`qreferee amend {study.name} --reason TEXT`."
-        )
-    return freeze
+def _unpack(members: dict[str, bytes], folder: Path) -> None:
+    """Unpack afresh, unless the folder is still an exact copy."""
+    files = (path for path in folder.rglob("*") if path.is_file())
+    if {path.relative_to(folder).as_posix(): path.read_bytes() for path in files} == members:
+        return
+    if folder.exists():
+        shutil.rmtree(folder)
+    for name, data in members.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(data)
 
 
 def plan_run(study: Study) -> Run:
-    if freeze := unchanged_freeze(study):
+    """A frozen study's own plan, unless its protocol or data were edited; or else a draft's."""
+    if freeze := open_freeze(study):
+        if faults := drift(study, freeze):
+            raise FreezeError(
+                f"{study.name} differs from its freeze:{listing(faults)}\nUndo that, or record it "
+                f"with `qreferee amend {study.name} --reason TEXT`."
+            )
         return Run(study, freeze.plan, freeze.digest)
 
+    from qreferee.protocol.amendment import refuse_lost_freeze
     from qreferee.protocol.loading import load_protocol
     from qreferee.protocol.plan import make_plan
     from qreferee.protocol.planner import Planner
 
+    refuse_lost_freeze(study)
     return Run(study, make_plan(load_protocol(study), Planner(study)), None)
-
-
-def archived_run(study: Study, freeze: Freeze) -> Run:
-    """A run of the freeze, with its archive unpacked afresh unless the copy is still exact."""
-    run = Run(study, freeze.plan, freeze.digest)
-    folder = run.archived_source
-    files = (path for path in folder.rglob("*") if path.is_file())
-    if {path.relative_to(folder).as_posix(): path.read_bytes() for path in files} != freeze.source:
-        shutil.rmtree(folder, ignore_errors=True)
-        for name, data in freeze.source.items():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_bytes(data)
-    return run

@@ -2,65 +2,63 @@
 
 import os
 import shlex
-import signal
 import sys
-import threading
 from collections.abc import Iterable
+from contextlib import ExitStack
 from math import ceil
 from pathlib import Path
 from typing import Any
 
 from qreferee.errors import exit_on_error
-from qreferee.running.launch import LAUNCHED
-from qreferee.running.lock import lock
+from qreferee.running.launch import LAUNCHED, end_with_launcher
+from qreferee.running.lock import locked
 from qreferee.running.repair import begin
-from qreferee.running.run import Run
+from qreferee.running.run import Run, plan_run
 from qreferee.store.jobs import Job
 from qreferee.store.layout import Study, studies_in
 
 _PROJECT = Path()
+# Never closed: the system frees the locks when Snakemake ends.
+_LOCKS = ExitStack()
 
 
 def study_names() -> list[str]:
-    found = (*studies_in(_PROJECT, "config/*.yaml"), *studies_in(_PROJECT, "frozen_source/*/"))
-    return sorted({study.name for study in found})
+    return [study.name for study in studies_in(_PROJECT, "config/*.yaml", "frozen_source/*/")]
 
 
 def qreferee_command(module: str, *arguments: str) -> str:
     return shlex.join([sys.executable, "-P", "-m", module, *arguments])
 
 
-def _end_with_launcher() -> None:
-    os.read(sys.stdin.fileno(), 1)
-    os.killpg(0, signal.SIGKILL)
+def is_launched() -> bool:
+    """Whether `qreferee run` started this Snakemake. It has then locked and saved the run."""
+    return LAUNCHED in os.environ
+
+
+def open_runs(names: Iterable[str], main: bool, dry: bool) -> list[Run]:
+    """The runs that Snakemake is to schedule. On a cluster's node it is not the `main` process."""
+    with exit_on_error():
+        if is_launched():
+            if main:
+                end_with_launcher()
+            return [Run.saved(Study(_PROJECT, os.environ[LAUNCHED]))]
+        if not main:
+            studies = studies_in(_PROJECT, ".qreferee/*/")
+            return [Run.saved(s) for s in studies if (s.scratch / "freeze.json").exists()]
+        studies = [Study(_PROJECT, name) for name in sorted(set(names))]
+        if dry:
+            return [plan_run(study) for study in studies]
+        for study in studies:
+            _LOCKS.enter_context(locked(study))
+        return [begin(study) for study in studies]
 
 
 class Wiring:
-    """The runs of the studies among Snakemake's targets, and their jobs by wildcards.
+    """Answers Snakemake's questions about a job, given its wildcards `study` and `key`."""
 
-    On a cluster's node Snakemake is not the `main` process, and reads the runs as they were saved.
-    """
-
-    def __init__(self, targets: Iterable[str], main: bool) -> None:
-        self.launched = os.environ.get(LAUNCHED)
-        self.runs: dict[str, Run] = {}
-        self._locks = []
-        if main and self.launched:
-            threading.Thread(target=_end_with_launcher, daemon=True).start()
-        wanted = [self.launched] if self.launched else sorted(set(targets) & set(study_names()))
-        with exit_on_error():
-            for study in (Study(_PROJECT, name) for name in wanted):
-                if main and not self.launched:
-                    self._locks.append(lock(study))
-                    self.runs[study.name] = begin(study)
-                else:
-                    self.runs[study.name] = Run.saved(study)
-            if not main and not self.launched:
-                saved = (study for study in studies_in(_PROJECT, ".qreferee/*/"))
-                self.runs = {
-                    s.name: Run.saved(s) for s in saved if (s.scratch / "plan.json").exists()
-                }
-        self._jobs = {(n, job.key): job for n, run in self.runs.items() for job in run.plan.jobs}
+    def __init__(self, runs: list[Run]) -> None:
+        self.runs = {run.study.name: run for run in runs}
+        self._jobs = {(run.study.name, job.key): job for run in runs for job in run.plan.jobs}
 
     def stages(self) -> dict[str, Job]:
         """One job of each stage, to shape that stage's rule."""
@@ -84,7 +82,7 @@ class Wiring:
         """Estimates are rough, and a first job also compiles its kernels."""
         return attempt * (5 + ceil(self._job(wildcards).seconds / 15))
 
-    def artifacts(self, wildcards: Any) -> list[str]:
+    def artifacts(self, name: str) -> list[str]:
         """Every artifact of a study, since Snakemake rebuilds only what a target lists."""
-        run = self.runs[wildcards.study]
-        return [str(run.study.artifact(ref)) for job in run.plan.jobs for ref in job.references]
+        run = self.runs.get(name)
+        return [str(run.study.artifact(ref)) for ref in run.plan.artifacts] if run else []

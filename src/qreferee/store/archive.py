@@ -3,6 +3,7 @@
 import io
 import stat
 import zipfile
+import zlib
 from collections.abc import Mapping
 
 from qreferee.errors import FreezeError
@@ -36,6 +37,6 @@ def archive_members(data: bytes, origin: object) -> dict[str, bytes]:
                 if name in members or not regular or not is_contained(name):
                     raise FreezeError(f"{origin} has an unsafe or repeated member: {name!r}")
                 members[name] = archive.read(info)
-    except (zipfile.BadZipFile, NotImplementedError, RuntimeError) as error:
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
         raise FreezeError(f"{origin} cannot be read: {error}") from None
     return members

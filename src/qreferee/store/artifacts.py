@@ -14,6 +14,7 @@ from qreferee.errors import ArtifactError, FormatError
 from qreferee.store.atomic import replacing
 from qreferee.store.content import ContentDigest
 from qreferee.store.digests import canonical_json, sealed
+from qreferee.store.faults import MALFORMED
 from qreferee.store.jobs import TIMINGS
 
 FORMAT = 1
@@ -66,7 +67,7 @@ def _opened(path: Path) -> Iterator[tuple[pq.ParquetFile, dict[str, Any]]]:
             if provenance["artifact"] != _reference(path):
                 raise ValueError(f"it holds {provenance['artifact']}")
             yield file, provenance
-    except (OSError, pa.ArrowException, ValueError, KeyError, TypeError) as error:
+    except (OSError, pa.ArrowException, *MALFORMED) as error:
         cause = str(error).partition("\n")[0]
         raise ArtifactError(
             f"{path} is damaged ({cause}). Run the study again to rebuild it."

@@ -6,14 +6,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-PARTIAL_SUFFIX = ".partial"
+# Matches what a killed write leaves behind, and nothing else.
+PARTIALS = f".{'[0-9a-f]' * 32}.partial"
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a temporary path, which takes the place of `path` once it is safely on disk."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{uuid.uuid4().hex}{PARTIAL_SUFFIX}")
+    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
         yield partial
         with partial.open("rb+") as file:

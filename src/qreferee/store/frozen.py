@@ -2,7 +2,6 @@
 
 import json
 import re
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ from typing import Any
 from qreferee.errors import FormatError, FreezeError
 from qreferee.store.archive import archive_members
 from qreferee.store.digests import digest_bytes, digest_file
+from qreferee.store.faults import MALFORMED, Fault, listing
 from qreferee.store.jobs import Plan
 from qreferee.store.layout import Study
 
@@ -21,19 +21,10 @@ ARCHIVE = "source.zip"
 SEEDS = "seed_commitment.json"
 TYPED_PROTOCOL = "protocol.yaml"
 RESOLVED_PROTOCOL = "protocol.json"
+STAGE_SOURCE = "stage_source.json"
 HISTORY = "history"
-
-
-@dataclass(frozen=True)
-class Fault:
-    """`state` is damaged, missing, unlisted or changed."""
-
-    state: str
-    path: Path
-    detail: str = ""
-
-    def __str__(self) -> str:
-        return f"{self.state}: {self.path}" + (f" ({self.detail})" if self.detail else "")
+USER_FOLDER = "user"
+_FILES = {RECORD, PLAN, ARCHIVE, SEEDS, TYPED_PROTOCOL, RESOLVED_PROTOCOL, STAGE_SOURCE}
 
 
 def freeze_digest(folder: Path) -> str:
@@ -51,15 +42,19 @@ def render_sums(digests: dict[str, str]) -> bytes:
     return "".join(f"{digests[name]}  {name}\n" for name in sorted(digests)).encode()
 
 
+def parse_sums(text: bytes) -> dict[str, str]:
+    lines = re.findall(rb"^([0-9a-f]{64})  ([\w./-]+)$", text, re.MULTILINE)
+    return {name.decode(): digest.decode() for digest, name in lines}
+
+
 def freeze_faults(folder: Path) -> list[Fault]:
     """Every way in which the folder departs from its SHA256SUMS."""
     files = files_in(folder)
     if (sums := files.pop(SUMS, None)) is None:
         return [Fault("missing", folder / SUMS)]
     text = sums.read_bytes()
-    lines = re.findall(rb"^([0-9a-f]{64})  ([\w./-]+)$", text, re.MULTILINE)
-    listed = {name.decode(): digest.decode() for digest, name in lines}
-    if render_sums(listed) != text or not {RECORD, PLAN, ARCHIVE, TYPED_PROTOCOL} <= set(listed):
+    listed = parse_sums(text)
+    if render_sums(listed) != text or not _FILES.issubset(listed):
         converted = "its line ends were converted" if b"\r\n" in text else "it is not as written"
         return [Fault("damaged", sums, converted)]
     faults = [
@@ -78,12 +73,23 @@ class Freeze:
 
     def __init__(self, folder: Path) -> None:
         if faults := freeze_faults(folder):
-            lines = "".join(f"\n  {fault}" for fault in faults)
-            raise FreezeError(f"{folder} is not as it was frozen. Restore it from a copy.{lines}")
+            raise FreezeError(
+                f"{folder} is not as it was frozen. Restore it from a copy.{listing(faults)}"
+            )
         self.folder, self.digest = folder, freeze_digest(folder)
-        self.record: dict[str, Any] = self.json(RECORD)
-        if self.record["format"] != FORMAT:
-            raise FormatError(folder, self.record["format"])
+        try:
+            self.record: dict[str, Any] = self.json(RECORD)
+            if self.record["format"] != FORMAT:
+                raise FormatError(folder, self.record["format"])
+            self.study, self.archive_digest = self.record["study"], self.record["source"]
+            self.plan = Plan.from_bytes(self.read(PLAN))
+            # The folders of the freezes that this one amends, oldest first.
+            amended = range(1, len(self.record["amendments"]) + 1)
+            self.earlier = [folder / HISTORY / str(number) for number in amended]
+        except MALFORMED:
+            raise FreezeError(
+                f"qreferee did not write the {RECORD} or {PLAN} in {folder}."
+            ) from None
 
     def read(self, name: str) -> bytes:
         return (self.folder / name).read_bytes()
@@ -92,19 +98,10 @@ class Freeze:
         return json.loads(self.read(name))
 
     @cached_property
-    def plan(self) -> Plan:
-        return Plan.from_bytes(self.read(PLAN))
-
-    @cached_property
     def source(self) -> dict[str, bytes]:
-        if digest_bytes(archive := self.read(ARCHIVE)) != self.record["source"]:
+        if digest_bytes(archive := self.read(ARCHIVE)) != self.archive_digest:
             raise FreezeError(f"{self.folder / ARCHIVE} is not the archive that {RECORD} names.")
         return archive_members(archive, self.folder / ARCHIVE)
-
-    @property
-    def earlier(self) -> list[Path]:
-        """The folders of the freezes that this one amends, oldest first."""
-        return [self.folder / HISTORY / str(n + 1) for n in range(len(self.record["amendments"]))]
 
 
 def replaced_folder(study: Study) -> Path:
@@ -119,8 +116,6 @@ def open_freeze(study: Study) -> Freeze | None:
     if not study.frozen.exists():
         return None
     freeze = Freeze(study.frozen)
-    if freeze.record["study"] != study.name:
-        raise FreezeError(
-            f"{study.frozen} was frozen as '{freeze.record['study']}'. Rename it back."
-        )
+    if freeze.study != study.name:
+        raise FreezeError(f"{study.frozen} was frozen as {freeze.study!r}. Rename it back.")
     return freeze

@@ -53,6 +53,16 @@ class Job:
     def references(self) -> list[str]:
         return [self.output(name) for name in self.outputs]
 
+    @property
+    def timings(self) -> str:
+        """The output that is written last, and so marks the others as whole."""
+        return self.output(TIMINGS + self.stage)
+
+    @property
+    def user_files(self) -> dict[str, str]:
+        """The digest of each of the user's own files that the job reads."""
+        return self.parameters.get("files", {})
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -75,6 +85,13 @@ class Plan:
     @cached_property
     def digest(self) -> str:
         return digest_json([job.key for job in self.jobs])
+
+    @cached_property
+    def artifacts(self) -> dict[str, bool]:
+        """Each artifact's reference, and whether it is required."""
+        return {
+            job.output(name): needed for job in self.jobs for name, needed in job.outputs.items()
+        }
 
     def of_stage(self, stage: str) -> list[Job]:
         return [job for job in self.jobs if job.stage == stage]

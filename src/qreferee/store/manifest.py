@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Literal
 
 from qreferee.errors import ArtifactError, FormatError
-from qreferee.store.digests import digest_bytes, digest_file, readable_json, sealed
-from qreferee.store.layout import Study, is_contained
+from qreferee.store.digests import digest_file, digest_json, readable_json, sealed
+from qreferee.store.faults import MALFORMED
+from qreferee.store.layout import Study, artifact_path, is_contained
 
 FORMAT = 1
 State = Literal["intact", "damaged", "missing", "omitted", "unlisted"]
@@ -37,7 +38,18 @@ class Manifest:
 
     @property
     def digest(self) -> str:
-        return digest_bytes(self.to_bytes())
+        """Of the logical content, so that rebuilding a file to the same values keeps it."""
+        contents = {path: [entry.content, entry.required] for path, entry in self.files.items()}
+        return digest_json([self.study, self.freeze, self.plan, contents])
+
+    @property
+    def published(self) -> dict[str, Entry]:
+        """The files with fixed names: tables, figures, the report and so on."""
+        return {p: entry for p, entry in self.files.items() if not p.startswith("artifacts/")}
+
+    def content(self, reference: str) -> str | None:
+        entry = self.files.get(artifact_path(reference))
+        return entry and entry.content
 
     @property
     def references(self) -> list[str]:
@@ -67,7 +79,7 @@ def read_manifest(study: Study) -> Manifest:
         manifest = Manifest(record["study"], record["freeze"], record["plan"], files)
         if manifest.to_bytes() == stored and all(map(is_contained, files)):
             return manifest
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+    except MALFORMED:
         pass
     raise ArtifactError(f"{study.manifest} is damaged. Run the study again to rebuild it.")
 
@@ -84,13 +96,21 @@ def survey(study: Study, manifest: Manifest) -> dict[str, State]:
 
     def state(path: str) -> State:
         file, entry = study.results / path, manifest.files[path]
-        if not file.exists():
-            return "missing" if entry.required else "omitted"
-        return "intact" if file.is_file() and digest_file(file) == entry.sha256 else "damaged"
+        try:
+            if not file.exists():
+                return "missing" if entry.required else "omitted"
+            return "intact" if file.is_file() and digest_file(file) == entry.sha256 else "damaged"
+        except OSError:
+            return "damaged"
 
     with ThreadPoolExecutor(max_workers=4) as threads:
         states = dict(zip(manifest.files, threads.map(state, manifest.files), strict=True))
-    for pattern in ("tables/*.tex", "figures/*.pdf"):
-        for file in sorted(study.results.glob(pattern)):
-            states.setdefault(file.relative_to(study.results).as_posix(), "unlisted")
+    for path in exhibit_files(study):
+        states.setdefault(path, "unlisted")
     return states
+
+
+def exhibit_files(study: Study) -> list[str]:
+    """Whatever lies where a paper would look for a table or a figure."""
+    files = (*study.results.glob("tables/*.tex"), *study.results.glob("figures/*.pdf"))
+    return sorted(file.relative_to(study.results).as_posix() for file in files)

@@ -33,12 +33,16 @@ class Stage:
     local: bool = False
     reveals: bool = False
 
+    @property
+    def artifacts(self) -> tuple[str, ...]:
+        return *self.required, *self.omissible
+
 
 STAGES = {
     "commit_seeds": Stage("commit_seeds:commit_seeds", (), ("seeds",), local=True),
     "preflight": Stage("preflight:preflight", (*_MODELS, "statistics"), ("preflight",), local=True),
     "materialize": Stage(
-        "materialize:materialize", ("datasets",), omissible=("dataset", "used_rows"), local=True
+        "materialize:materialize", ("datasets",), ("used_rows",), ("dataset",), local=True
     ),
     "prepare": Stage("prepare:prepare", _MODELS, omissible=("development", "scored")),
     "prepare_series": Stage(
@@ -47,7 +51,7 @@ STAGES = {
     "tune": Stage("tune:tune", _MODELS, ("ledger",)),
     "features": Stage("features:features", _MODELS, omissible=("features",)),
     "readout": Stage("readout:readout", _MODELS, ("cell_scores",), ("predictions",), reveals=True),
-    "probe": Stage("probe:probe", _CLAIMS, omissible=("probe",)),
+    "probe": Stage("probe:probe", _CLAIMS, omissible=("probe",), reveals=True),
     "instances": Stage(
         "boltzmann:instances", _BOLTZMANN, ("instances", "terms", "representations"), reveals=True
     ),
@@ -72,7 +76,8 @@ STAGES = {
 
 
 def source_files(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.rglob("*") if path.suffix in _SOURCE_SUFFIXES)
+    # Editors keep their locks and swap files under hidden names.
+    return sorted(path for path in folder.rglob("[!.]*") if path.suffix in _SOURCE_SUFFIXES)
 
 
 def read_source(path: Path) -> bytes:

@@ -1,0 +1,131 @@
+"""Compare recomputed artifacts with published ones: exactly, or by value on another machine."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from qreferee.store.artifacts import read_artifact, read_provenance
+from qreferee.store.faults import Fault
+from qreferee.store.jobs import TIMINGS, Job
+from qreferee.store.layout import Study
+from qreferee.store.manifest import Manifest
+
+RELATIVE_TOLERANCE = 1e-3
+ABSOLUTE_TOLERANCE = 1e-6
+
+
+@dataclass
+class Agreement:
+    """`differences` lists how the libraries and processor differ. The counts are of artifacts."""
+
+    differences: list[str]
+    faults: list[Fault] = field(default_factory=list)
+    identical: int = 0
+    close: int = 0
+    uncompared: int = 0
+    has_verdicts: bool = False
+
+
+def compare_results(old: Study, new: Study, manifest: Manifest, jobs: list[Job]) -> Agreement:
+    pairs = [(old.artifact(ref), new.artifact(ref)) for job in jobs for ref in job.references]
+    found = Agreement(
+        sorted({line for pair in pairs if pair[0].exists() for line in _differences(*pair)})
+    )
+    for job in jobs:
+        shows_timings = any(ref.startswith(f"{TIMINGS}shown/") for ref in job.inputs)
+        for name, required in job.outputs.items():
+            reference = job.output(name)
+            was, now = old.artifact(reference), new.artifact(reference)
+            if name.startswith(TIMINGS) or shows_timings:
+                continue
+            if name in ("analysis", "claims"):
+                found.has_verdicts = True
+                found.faults += _changed_verdicts(was, now)
+            if read_provenance(now)["content"] == manifest.content(reference):
+                found.identical += 1
+            elif not found.differences:
+                found.faults.append(Fault("changed", was, "recomputing gives other content"))
+            elif not required or not (numbers := _numbers(was)) | (again := _numbers(now)):
+                found.uncompared += 1
+            elif gap := _largest_gap(numbers, again):
+                found.faults.append(Fault("changed", was, gap))
+            else:
+                found.close += 1
+    return found
+
+
+def _differences(was: Path, now: Path) -> Iterator[str]:
+    before, after = (
+        {**record["libraries"], "processor": record["processor"]}
+        for record in map(read_provenance, (was, now))
+    )
+    for part in {*before, *after}:
+        if before.get(part) != after.get(part):
+            yield f"{part}: {before.get(part, 'absent')}, now {after.get(part, 'absent')}"
+
+
+def _verdicts(path: Path) -> dict[str, str]:
+    """From the analysis, which the report shows, or from the table of claims."""
+    rows, verdicts = read_artifact(path).to_pylist(), {}
+    if path.parent.name == "analysis":
+        findings = json.loads(rows[0]["json"])["findings"]
+        verdicts = {finding["claim"]: finding["verdict"] for finding in findings}
+        rows = [
+            piece | {"claim": finding["claim"], "slice": piece["label"]}
+            for finding in findings
+            for piece in finding["slices"]
+        ]
+    for row in rows:
+        against = f" against {row['against']}" if row["against"] else ""
+        verdicts[f"{row['claim']} on {row['slice']}{against}"] = row["verdict"]
+        verdicts.setdefault(row["claim"], row.get("claim_verdict"))
+    return verdicts
+
+
+def _changed_verdicts(was: Path, now: Path) -> Iterator[Fault]:
+    before, after = _verdicts(was), _verdicts(now)
+    for what in {**before, **after}:
+        if before.get(what) != after.get(what):
+            detail = f"the verdict on {what} was {before.get(what)}, and is now {after.get(what)}"
+            yield Fault("changed", was, detail)
+
+
+def _leaves(value: Any) -> Iterator[float]:
+    if isinstance(value, dict | list):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from _leaves(part)
+    elif isinstance(value, int | float):
+        yield value
+
+
+def _numbers(path: Path) -> dict[str, np.ndarray]:
+    """An artifact's numbers by column. Text holds digests, rounded figures and version names."""
+    table = read_artifact(path)
+    if path.parent.name == "analysis":
+        return {"a number": np.fromiter(_leaves(json.loads(table["json"][0].as_py())), float)}
+    numbers = {}
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        values = column.combine_chunks()
+        values = values.flatten() if pa.types.is_nested(values.type) else values
+        if pa.types.is_primitive(values.type) and not pa.types.is_null(values.type):
+            numbers[name] = values.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+    return numbers
+
+
+def _largest_gap(before: dict[str, np.ndarray], after: dict[str, np.ndarray]) -> str | None:
+    """The worst value of each column that leaves the tolerance."""
+    if {n: len(v) for n, v in before.items()} != {n: len(v) for n, v in after.items()}:
+        return "recomputing gives other rows or columns"
+    gaps = []
+    for name, was in before.items():
+        now = after[name]
+        far = ~np.isclose(now, was, RELATIVE_TOLERANCE, ABSOLUTE_TOLERANCE, equal_nan=True)
+        if far.any():
+            worst = np.flatnonzero(far)[np.argmax(np.abs(now[far] - was[far]))]
+            gaps.append(f"{name} was {was[worst]:.6g}, and is now {now[worst]:.6g}")
+    return "; ".join(gaps) or None
