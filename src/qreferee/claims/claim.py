@@ -5,7 +5,7 @@ libraries only inside the methods that need them.
 """
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from qreferee.evaluation.batch import Tuned
+    from qreferee.evaluation.variant import Variant
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,19 @@ class Probe:
     variants: list[str]
     seconds: float
     settings: dict[str, Any] = field(default_factory=dict)
+
+
+def probes_by_dataset(
+    subjects: "Iterable[tuple[str, Variant]]", seeds: Sequence[int], cell_seconds: float
+) -> list[Probe]:
+    """One job for each data set among the (data set, variant) pairs, which may repeat."""
+    names: dict[str, dict[str, None]] = {}
+    for dataset, variant in subjects:
+        names.setdefault(dataset, {})[variant.name] = None
+    return [
+        Probe(dataset, sorted(seeds), [*variants], cell_seconds * len(seeds) * len(variants))
+        for dataset, variants in names.items()
+    ]
 
 
 class Claim(Strict):

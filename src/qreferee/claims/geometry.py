@@ -5,7 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from qreferee.claims.separation import margins, silhouettes_against
+from qreferee.claims.separation import (
+    calibration_error,
+    fit_temperature,
+    margins,
+    silhouettes_against,
+)
 from qreferee.evaluation.batch import Tuned
 from qreferee.evaluation.ridge import RidgePath
 from qreferee.models.ising import Encoded
@@ -17,7 +22,7 @@ ENTROPY_ROWS = 256
 
 
 def measure_geometry(tuned: Tuned) -> dict[str, Any]:
-    """Silhouette and margin for each test row and as means over validation rows, and entropy."""
+    """Silhouette and margin by test row and as validation means; calibration error; entropy."""
     cell, rows = tuned.cell, tuned.cell.rows
     with cell.blamed("its chosen trial", tuned.setting):
         features = cell.features(tuned.setting)
@@ -32,14 +37,19 @@ def measure_geometry(tuned: Tuned) -> dict[str, Any]:
     reference = features[train][picked], rows.y[train][picked]
     labels = rows.y[validation]
     _, weights = class_weights(labels, cell.metric.name == "balanced_accuracy", len(labels))
+    held_out = unseen.predict(features[validation])[:, 0]
+    scores = cell.test_scores(features, tuned.penalty)
     return entropies | {
         "seed": cell.seed,
         "variant": cell.variant.name,
         "silhouette": silhouettes_against(features[test], rows.y[test], *reference),
-        "margin": _margins(cell.test_scores(features, tuned.penalty), rows.y[test]),
+        "margin": _margins(scores, rows.y[test]),
+        "calibration_error": calibration_error(
+            scores, rows.y[test], fit_temperature(held_out, labels)
+        ),
         "validation_silhouette": weights
         @ silhouettes_against(features[validation], labels, *reference),
-        "validation_margin": weights @ _margins(unseen.predict(features[validation])[:, 0], labels),
+        "validation_margin": weights @ _margins(held_out, labels),
     }
 
 

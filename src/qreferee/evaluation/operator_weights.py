@@ -63,7 +63,7 @@ class OperatorProblem:
         weights = project(max(radii) * (self.gram.diagonal() > 0), *radii)
         value, gradient = self.evaluate(weights)
         recent, length = [value], 0.0
-        for steps in range(_MAX_STEPS + 1):  # noqa: B007
+        for steps in range(_MAX_STEPS + 1):
             stationarity = _stationarity(weights, gradient, radii)
             if stationarity <= TOLERANCE or steps == _MAX_STEPS:
                 break

@@ -91,6 +91,8 @@ class Model(Strict):
     label: ClassVar[str]
     search: ClassVar[dict[str, Range | Choice]] = {}
     reads: ClassVar[Literal["inputs", "row_ids", "present"]] = "inputs"
+    # Whether a column can be computed without the rest, so that a policy's discards cost nothing.
+    separate_columns: ClassVar[bool] = False
 
     @abstractmethod
     def build(self, request: Request) -> Any:
@@ -99,6 +101,10 @@ class Model(Strict):
     @abstractmethod
     def multiply_adds(self, shape: Shape) -> float | None:
         """The counted cost of one predicted row, before any shared readout. None if unknown."""
+
+    def shots_per_row(self, shape: Shape) -> int:
+        """The shots that one predicted row takes, over all measurement settings."""
+        return 0
 
     def seconds(self, shape: Shape) -> float:
         """A rough time for one trial, which only sizes jobs and estimates."""

@@ -20,6 +20,7 @@ class Encoded(FeatureMap):
     )
 
     dynamics: ClassVar[str]
+    separate_columns = True
     search: ClassVar[dict[str, Range | Choice]] = {"gain": _GAIN}
 
     def build(self, request: Request) -> Any:
@@ -38,9 +39,19 @@ class Encoded(FeatureMap):
     def multiply_adds(self, shape: Shape) -> float:
         return counts.multiply_adds(self.n_qubits, shape.inputs, 0, shape.width, True)
 
+    def _settings(self, shape: Shape) -> int:
+        """A policy's columns are read from the settings of the whole pool."""
+        from qreferee.simulators.ising.observables import measurement_settings, pauli_pool
+
+        paulis = pauli_pool(self.n_qubits)[: self.own_width(shape)]
+        return len(measurement_settings(paulis, self.n_qubits)[0])
+
+    def shots_per_row(self, shape: Shape) -> int:
+        return self._settings(shape) * self.shots if self.shots else 0
+
     def seconds(self, shape: Shape) -> float:
-        settings = 17 if shape.pooled else 3
-        sampling = settings * (self.shots or 0) * 4e-9
+        tables = self._settings(shape) * 2**self.n_qubits if self.shots else 0
+        sampling = tables * 8e-9 + self.shots_per_row(shape) * 2e-9
         return shape.rows * (self.multiply_adds(shape) / 4e10 + sampling + 3e-7)
 
 

@@ -19,6 +19,7 @@ class Fourier(OneLayer):
     gamma: float = Field(1.0, gt=0, description="The RBF kernel's gamma, times the input count.")
 
     label = "random Fourier features"
+    separate_columns = True
     search: ClassVar[dict[str, Range | Choice]] = {"gamma": Range(low=0.001, high=5, log=True)}
 
     def build(self, request: Request) -> Any:
@@ -32,6 +33,7 @@ class Fourier(OneLayer):
 
 class Nystroem(Fourier):
     label = "Nyström RBF features"
+    separate_columns = False
 
     def build(self, request: Request) -> Any:
         from sklearn import kernel_approximation
@@ -50,6 +52,7 @@ class TanhLayer(OneLayer):
     bias_scaling: float = Field(1.0, ge=0, description="Standard deviation of a unit's bias.")
 
     label = "random tanh layer"
+    separate_columns = True
     search: ClassVar[dict[str, Range | Choice]] = {
         "input_scaling": Range(low=0.05, high=4, log=True),
         "bias_scaling": Range(low=0.1, high=3, log=True),

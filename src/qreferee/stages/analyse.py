@@ -6,6 +6,7 @@ import pyarrow as pa
 
 from qreferee.claims.assessment import assess
 from qreferee.claims.claim import listed
+from qreferee.claims.decision_map import with_decision_map
 from qreferee.findings import Alarm, Amendment, Analysis, Finding, Slice
 from qreferee.protocol.history import mark_amended
 from qreferee.protocol.schema import Protocol, parse_protocol
@@ -36,7 +37,7 @@ def analyse(context: Context) -> None:
         findings=findings,
         audits=overview.audits,
         alarms=[*parameters["alarms"], *overview.alarms, *_version_alarms(versions, freeze)],
-        exhibits=overview.exhibits,
+        exhibits=with_decision_map(overview.exhibits, findings),
         methods=f"{overview.methods} {_multiplicity(protocol)}",
         caveats=[*overview.caveats, *_overlaps(freeze)],
         credits=overview.credits,

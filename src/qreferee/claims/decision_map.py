@@ -1,0 +1,84 @@
+"""Every claim's verdict on every data set, with the comparison that decided it."""
+
+from typing import Any
+
+from qreferee.findings import (
+    Column,
+    Exhibits,
+    Figure,
+    Finding,
+    Panel,
+    Series,
+    Slice,
+    Table,
+    Verdict,
+)
+from qreferee.statistics.verdicts import overall_ruling
+
+_SHADES = {"supported": 1.0, "inconclusive": 0.0, "mixed": 0.0, "unsupported": -1.0}
+
+
+def with_decision_map(exhibits: Exhibits, findings: list[Finding]) -> Exhibits:
+    """Put the map first, if the study has several claims and its slices name data sets."""
+    named = (piece.where.get("dataset") for finding in findings for piece in finding.slices)
+    datasets = [str(dataset) for dataset in dict.fromkeys(named) if dataset is not None]
+    if len(findings) < 2 or not datasets:
+        return exhibits
+    grid: list[list[Any]] = []
+    reasons: list[list[Any]] = []
+    series = []
+    for finding in findings:
+        claim = finding.claim + " (exploratory)" * finding.exploratory
+        verdicts: list[Verdict | None] = []
+        for dataset in datasets:
+            slices = [piece for piece in finding.slices if piece.where.get("dataset") == dataset]
+            verdicts.append(verdict := _verdict(finding, slices) if slices else None)
+            if verdict:
+                reasons.append([claim, dataset, verdict, _deciding_reason(verdict, slices)])
+        grid.append([claim, finding.verdict, *verdicts])
+        shades = [_SHADES.get(verdict or "") for verdict in verdicts]
+        series.append(Series(label=claim, x=[*datasets], y=shades))
+    tables = [
+        Table(
+            name="decision_map",
+            caption="Each claim's verdict, overall and on each data set.",
+            columns=[Column(heading=heading) for heading in ("Claim", "Overall", *datasets)],
+            rows=grid,
+        ),
+        Table(
+            name="decision_reasons",
+            caption="The reason for each verdict. Of several comparisons on one data set, it "
+            "quotes the closest call among those that decided the verdict.",
+            columns=[Column(heading=word) for word in ("Claim", "Data set", "Verdict", "Reason")],
+            rows=reasons,
+        ),
+    ]
+    figure = Figure(
+        name="decision_map",
+        caption="Each claim's verdict on each data set: 1 is supported, −1 unsupported, and 0 "
+        "inconclusive or mixed.",
+        kind="heatmap",
+        y_label="verdict",
+        panels=[Panel(series=series)],
+    )
+    return Exhibits(
+        tables=[*tables, *exhibits.tables],
+        figures=[figure, *exhibits.figures],
+        numbers=exhibits.numbers,
+    )
+
+
+def _verdict(finding: Finding, slices: list[Slice]) -> Verdict:
+    # Only a claim that came out mixed is known to read a negative upper bound as a reversal.
+    signed = finding.verdict == "mixed"
+    return overall_ruling((s.verdict, s.ci_high if signed else None) for s in slices).verdict
+
+
+def _deciding_reason(verdict: Verdict, slices: list[Slice]) -> str:
+    if len(slices) == 1:
+        return slices[0].reason
+    agreeing = [piece for piece in slices if piece.verdict == verdict]
+    deciding = agreeing or [piece for piece in slices if piece.verdict != "supported"]
+    closest = min(deciding, key=lambda s: abs((s.estimate or 0) - (s.min_effect or 0)))
+    place = closest.label.removeprefix(f"{closest.where['dataset']}, ")
+    return f"{place} (one of {len(slices)}): {closest.reason}"

@@ -1,0 +1,207 @@
+"""The claim that an arm, at the setting most worth its cost, beats rivals charged the same way."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from pydantic import Field
+
+from qreferee.claims.claim import Contrast, listed
+from qreferee.claims.counted_costs import Cost, Prices, check_counted, counted_cost
+from qreferee.claims.pairing import check_arm_names
+from qreferee.claims.superiority import Superiority
+from qreferee.claims.validation import merits, validation_merits
+from qreferee.evaluation.experiment import Experiment
+from qreferee.evaluation.variant import Variant
+from qreferee.findings import Column, Exhibits, Figure, Finding, Panel, Series, Table
+from qreferee.statistics.comparison import Gap, against_all
+from qreferee.statistics.utility import best_setting, best_settings
+
+if TYPE_CHECKING:
+    from qreferee.claims.evidence import Evidence
+
+_DEAREST = 10
+
+
+@dataclass(frozen=True)
+class _Point:
+    """A variant with its mean merit on validation rows, its cost and that cost's price."""
+
+    variant: Variant
+    merit: float
+    cost: Cost
+    price: float
+
+
+class OperatingPoint(Superiority):
+    along: list[str] = Field([], description="Arms that move the same model along other axes.")
+    prices: Prices = Prices()
+
+    def check(self, experiment: Experiment) -> None:
+        super().check(experiment)
+        check_arm_names(experiment, "along", self.along)
+        for arm in self.along:
+            Superiority(kind=self.kind, arm=arm, against=self.against).check(experiment)
+        for key, arms in {"arm": [self.arm], "along": self.along, "against": self.against}.items():
+            check_counted(key, (v for arm in arms for v in experiment.all_variants[arm]))
+
+    def _datasets(self, experiment: Experiment) -> list[str]:
+        return list(dict.fromkeys(pairing.dataset for pairing in self.pairings(experiment)))
+
+    def _points(self, evidence: "Evidence", dataset: str, *arms: str) -> list[_Point]:
+        return [
+            _Point(
+                variant,
+                float(validation_merits(evidence, dataset, variant).mean()),
+                cost := counted_cost(evidence, dataset, variant),
+                self.prices.of(cost),
+            )
+            for arm in arms
+            for variant in evidence.experiment.variants(dataset, arm)
+            if all(value in self.only.get(axis, [value]) for axis, value in variant.where.items())
+        ]
+
+    def _chosen(self, evidence: "Evidence", dataset: str) -> list[_Point]:
+        """The arm's operating point, then each rival's."""
+        groups = [[self.arm, *self.along], *([rival] for rival in self.against)]
+        offered = (self._points(evidence, dataset, *arms) for arms in groups)
+        return [points[best_setting(*_merits_and_prices(points), beta=1)] for points in offered]
+
+    def contrasts(self, name: str, evidence: "Evidence") -> list[Contrast]:
+        contrasts = []
+        for dataset in self._datasets(evidence.experiment):
+            own, *rivals = points = self._chosen(evidence, dataset)
+            gaps = {
+                rival.variant.arm: _shifted(
+                    evidence.gap(dataset, own.variant, rival.variant), rival.price - own.price
+                )
+                for rival in rivals
+            }
+            hardest, gap = against_all(gaps)
+            failed = evidence.failed_audits(dataset, [point.variant for point in points])
+            contrasts.append(
+                Contrast({"dataset": dataset, **own.variant.where}, gap, hardest, failed)
+            )
+        return contrasts
+
+    def conclude(self, name: str, evidence: "Evidence", contrasts: list[Contrast]) -> Finding:
+        least, quantity = self.least_gap(evidence), f"cost-adjusted {evidence.metric.gap_label}"
+        figures = (self._sweep_figure(name, evidence, arm) for arm in (self.arm, *self.along))
+        return self.finding(
+            name,
+            f"{self.arm} at its operating point beats {listed(self.against)} at theirs by a "
+            f"{quantity} of at least {least:g}",
+            quantity,
+            [self.signed_slice(contrast, least) for contrast in contrasts],
+            Exhibits(
+                tables=[self._points_table(name, evidence), self._prices_table(name, evidence)],
+                figures=[figure for figure in figures if figure],
+            ),
+        )
+
+    def _points_table(self, name: str, evidence: "Evidence") -> Table:
+        rows: list[list[Any]] = [
+            [
+                *(dataset, point.variant.name, round(point.cost.multiply_adds)),
+                *(round(point.cost.shots), point.price, evidence.mean(dataset, point.variant)),
+                _test_merit(evidence, dataset, point.variant) - point.price,
+            ]
+            for dataset in self._datasets(evidence.experiment)
+            for point in self._chosen(evidence, dataset)
+        ]
+        return Table(
+            name=f"{name}_points",
+            caption="Each arm's operating point, chosen on validation rows and scored on test "
+            f"rows. Utility is {_merit_label(evidence)} less the price of a predicted row, at "
+            f"{self.prices.spelled}.",
+            columns=[
+                Column(heading="Data set"),
+                Column(heading="Operating point"),
+                Column(heading="Multiply-adds", style="integer"),
+                Column(heading="Shots", style="integer"),
+                *(Column(heading=word, style="number") for word in ("Price", "Score", "Utility")),
+            ],
+            rows=rows,
+        )
+
+    def _prices_table(self, name: str, evidence: "Evidence") -> Table:
+        rows: list[list[Any]] = []
+        for dataset in self._datasets(evidence.experiment):
+            points = self._points(evidence, dataset, self.arm, *self.along)
+            for regime in best_settings(*_merits_and_prices(points), 0, _DEAREST):
+                variant = points[regime.setting].variant
+                score = evidence.mean(dataset, variant)
+                rows.append([dataset, regime.beta_low, regime.beta_high, variant.name, score])
+        return Table(
+            name=f"{name}_prices",
+            caption=f"Where the operating point moves as both prices are scaled from 0 to "
+            f"{_DEAREST} times those declared, with its test {evidence.metric.label}.",
+            columns=[
+                Column(heading="Data set"),
+                *(Column(heading=word, style="number", digits=2) for word in ("From", "To")),
+                Column(heading="Operating point"),
+                Column(heading="Score", style="number"),
+            ],
+            rows=rows,
+        )
+
+    def _sweep_figure(self, name: str, evidence: "Evidence", arm: str) -> Figure | None:
+        """Score and utility along an arm's sweep, if that is one numeric axis."""
+        offered = {d: self._points(evidence, d, arm) for d in self._datasets(evidence.experiment)}
+        places: list[dict[str, Any]] = [p.variant.where for ps in offered.values() for p in ps]
+        axes = {axis for place in places for axis in place if place[axis] != places[0][axis]}
+        if len(axes) != 1:
+            return None
+        (axis,) = axes
+        levels = [place[axis] for place in places]
+        if not all(isinstance(level, int | float) for level in levels):
+            return None
+        panels = []
+        for dataset, points in offered.items():
+            x: list[Any] = []
+            scores, prices = [], []
+            for point in sorted(points, key=lambda point: point.variant.where[axis]):
+                x.append(point.variant.where[axis])
+                scores.append(_test_merit(evidence, dataset, point.variant))
+                prices.append(point.price)
+            net = [score - price for score, price in zip(scores, prices, strict=True)]
+            series = [
+                Series(label="before costs", x=x, y=[*scores]),
+                Series(label="utility", x=x, y=[*net]),
+            ]
+            panels.append(Panel(title=dataset, series=series))
+        return Figure(
+            name=f"{name}_{arm}",
+            caption=f"{arm} along {axis}, on test rows, before and after the price of a row.",
+            kind="lines",
+            x_label=axis,
+            y_label=_merit_label(evidence),
+            log_x=0 < 8 * min(levels) <= max(levels),
+            panels=panels,
+        )
+
+
+def _merits_and_prices(points: list[_Point]) -> tuple[list[float], list[float]]:
+    return [point.merit for point in points], [point.price for point in points]
+
+
+def _test_merit(evidence: "Evidence", dataset: str, variant: Variant) -> float:
+    return float(merits(evidence, dataset, variant, "score").mean())
+
+
+def _merit_label(evidence: "Evidence") -> str:
+    return evidence.metric.label if evidence.metric.classifies else f"−log {evidence.metric.label}"
+
+
+def _shifted(gap: Gap, amount: float) -> Gap:
+    """The gap with a known amount added, which moves its interval and changes its p."""
+    from scipy.special import stdtr
+
+    estimate, error = gap.estimate + amount, gap.std_error
+    return replace(
+        gap,
+        estimate=estimate,
+        ci_low=gap.ci_low + amount,
+        ci_high=gap.ci_high + amount,
+        p_value=float(2 * stdtr(gap.dof, -abs(estimate) / error) if error else estimate == 0),
+        per_seed=tuple(seed + amount for seed in gap.per_seed),
+    )
