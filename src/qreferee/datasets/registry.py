@@ -7,6 +7,7 @@ from qreferee.strict import parse_registered
 
 SOURCES = {
     "digits": "datasets.images.digits:Digits",
+    "file": "datasets.tables.file:TableFile",
     "mnist": "datasets.images.mnist:Mnist",
     "fashion_mnist": "datasets.images.mnist:FashionMnist",
     "kmnist": "datasets.images.mnist:Kmnist",

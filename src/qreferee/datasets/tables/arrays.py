@@ -1,0 +1,83 @@
+"""Read the files whose columns have types: Parquet and NumPy."""
+
+from collections.abc import Iterator
+from math import prod
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from qreferee.datasets.tables.cells import (
+    Cells,
+    check_archive,
+    check_bytes,
+    check_shape,
+    column_names,
+)
+from qreferee.errors import DataError
+
+
+def read_parquet(file: str, path: Path) -> Cells:
+    with pq.ParquetFile(path) as parquet:
+        about = parquet.metadata
+        check_shape(file, about.num_rows, about.num_columns)
+        parts = [about.row_group(k) for k in range(about.num_row_groups)]
+        check_bytes(file, sum(part.total_byte_size for part in parts))
+        table = parquet.read()
+    columns = zip(table.column_names, table.columns, strict=True)
+    # pandas stores an unnamed index under such a name.
+    return _cells(file, [pair for pair in columns if not pair[0].startswith("__index_level_")])
+
+
+def read_numpy(file: str, path: Path) -> Cells:
+    """A .npy file's columns are named 0, 1, ... An array X in a .npz file gives X_0, X_1, ..."""
+    try:
+        if path.suffix.lower() == ".npy":
+            arrays = {"": np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))}
+        else:
+            check_archive(file, path)
+            with np.load(path, allow_pickle=False) as archive:
+                arrays = {name: np.asarray(archive[name]) for name in archive.files}
+    except (ValueError, TypeError, MemoryError) as error:
+        raise DataError(
+            f"{file} is damaged or holds Python objects, which are never unpickled. "
+            "Save plain arrays of numbers or text."
+        ) from error
+    shapes = {name: array.shape for name, array in arrays.items()}
+    lengths = {shape[:1] for shape in shapes.values()}
+    if len(lengths) != 1 or () in lengths:
+        raise DataError(f"{file} must hold arrays with one row per example; it holds {shapes}.")
+    check_shape(file, lengths.pop()[0], sum(prod(shape[1:]) for shape in shapes.values()))
+    columns = []
+    for name, array in arrays.items():
+        for column, values in _split(name, array):
+            native = values.astype(values.dtype.newbyteorder("="))
+            columns.append((column, pa.chunked_array([pa.array(native)])))
+    return _cells(file, columns)
+
+
+def _split(name: str, array: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
+    if array.dtype.names:
+        for field in array.dtype.names:
+            yield from _split(field, array[field])
+        return
+    columns = array.reshape(len(array), prod(array.shape[1:])).T
+    for position, values in enumerate(columns):
+        if name:
+            yield (name if len(columns) == 1 else f"{name}_{position}"), values
+        else:
+            yield str(position), values
+
+
+def _cells(file: str, typed: list[tuple[str, pa.ChunkedArray]]) -> Cells:
+    columns = {}
+    names = column_names(file, [name for name, _ in typed])
+    for name, (_, values) in zip(names, typed, strict=True):
+        if pa.types.is_nested(values.type):
+            raise DataError(
+                f"{file}: '{name}' holds {values.type}. Give each value a column of its own."
+            )
+        numeric = pa.types.is_integer(values.type) or pa.types.is_floating(values.type)
+        columns[name] = values if numeric else values.cast(pa.string())
+    return Cells(file, columns, np.arange(1, 1 + (len(typed[0][1]) if typed else 0)))

@@ -1,0 +1,92 @@
+"""What a protocol can say about a user's own table."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, Self
+
+from pydantic import ConfigDict, Field, field_validator, model_validator
+
+from qreferee.datasets.source import Profile, Source, Task
+from qreferee.strict import Strict
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MISSING = ["NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "?"]
+
+
+class Reading(Strict):
+    """How a file is cut into cells, and how it writes numbers. What is unset is found."""
+
+    # YAML reads a column named 7, or the code -200, as a number.
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    separator: str | None = Field(
+        None, pattern=r'^[^"\r\n]$', description="The character between cells."
+    )
+    decimal: Literal[".", ","] | None = Field(None, description="The decimal mark.")
+    thousands: Literal[",", ".", " ", "'"] | None = Field(
+        None, description="The mark between thousands, if numbers have one."
+    )
+    header_row: int | None = Field(
+        None, ge=0, description="The line of the column names, from 1; 0 if there are none."
+    )
+    encoding: str = Field("utf-8-sig", description="A text file's encoding, such as cp1252.")
+    sheet: str | None = Field(None, description="The sheet of a workbook.")
+    missing: list[str] = Field(MISSING, description="What marks a missing value, besides a blank.")
+
+    @model_validator(mode="after")
+    def _marks_differ(self) -> Self:
+        if self.thousands and self.thousands == self.decimal:
+            raise ValueError("'decimal' and 'thousands' must be different marks")
+        return self
+
+
+class TableFile(Reading, Source):
+    """Predict one column of a file from the others. Column names match in any letter case."""
+
+    path: str = Field(description="The file, relative to the project.")
+    target: str = Field(description="The column to predict.")
+    task: Task | None = Field(None, description="Found from the target if unset.")
+    label_case: Literal["merge", "keep"] | None = Field(
+        None, description="Whether labels that differ only in letter case are one class."
+    )
+    numbers: list[str] = Field([], description="Columns to use as numbers, whatever they seem.")
+    text: list[str] = Field([], description="Columns to use as categories, whatever they seem.")
+    ignore: dict[str, str] = Field({}, description="Columns to leave out, each with the reason.")
+    id: str | None = Field(None, description="The column that names each row.")
+    group: str | None = Field(None, description="Rows that share this column stay together.")
+    held_back_share: float = Field(
+        0.25, ge=0.05, le=0.5, description="The share of rows that only a frozen study scores."
+    )
+
+    @field_validator("task", "label_case", mode="before")
+    @classmethod
+    def _in_any_case(cls, given: object) -> object:
+        return given.lower() if isinstance(given, str) else given
+
+    @field_validator("numbers", "text", "missing", mode="before")
+    @classmethod
+    def _one_is_a_list(cls, given: object) -> object:
+        return [given] if isinstance(given, str | int | float) else given
+
+    @field_validator("ignore", mode="before")
+    @classmethod
+    def _reasons_are_optional(cls, given: object) -> object:
+        names = [given] if isinstance(given, str) else given
+        if isinstance(names, list | tuple):
+            return {str(name): "by request" for name in names}
+        return given
+
+    def profile(self, project: Path) -> Profile:
+        from qreferee.datasets.tables.table import load_table
+
+        return load_table(self, project).profile()
+
+    def load(self, project: Path, seeds: Sequence[int]) -> "pd.DataFrame":
+        from qreferee.datasets.tables.table import load_table
+
+        return load_table(self, project).frame
+
+    def files(self) -> list[str]:
+        return [self.path]

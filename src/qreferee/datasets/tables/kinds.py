@@ -1,0 +1,62 @@
+"""Recognise the columns that make no input: identifiers, dates, free text and constants."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from qreferee.datasets.tables.values import Column
+
+MAX_CATEGORIES = 200
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DAY = rf"\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}}|\d\d?[- ]{_MONTH}[- ,]+\d+|{_MONTH} \d\d?,? \d{{4}}"
+_DATE = re.compile(rf"({_DAY})([T ].*)?|(19|20)\d\d-[01]\d|\d\d?:\d\d[\d:.]*( ?[ap]m)?", re.I)
+_COUNTED = "sample|row|record|subject|patient|participant|case|serial"
+_ID_NAME = re.compile(rf"id|(.* )(id|uuid|guid)|uuid|guid|({_COUNTED}) ?(id|number|no|nr)")
+
+
+class Unusable(NamedTuple):
+    """`incidental` columns say which row it is, or when, so fingerprints leave them out."""
+
+    reason: str
+    incidental: bool = False
+
+
+def why_unusable(column: Column) -> Unusable | None:
+    """Why a column is left out unless the protocol asks for it. No target is looked at."""
+    counts = pd.Series(column.values, dtype=column.values.dtype).value_counts(sort=False)
+    present, distinct = int(counts.sum()), len(counts)
+    if not present:
+        return Unusable("empty")
+    is_text = column.text is not None
+    if is_text and counts[[bool(_DATE.fullmatch(t)) for t in counts.index]].sum() > 0.9 * present:
+        return Unusable("dates or times", incidental=True)
+    if distinct == 1:
+        return Unusable("the same in every row") if present == len(column.values) else None
+    is_unique = distinct == present > 0.9 * len(column.values)
+    is_whole = not is_text and are_whole(counts.index.to_numpy())
+    if (is_text or is_whole) and _ID_NAME.fullmatch(_spaced(column.name)):
+        repeated = "an identifier that repeats; name it as `group` to keep its rows together"
+        return Unusable("an identifier" if is_unique else repeated, incidental=is_unique)
+    if column.is_meant_as_numbers():
+        # Measurements this close together would repeat; a count of rows does not.
+        is_count = is_whole and is_unique and np.ptp(counts.index.to_numpy()) < 2 * present
+        return Unusable("a row number", incidental=True) if is_count else None
+    if is_unique:
+        return Unusable("different text in every row", incidental=True)
+    is_wordy = np.mean([len(text.split()) for text in counts.index]) >= 4
+    if (is_wordy and (counts == 1).mean() > 1 / 3) or distinct > max(20, present / 2):
+        return Unusable("free text")
+    if distinct > MAX_CATEGORIES:
+        return Unusable(f"more than {MAX_CATEGORIES} categories")
+    return None
+
+
+def are_whole(numbers: np.ndarray) -> bool:
+    return bool(np.isfinite(numbers).all() and (numbers == np.round(numbers)).all())
+
+
+def _spaced(name: str) -> str:
+    """'PassengerId' and 'passenger_id' as 'passenger id'."""
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", name).strip().lower()

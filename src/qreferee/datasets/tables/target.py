@@ -1,0 +1,102 @@
+"""Decide the task and the classes, from the rows that are not held back."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from qreferee.datasets.source import Task
+from qreferee.datasets.tables.cells import Cells, listed, loose
+from qreferee.datasets.tables.file import TableFile
+from qreferee.datasets.tables.kinds import are_whole
+from qreferee.datasets.tables.values import Column, spelt
+from qreferee.errors import DataError
+
+MAX_CLASSES = 100
+RARE_CLASS_ROWS = 10
+
+
+class Target(NamedTuple):
+    task: Task
+    values: np.ndarray
+    classes: int
+    notes: list[str]
+
+
+def read_target(column: Column, visible: np.ndarray, cells: Cells, source: TableFile) -> Target:
+    """`visible` marks the rows that may be looked at. The others are only converted."""
+    seen = column.only(visible)
+    where = f"{cells.file}: the target '{column.name}'"
+    task = source.task or _likely_task(seen)
+    notes = [f"Task: {task} of '{column.name}'."]
+    if task == "regression" or (seen.is_meant_as_numbers() and not source.task):
+        (column if task == "regression" else seen).as_numbers(cells, "set `task: classification`")
+    if not source.task and seen.text is None and are_whole(seen.numbers[pd.notna(seen.numbers)]):
+        other = "regression" if task == "classification" else "classification"
+        notes[0] += f" It holds whole numbers; set `task: {other}` if that is what they mean."
+    if task == "regression":
+        values = column.numbers
+    elif seen.text is None:
+        values = np.where(column.words, column.values.astype(object), spelt(column.numbers))
+    else:
+        values, merged = _one_spelling(column.values, visible, cells, source)
+        notes += merged
+    counts = pd.Series(values[visible]).value_counts().sort_index()
+    if len(counts) < 2:
+        raise DataError(f"{where} needs two or more different values outside the held-back rows.")
+    if task == "regression":
+        return Target(task, values, 0, notes)
+    if len(counts) > MAX_CLASSES:
+        raise DataError(
+            f"{where} has {len(counts):,} classes, past the limit of {MAX_CLASSES}. "
+            "Merge classes, choose another target, or set `task: regression`."
+        )
+    notes.append(
+        f"{len(counts)} classes of {counts.min():,} to {counts.max():,} rows, not counting "
+        f"held-back ones: {listed(list(counts.index))}."
+    )
+    if rare := list(counts.index[counts < RARE_CLASS_ROWS]):
+        notes.append(
+            f"Rare classes, with under {RARE_CLASS_ROWS} such rows: {listed(rare)}. "
+            "Their scores will be noisy; consider merging them."
+        )
+    return Target(task, values, len(counts), notes)
+
+
+def _likely_task(seen: Column) -> Task:
+    if not seen.is_meant_as_numbers():
+        return "classification"
+    values, counts = np.unique(seen.numbers[~np.isnan(seen.numbers)], return_counts=True)
+    if len(values) <= 2:
+        return "classification"
+    if not are_whole(values) or counts.mean() < 5:
+        return "regression"
+    # Many classes show as 0, 1, 2, ... in similar numbers, where a count would tail off.
+    is_coded = values[0] in (0, 1) and np.ptp(values) == len(values) - 1 < MAX_CLASSES
+    is_even = counts.max() <= 4 * counts.min()
+    return "classification" if len(values) <= 12 or (is_coded and is_even) else "regression"
+
+
+def _one_spelling(
+    labels: np.ndarray, visible: np.ndarray, cells: Cells, source: TableFile
+) -> tuple[np.ndarray, list[str]]:
+    """Give labels that differ only in letter case or spacing their most common spelling."""
+    if source.label_case == "keep":
+        return labels, []
+    counts = pd.Series(labels[visible]).value_counts().sort_index()
+    usual: dict[str, str] = {}
+    notes = []
+    for label in counts.sort_values(ascending=False, kind="stable").index:
+        if (chosen := usual.setdefault(loose(label), label)) == label:
+            continue
+        # Short labels are often codes, such as letters or genotypes, in which case matters.
+        if len(label) <= 2 and not source.label_case:
+            raise cells.error(
+                int((visible & (labels == label)).argmax()),
+                f"the labels {label!r} and {chosen!r} differ only in letter case. Set "
+                "`label_case: merge` if they are one class, or `label_case: keep` if two.",
+            )
+        notes.append(f"The label {label!r} is read as {chosen!r}; `label_case: keep` parts them.")
+    codes, distinct = pd.factorize(labels)
+    spellings = [usual.get(loose(label), label) for label in distinct]
+    return np.array([*spellings, None], dtype=object)[codes], notes
