@@ -30,7 +30,7 @@ arms:
     n_qubits: 8
     shots: 256
     sweep: {coupling: [0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6]}
-    only: {rank: [16]}
+    only: {rank: [16], dataset: [mnist, fashion_mnist, kmnist, cifar10_lossy]}
   by_shots:
     role: quantum
     model: ising
@@ -45,7 +45,7 @@ arms:
     coupling: 0.3
     shots: 256
     policy: weighted
-    only: {rank: [16]}
+    only: {rank: [16], dataset: [fashion_mnist, kmnist, emnist_balanced, cifar10_lossy]}
 
   # The centre without shot noise, and its classical surrogate.
   exact: {role: control, model: ising, n_qubits: 8, coupling: 0.3, only: {rank: [16]}}
@@ -54,8 +54,16 @@ arms:
   esn: {role: classical, model: esn}
   rff: {role: classical, model: rff}
   nystroem: {role: classical, model: nystroem}
-  rff_weighted: {role: classical, model: rff, policy: weighted, only: {rank: [16]}}
-  nystroem_weighted: {role: classical, model: nystroem, policy: weighted, only: {rank: [16]}}
+  rff_weighted:
+    role: classical
+    model: rff
+    policy: weighted
+    only: {rank: [16], dataset: [fashion_mnist, kmnist, emnist_balanced, cifar10_lossy]}
+  nystroem_weighted:
+    role: classical
+    model: nystroem
+    policy: weighted
+    only: {rank: [16], dataset: [fashion_mnist, kmnist, emnist_balanced, cifar10_lossy]}
 
   linear: {role: challenger, model: linear}
   svm: {role: challenger, model: rbf_svm, only: {rank: [16]}}

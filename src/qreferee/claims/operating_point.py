@@ -146,7 +146,8 @@ class OperatingPoint(Superiority):
 
     def _sweep_figure(self, name: str, evidence: "Evidence", arm: str) -> Figure | None:
         """Score and utility along an arm's sweep, if that is one numeric axis."""
-        offered = {d: self._points(evidence, d, arm) for d in self._datasets(evidence.experiment)}
+        datasets = self._datasets(evidence.experiment)
+        offered = {d: points for d in datasets if (points := self._points(evidence, d, arm))}
         places: list[dict[str, Any]] = [p.variant.where for ps in offered.values() for p in ps]
         axes = {axis for place in places for axis in place if place[axis] != places[0][axis]}
         if len(axes) != 1:

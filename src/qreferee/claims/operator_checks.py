@@ -48,7 +48,7 @@ def operator_diagnostics(tuned: "Tuned") -> dict[str, Any]:
 def _primal_against_dual(
     features: np.ndarray, targets: np.ndarray, penalty: float, jitter: float
 ) -> tuple[float, float]:
-    """The largest difference in fitted scores, over the largest target, and K's least eigenvalue."""
+    """The most that fitted scores differ, over the largest target, and K's least eigenvalue."""
     rows = len(features)
     features, targets = features - features.mean(axis=0), targets - targets.mean(axis=0)
     values, vectors = np.linalg.eigh(features @ features.T + jitter * np.eye(rows))

@@ -24,12 +24,11 @@ _MEMORY = 8
 
 @dataclass(frozen=True)
 class Optimum:
-    """`stationarity` is the projected gradient's length over the gradient's: 0 at an optimum."""
+    """`stationarity` is the projected gradient's relative length: 0 at a local optimum."""
 
     weights: np.ndarray
     objective: float
     stationarity: float
-    steps: int
 
 
 @dataclass(frozen=True)
@@ -64,7 +63,7 @@ class OperatorProblem:
         value, gradient = self.evaluate(weights)
         recent, length = [value], 0.0
         for steps in range(_MAX_STEPS + 1):
-            stationarity = _stationarity(weights, gradient, radii)
+            stationarity = self._stationarity(weights, gradient)
             if stationarity <= TOLERANCE or steps == _MAX_STEPS:
                 break
             # A weight that reaches 0 never returns, so no step may move far.
@@ -80,7 +79,16 @@ class OperatorProblem:
             length = move @ move / curvature if curvature > 0 else np.inf
             weights, gradient = weights + move, turned
             recent.append(value)
-        return Optimum(weights, value, stationarity, steps)
+        return Optimum(weights, value, stationarity)
+
+    def _stationarity(self, weights: np.ndarray, gradient: np.ndarray) -> float:
+        # The pull of the fit alone sets the scale, since the price can cancel it at an optimum.
+        pull = np.linalg.norm(gradient - self.limits.cost_weight / self.width)
+        slope, reach = np.linalg.norm(gradient[weights > 0]), 1e-3 * np.linalg.norm(weights)
+        if not reach * slope > 0:
+            return 0.0
+        moved = project(weights - gradient * (reach / slope), *self.limits.radii(self.width))
+        return float(np.linalg.norm(moved - weights) / reach * slope / max(pull, slope))
 
 
 def project(point: np.ndarray, l1: float, l2: float) -> np.ndarray:
@@ -94,11 +102,3 @@ def project(point: np.ndarray, l1: float, l2: float) -> np.ndarray:
         return nearest
     top = point.max()
     return lowered(brentq(lambda by: lowered(by).sum() - l1, 0, top, xtol=1e-15 * top))
-
-
-def _stationarity(weights: np.ndarray, gradient: np.ndarray, radii: tuple[float, float]) -> float:
-    reach, slope = 1e-3 * np.linalg.norm(weights), np.linalg.norm(gradient[weights > 0])
-    if not reach * slope > 0:
-        return 0.0
-    moved = project(weights - gradient * (reach / slope), *radii)
-    return float(np.linalg.norm(moved - weights) / reach)
