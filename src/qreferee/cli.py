@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from typer import Option
 
 from qreferee.errors import exit_on_error
 from qreferee.store.layout import Study
@@ -21,6 +22,44 @@ AnyName = Annotated[str | None, typer.Argument(metavar="[NAME]", help="A study; 
 
 
 @app.command()
+def init(
+    name: Name,
+    data: Annotated[Path, Option(metavar="FILE", help="CSV, TSV, xlsx, Parquet, npy or npz.")],
+    target: Annotated[str, Option(metavar="COLUMN", help="What to predict.")],
+    task: Annotated[str | None, Option(help="classification or regression.")] = None,
+    group: Annotated[str | None, Option(help="Rows that share this column stay together.")] = None,
+    id: Annotated[str | None, Option(help="The column that names each row.")] = None,
+    ignore: Annotated[list[str] | None, Option(help="A column to leave out; repeatable.")] = None,
+    forecast: Annotated[bool, Option("--forecast", help="The rows are steps in time.")] = False,
+    horizon: Annotated[int | None, Option(help="Steps ahead to forecast; 1 by default.")] = None,
+    inputs: Annotated[
+        list[str] | None, Option("--input", "--inputs", help="A further column to forecast from.")
+    ] = None,
+    time: Annotated[list[str] | None, Option(help="A column that gives the time.")] = None,
+    time_format: Annotated[str | None, Option(help="Such as %d/%m/%Y.")] = None,
+    spacing: Annotated[
+        str | None, Option(help="A step is a fixed `time`, or one of the `rows`.")
+    ] = None,
+    where: Annotated[list[str] | None, Option(help="COLUMN=VALUE picks one series.")] = None,
+    missing: Annotated[list[str] | None, Option(help="A code for a missing value.")] = None,
+    separator: Annotated[str | None, Option(help="The character between cells.")] = None,
+    decimal: Annotated[str | None, Option(help="The decimal mark.")] = None,
+    thousands: Annotated[str | None, Option(help="The mark between thousands.")] = None,
+    header_row: Annotated[int | None, Option(help="The line of the names; 0 for none.")] = None,
+    encoding: Annotated[str | None, Option(help="If not UTF-8, such as cp1252.")] = None,
+    sheet: Annotated[str | None, Option(help="The sheet of a workbook.")] = None,
+) -> None:
+    """Write config/NAME.yaml for your own table or series.
+
+    Only --data and --target are needed. The rest is found from the file, or asked for.
+    """
+    options = dict(locals())
+    from qreferee.commands.init import init
+
+    init(Study(PROJECT, options.pop("name")), **options)
+
+
+@app.command()
 def plan(name: Name) -> None:
     """Show the jobs, the parity audit and the cost, without running anything."""
     from qreferee.commands.plan import show_plan
@@ -32,7 +71,7 @@ def plan(name: Name) -> None:
 def run(
     name: Name,
     options: Annotated[list[str] | None, typer.Argument(metavar="[-- SNAKEMAKE OPTIONS]")] = None,
-    cores: Annotated[int | None, typer.Option("--cores", "-c", min=1, help="Default: all.")] = None,
+    cores: Annotated[int | None, Option("--cores", "-c", min=1, help="Default: all.")] = None,
 ) -> None:
     """Run what is missing and print the verdicts."""
     from qreferee.commands.run import run_study
@@ -49,7 +88,7 @@ def freeze(name: Name) -> None:
 
 
 @app.command()
-def amend(name: Name, reason: Annotated[str, typer.Option(help="Shown in the report.")]) -> None:
+def amend(name: Name, reason: Annotated[str, Option(help="Shown in the report.")]) -> None:
     """Change a frozen study, on the record."""
     from qreferee.commands import freeze
 
@@ -59,9 +98,9 @@ def amend(name: Name, reason: Annotated[str, typer.Option(help="Shown in the rep
 @app.command()
 def verify(
     name: AnyName = None,
-    expect: Annotated[str | None, typer.Option(metavar="DIGEST", help="The cited digest.")] = None,
+    expect: Annotated[str | None, Option(metavar="DIGEST", help="The cited digest.")] = None,
     recompute: Annotated[
-        bool, typer.Option("--recompute", help="Also rerun the study. This runs its code.")
+        bool, Option("--recompute", help="Also rerun the study. This runs its code.")
     ] = False,
 ) -> None:
     """Check every hash, from the freeze to the tables. Exits 1 unless intact."""
@@ -75,7 +114,7 @@ def verify(
 def tables(
     name: AnyName = None,
     archived: Annotated[
-        bool, typer.Option("--archived", help="Run the frozen archive's code, not the installed.")
+        bool, Option("--archived", help="Run the frozen archive's code, not the installed.")
     ] = False,
 ) -> None:
     """Regenerate the LaTeX tables from stored artifacts alone."""
@@ -96,9 +135,9 @@ def schema() -> None:
 @app.command()
 def export(
     name: Name,
-    output: Annotated[Path | None, typer.Option(help="Default: exports/NAME.zip.")] = None,
+    output: Annotated[Path | None, Option(help="Default: exports/NAME.zip.")] = None,
     required_only: Annotated[
-        bool, typer.Option("--required-only", help="Leave out data, features and predictions.")
+        bool, Option("--required-only", help="Leave out data, features and predictions.")
     ] = False,
 ) -> None:
     """Bundle a study as one zip that verifies and regenerates elsewhere."""
@@ -109,9 +148,9 @@ def export(
 
 @app.command()
 def gc(
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="List, but remove nothing.")] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="List, but remove nothing.")] = False,
     features: Annotated[
-        bool, typer.Option("--features", help="Also drop feature matrices that can be rebuilt.")
+        bool, Option("--features", help="Also drop feature matrices that can be rebuilt.")
     ] = False,
 ) -> None:
     """Remove the artifacts that no plan, manifest or freeze needs."""

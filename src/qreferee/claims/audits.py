@@ -31,6 +31,8 @@ def parity_audits(
     matched = cells[cells["variant"].map({name: v.is_matched for name, v in by_name.items()})]
     width, limit = matched["width"], parity.columns
     allowed = f"exactly {limit}" if parity.width else f"at most {limit}"
+    declared = cells["variant"].map({n: v.declared_trials or 0 for n, v in by_name.items()})
+    unaudited = f" The trials of {declared.astype(bool).sum():,} more are only declared."
     audits = [
         _audit(
             "same inputs",
@@ -42,8 +44,9 @@ def parity_audits(
         _audit(
             "same trials",
             cells,
-            cells["trials"] != parity.trials,
-            f"Each of {len(cells):,} cells completed {parity.trials} tuning trials.",
+            (cells["trials"] != parity.trials) | (declared > parity.trials),
+            f"Each of {(declared == 0).sum():,} cells completed {parity.trials} tuning trials."
+            + unaudited * bool(declared.any()),
             f"The number of trials was not {parity.trials}",
         ),
         _audit(

@@ -19,7 +19,7 @@ from qreferee.datasets.registry import parse_source
 from qreferee.datasets.source import Source
 from qreferee.evaluation.arm import Arm, check_only, distinct
 from qreferee.evaluation.metrics import Metric, MetricName
-from qreferee.evaluation.parity import Parity, check_width
+from qreferee.evaluation.parity import Parity, check_declared_trials, check_width
 from qreferee.evaluation.policies import PolicyName
 from qreferee.evaluation.series_arm import SeriesArm, memory_faults
 from qreferee.evaluation.variant import Variant
@@ -163,6 +163,7 @@ class Experiment(Strict):
         for variants in self.all_variants.values():
             for variant in variants:
                 check_width(variant, inputs=1)
+                check_declared_trials(variant)
                 if not variant.naive and (keys := memory_faults(variant, self.parity)):
                     raise ValueError(
                         f"arms.{variant.arm}.{keys[0]} breaks parity: every arm tunes it over "

@@ -76,6 +76,14 @@ def width_fault(variant: Variant, width: int) -> str | None:
     return None if width <= variant.width else f"parity.max_width is {variant.width}"
 
 
+def check_declared_trials(variant: Variant) -> None:
+    if (variant.declared_trials or 0) > variant.trials and not variant.naive:
+        raise ValueError(
+            f"arms.{variant.arm}.declared_trials breaks parity: the other arms get only "
+            f"{variant.trials}. Raise parity.trials, or mark the arm `naive: true`."
+        )
+
+
 def check_width(variant: Variant, inputs: int) -> None:
     """Refuse a variant whose own parameters dictate a width that breaks parity."""
     for setting in variant.extreme_settings():

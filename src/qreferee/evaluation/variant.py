@@ -64,6 +64,11 @@ class Variant(Record):
         return issubclass(self.declaration, FeatureMap)
 
     @property
+    def declared_trials(self) -> int | None:
+        """The trials that the user says were made elsewhere, which no ledger can show."""
+        return self.fixed.get("declared_trials")
+
+    @property
     def standardised(self) -> bool:
         """Whether the readout rescales the columns, which would undo a policy's weights."""
         return self.policy != "weighted"

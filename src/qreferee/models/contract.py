@@ -10,6 +10,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from qreferee.datasets.source import Source
 from qreferee.strict import Strict
 
 Scalar = bool | int | float | str | None
@@ -114,8 +115,8 @@ class Model(Strict):
         """The user's own files behind the model, relative to the project. A freeze keeps them."""
         return []
 
-    def check_files(self, folder: Path) -> None:
-        """Raise `ValueError`, naming the key, if those files cannot serve this setting."""
+    def check_use(self, folder: Path, source: Source) -> None:
+        """Raise `ValueError`, naming the key, if those files cannot serve on that data."""
 
     def caveat(self) -> str | None:
         """What the report must say of an arm with this model."""

@@ -22,6 +22,7 @@ MODELS = {
     "pennylane": "models.own.circuits:PennyLane",
     "perceval": "models.own.circuits:Perceval",
     "transformer": "models.own.scikit:Transformer",
+    "external": "models.own.external:External",
     "estimator": "models.own.scikit:Estimator",
 }
 # What these names mean on a series, where a model may carry state from step to step.

@@ -135,7 +135,7 @@ class DatasetJobs:
             )
         for variant in protocol.variants(self._name):
             try:
-                variant.typical_model.check_files(self._planner.study.project)
+                variant.typical_model.check_use(self._planner.study.project, self._source)
             except ValueError as error:
                 raise ProtocolError(f"{refused}arms.{variant.arm}.{error}") from None
         self._planner.alarms += profile.alarms

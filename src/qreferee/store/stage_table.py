@@ -13,9 +13,9 @@ _CORE = (
     "errors.py", "findings.py", "names.py", "strict.py", "store", "worker.py", "stages/__init__.py",
     "stages/scoring.py",
 )  # fmt: skip
-_MODELS = ("evaluation", "models", "simulators", "datasets/__init__.py", "datasets/source.py")
+_MODELS = ("evaluation", "models", "simulators", "datasets")
 _BOLTZMANN = ("simulators/__init__.py", "simulators/boltzmann", "simulators/compiled.py")
-_CLAIMS = (*_MODELS, "claims", "datasets", "statistics")
+_CLAIMS = (*_MODELS, "claims", "statistics")
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from typing import Any
 
 from pydantic import ConfigDict, Field, field_validator
 
+from qreferee.datasets.source import Source
 from qreferee.errors import ModelError
 from qreferee.models.contract import Model, Request, Shape
 from qreferee.store.user_files import read_user_file
@@ -42,7 +43,7 @@ class Code(Model):
     def multiply_adds(self, shape: Shape) -> None:
         return None
 
-    def check_files(self, folder: Path) -> None:
+    def check_use(self, folder: Path, source: Source) -> None:
         """Catch a misspelt key from the file's text, without running it."""
         path, _, name = self.code.rpartition(":")
         try:

@@ -1,0 +1,49 @@
+"""Read a file of features, and look its rows up by id."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+import pandas as pd
+
+from qreferee.datasets.tables.reading import read_cells
+from qreferee.datasets.tables.table import row_ids
+from qreferee.datasets.tables.values import decimal_mark, parse_column
+from qreferee.errors import DataError, ModelError
+
+if TYPE_CHECKING:
+    from qreferee.models.own.external import External
+
+
+def read_features(folder: Path, model: "External") -> pd.DataFrame:
+    cells = read_cells(folder, model.file, model.reading, model.id)
+    key = cells.named(model.id, "id")
+    decimal = decimal_mark(cells, model.reading, {key})
+    columns = {
+        n: parse_column(n, cell, model.reading, decimal) for n, cell in cells.columns.items()
+    }
+    ids = row_ids(cells, columns.pop(key))
+    if not columns:
+        raise DataError(f"{model.file} has no column of features beside '{key}'.")
+    numbers = {
+        name: column.as_numbers(cells, "remove the column") for name, column in columns.items()
+    }
+    return pd.DataFrame(numbers, index=ids)
+
+
+@dataclass
+class Lookup:
+    features: pd.DataFrame
+    file: str
+
+    def fit(self, ids: np.ndarray, y: object = None) -> Self:
+        return self
+
+    def transform(self, ids: np.ndarray) -> np.ndarray:
+        positions = self.features.index.get_indexer(ids)
+        if len(absent := ids[positions < 0]):
+            raise ModelError(
+                f"{self.file} has no row for {len(absent):,} ids, such as '{absent[0]}'"
+            )
+        return self.features.to_numpy()[positions]

@@ -1,0 +1,72 @@
+"""A first protocol for a user's data, sized to it."""
+
+import io
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from ruamel.yaml import YAML
+
+from qreferee.datasets.source import Profile
+from qreferee.evaluation.metrics import Metric
+from qreferee.evaluation.splits import part_sizes
+from qreferee.simulators.ising.counts import MIN_QUBITS, fixed_count
+
+_MOST_QUBITS = 8
+_ROWS_PER_FEATURE = 3
+_LEAST_SERIES_WIDTH, _MOST_SERIES_WIDTH = 30, 200
+
+
+def _yaml(value: Any) -> str:
+    """Users' text goes through the YAML writer, which quotes whatever needs it."""
+    text, yaml = io.StringIO(), YAML(typ="safe", pure=True)
+    yaml.sort_base_mapping_type_on_output, yaml.width = False, 100  # type: ignore[assignment]
+    yaml.default_flow_style = False
+    yaml.dump(value, text)
+    return text.getvalue().rstrip("\n")
+
+
+def _render(template: str, **values: Any) -> str:
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).with_name("starters")),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters["yaml"] = _yaml
+    return environment.get_template(template).render(values)
+
+
+def _features_allowed(profile: Profile) -> int:
+    sizes = part_sizes(profile.rows - profile.held_back, profile.held_back, (None,) * 3, draft=True)
+    return sizes.train // _ROWS_PER_FEATURE
+
+
+def table_protocol(name: str, entry: dict[str, Any], profile: Profile) -> str:
+    """Every qubit gets an input, and the readout has several training rows for each feature."""
+    fitting = range(MIN_QUBITS, min(profile.inputs, _MOST_QUBITS) + 1)
+    allowed = _features_allowed(profile)
+    qubits = max((q for q in fitting if fixed_count(q) <= allowed), default=MIN_QUBITS)
+    return _render(
+        "table.yaml.j2",
+        name=name,
+        question=f"Does an Ising reservoir predict {entry['target']} better than classical maps?",
+        entry=entry,
+        metric=Metric("balanced_accuracy" if profile.task == "classification" else "rmse"),
+        qubits=qubits,
+        width=fixed_count(qubits),
+        rank=min(2 * _MOST_QUBITS, max(allowed, 2)) if profile.inputs > 2 * _MOST_QUBITS else None,
+    )
+
+
+def series_protocol(name: str, entry: dict[str, Any], profile: Profile) -> str:
+    steps = "one step" if entry["horizon"] == 1 else f"{entry['horizon']} steps"
+    return _render(
+        "series.yaml.j2",
+        name=name,
+        question=f"Does a photonic reservoir forecast {entry['target']} {steps} ahead better than "
+        "classical models?",
+        entry=entry,
+        metric=Metric("nrmse"),
+        width=min(max(_features_allowed(profile), _LEAST_SERIES_WIDTH), _MOST_SERIES_WIDTH),
+    )
