@@ -1,17 +1,22 @@
+from snakemake.cli import get_argument_parser
+
 from qreferee.names import NAME_PATTERN
 from qreferee.running.wiring import Wiring, is_launched, open_runs, qreferee_command, study_names
 
 DEFAULT_STUDY = "quickstart"
 ARTIFACT = "results/{{study}}/artifacts/{name}/{{key}}.parquet"
 RECEIPT = ".qreferee/{study}/published"
+ONLY_LOOKING = ("dryrun", "dag", "rulegraph", "summary", "lint", "list_rules", "list_target_rules")
 
-# Only the studies among the targets are planned, locked and repaired.
-targets = set(workflow.dag_settings and workflow.dag_settings.targets or ["all"])
+# Snakemake reads this file before it shares its targets, so they come from its command line.
+# Only the studies among them are planned, locked and repaired.
+asked = get_argument_parser().parse_known_args()[0]
+targets = set(asked.targets or ["all"])
 wiring = Wiring(
     open_runs(
         [*targets.intersection(study_names()), *[DEFAULT_STUDY] * ("all" in targets)],
         main=workflow.is_main_process,
-        dry=workflow.output_settings.dryrun,
+        dry=any(getattr(asked, option) for option in ONLY_LOOKING),
     )
 )
 
