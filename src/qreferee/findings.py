@@ -16,10 +16,15 @@ class Record(BaseModel):
 
 
 class Column(Record):
-    """`style` says how to print a value. An interval's value is a [low, high] pair."""
+    """`style` says how to print a value. An interval's value is a [low, high] pair.
+
+    An error prints as a number, or in scientific form where that would show under two digits.
+    """
 
     heading: str
-    style: Literal["text", "integer", "number", "signed", "scientific", "p", "interval"] = "text"
+    style: Literal[
+        "text", "integer", "number", "signed", "scientific", "error", "p", "interval"
+    ] = "text"
     digits: int = 3
 
 

@@ -7,11 +7,13 @@ from math import log
 from qreferee.claims.claim import listed
 from qreferee.claims.evidence import Evidence
 from qreferee.claims.pairing import counterparts
+from qreferee.evaluation.variant import WIDTH
 from qreferee.findings import Alarm
 from qreferee.models.contract import Range
 
 # A value in the outer twentieth of its range, for most seeds, is no accident of the search.
 _EDGE = 0.05
+_NEAR_CAP = 0.9
 # No wider range could go below these.
 _LEAST_MEMORY = {"window": 1, "averages": 0, "block": 0}
 
@@ -58,12 +60,18 @@ def _edge_values(evidence: Evidence, dataset: str) -> Iterator[str]:
         if not variants or variants[0].trials == 1:
             continue
         settings = [json.loads(text) for text in evidence.cells_of(dataset, *variants)["setting"]]
+        on_series, cap = evidence.experiment.on_series, variants[0].width
+        # On a series the memory stage shares the cap, so only the columns in all tell.
+        if on_series and variants[0].search:
+            widths = evidence.cells_of(dataset, *variants)["width"]
+            if (widths >= _NEAR_CAP * cap).mean() > 1 / 2:
+                yield f"{arm}'s width near {cap}"
         for name, space in variants[0].search.items():
-            if not isinstance(space, Range):
+            if not isinstance(space, Range) or (on_series and name == WIDTH):
                 continue
             positions = [_position(setting[name], space) for setting in settings]
             for end, value in enumerate((space.low, space.high)):
-                if evidence.experiment.on_series and _LEAST_MEMORY.get(name) == value:
+                if on_series and _LEAST_MEMORY.get(name) == value:
                     continue
                 if sum(abs(at - end) <= _EDGE for at in positions) > len(positions) / 2:
                     yield f"{arm}'s {name} near {value:g}"

@@ -34,7 +34,8 @@ def methods(evidence: Evidence, draft: bool) -> str:
             "and the models, while the test rows stayed fixed.",
             f"Inputs were preprocessed on training rows alone{reduced}, alike for all arms.",
             f"Each arm{' not marked naive' * any(arm.naive for arm in experiment.arms.values())} "
-            f"had {parity.trials} tuning trials on validation rows, with Optuna's TPE sampler{once}.",
+            f"had {parity.trials} tuning trials on validation rows, with Optuna's TPE "
+            f"sampler{once}.",
             f"Quantum, classical and control arms gave {width} features to one ridge readout, "
             f"whose penalty was chosen from {len(parity.penalties)} values between "
             f"{min(parity.penalties):g} and {max(parity.penalties):g}"
@@ -63,6 +64,7 @@ def caveats(evidence: Evidence) -> list[str]:
                 f"Arm {name} was trained on only {limit:,} of up to {cells['train_rows'].max():,} "
                 "training rows, its max_rows."
             )
-        if variants[0].naive:
-            said.append(f"Arm {name} breaks parity on purpose.")
+    if naive := [name for name, arm in experiment.arms.items() if arm.naive]:
+        subject = f"Arms {listed(naive)} break" if naive[1:] else f"Arm {naive[0]} breaks"
+        said.append(f"{subject} parity on purpose.")
     return list(dict.fromkeys(filter(None, said)))

@@ -13,6 +13,8 @@ from qreferee.claims.score_exhibits import score_exhibits, score_rows
 from qreferee.evaluation.variant import Variant
 from qreferee.findings import Alarm, Audit, Exhibits
 
+_MOST_SPELLED_OUT = 3
+
 
 @dataclass(frozen=True)
 class Overview:
@@ -55,12 +57,15 @@ def _headline(evidence: Evidence) -> str:
     sentences = []
     for dataset in evidence.experiment.datasets:
         variants = [v for v in evidence.experiment.variants(dataset) if not v.naive]
-        parts = []
+        parts, brief = [], []
         for role, noun in roles.items():
             if candidates := [variant for variant in variants if variant.role == role]:
                 best = max(candidates, key=lambda variant: merit(dataset, variant))
                 score = f"{evidence.mean(dataset, best):#.3g}"
                 parts.append(f"{score} for the best {noun} ({best.arm})")
-        if parts:
+                brief.append(f"{score} ({best.arm})")
+        if parts and sentences and len(evidence.experiment.datasets) > _MOST_SPELLED_OUT:
+            sentences.append(f"On {dataset}: {', '.join(brief)}.")
+        elif parts:
             sentences.append(f"On {dataset}, {evidence.metric.label} is {listed(parts)}.")
     return " ".join(sentences)

@@ -22,6 +22,14 @@ KINDS = {
     "operating_point": "claims.operating_point:OperatingPoint",
     "simulability": "claims.simulability:Simulability",
     "schema_audit": "claims.schema_audit:SchemaAudit",
+    "benchmark": "claims.benchmark:Benchmark",
+    "setting_gain": "claims.setting_effects:SettingGain",
+    "tolerance": "claims.setting_effects:Tolerance",
+    "lead_curve": "claims.setting_effects:LeadCurve",
+    "echo_state": "claims.echo_state:EchoState",
+    "capacity": "claims.capacity:Capacity",
+    "crossover": "claims.crossover:Crossover",
+    "reproduction": "claims.reproduction:Reproduction",
     "success_gain": "claims.boltzmann.success_gain:SuccessGain",
 }
 

@@ -69,9 +69,17 @@ def score_exhibits(evidence: Evidence) -> Exhibits:
     )
     headings = [f"Rank {rank}" if rank else "Score" for rank in ranks]
     columns = [Column(heading=heading) for heading in ("Data set", "Arm", "Role")]
-    columns += [Column(heading=heading, style="number") for heading in headings]
+    columns += [
+        Column(heading=heading, style="number" if metric.classifies else "error")
+        for heading in headings
+    ]
     figure = Figure(
-        name="scores", caption=caption, kind="intervals", y_label=metric.label, panels=panels
+        name="scores",
+        caption=caption,
+        kind="intervals",
+        y_label=metric.label,
+        log_y=experiment.on_series,
+        panels=panels,
     )
     table = Table(name="scores", caption=caption, columns=columns, rows=rows)
     return Exhibits(tables=[table], figures=[figure], numbers={**numbers})

@@ -51,7 +51,11 @@ class SeriesCell(Cell):
             )
 
     def extended(self, mapped: np.ndarray, setting: Setting) -> np.ndarray:
-        memory = self.memory(setting)
-        averages = [leaky_average(mapped, rate, start=mapped[0]) for rate in memory.rates]
-        block = [windows(self.rows.z, memory.block)] if memory.block else []
-        return np.hstack([mapped, *averages, *block])
+        return remembered(mapped, self.rows.z, self.memory(setting))
+
+
+def remembered(mapped: np.ndarray, z: np.ndarray, memory: Memory) -> np.ndarray:
+    """A map's features, then their leaky averages, then the classical block of the inputs `z`."""
+    averages = [leaky_average(mapped, rate, start=mapped[0]) for rate in memory.rates]
+    block = [windows(z, memory.block)] if memory.block else []
+    return np.hstack([mapped, *averages, *block])

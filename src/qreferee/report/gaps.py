@@ -36,7 +36,7 @@ def draw_gaps(finding: Finding) -> tuple[Figure, dict[str, Artist]]:
     figure = Figure(figsize=(columns * (label_width + plot_width), height))
     thresholds = {piece.min_effect for piece in slices} - {None}
     # An equivalence claim's threshold is a margin on both sides of zero.
-    sides = [1, -1] if finding.kind in ("equivalence", "channel_stress") else [1]
+    sides = [1, -1] if finding.kind in ("equivalence", "channel_stress", "tolerance") else [1]
     threshold = "± margin" if -1 in sides else "minimum effect"
     if len(thresholds) == 1:
         threshold += f" ({general(*thresholds)})"

@@ -75,6 +75,8 @@ def cell(value: Value | list[float | None], column: Column) -> str:
             return str(round(value)).replace("-", "−")
         case "scientific":
             return scientific(value, column.digits)
+        case "error" if 0 < value < 10.0 ** (1 - column.digits):
+            return scientific(value, 1)
         case "p" if value < 10.0**-column.digits:
             return f"< {10.0**-column.digits:.{column.digits}f}"
     return fixed(value, column.digits, signed=column.style == "signed")

@@ -1,0 +1,49 @@
+"""The claim that an arm forecasts better than each rival, with the customary tables beside it."""
+
+from typing import TYPE_CHECKING
+
+from pydantic import Field
+
+from qreferee.claims.claim import Contrast
+from qreferee.claims.pairing import check_arm_names
+from qreferee.claims.superiority import Superiority
+from qreferee.evaluation.experiment import Experiment
+from qreferee.findings import Exhibits, Finding
+
+if TYPE_CHECKING:
+    from qreferee.claims.evidence import Evidence
+
+
+class Benchmark(Superiority):
+    naive: dict[str, str] = Field(
+        {}, description="For a rival, the naive arm that is the same model without parity."
+    )
+    level: float = Field(0.1, gt=0, lt=1, description="The level of the model confidence set.")
+    resamples: int = Field(1000, ge=100, le=100_000, description="Its bootstrap's resamples.")
+
+    def check(self, experiment: Experiment) -> None:
+        super().check(experiment)
+        if not experiment.on_series:
+            raise ValueError("kind: benchmark needs time series; on tables, use superiority")
+        check_arm_names(experiment, "naive", [*self.naive.values()])
+        for rival, twin in self.naive.items():
+            if rival not in self.against:
+                raise ValueError(f"naive: '{rival}' is not among `against`")
+            arm = experiment.arms[twin]
+            if not arm.naive or arm.model != experiment.arms[rival].model:
+                raise ValueError(f"naive: '{twin}' needs the model of '{rival}' and `naive: true`")
+
+    def conclude(self, name: str, evidence: "Evidence", contrasts: list[Contrast]) -> Finding:
+        from qreferee.claims import benchmark_exhibits as shown
+
+        pairings = self.pairings(evidence.experiment)
+        tables = [
+            shown.medians(name, evidence, pairings),
+            shown.forecast_tests(name, evidence, pairings, self.alpha, self.level, self.resamples),
+        ]
+        figures = [shown.errors(name, evidence, pairings)]
+        if duels := shown.duels(evidence, pairings, self.naive):
+            tables.append(shown.parity_table(name, evidence, duels))
+            figures.append(shown.parity_figure(name, evidence, duels, self.least_gap(evidence)))
+        finding = super().conclude(name, evidence, contrasts)
+        return finding.model_copy(update={"exhibits": Exhibits(tables=tables, figures=figures)})

@@ -1,0 +1,198 @@
+"""The tables and figures of a forecasting benchmark."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from qreferee.claims.claim import slice_label
+from qreferee.claims.evidence import Evidence
+from qreferee.claims.pairing import Pairing, counterparts
+from qreferee.claims.slicing import Row, gap_cells, gap_columns, gap_series
+from qreferee.claims.spread import error_column, median_series
+from qreferee.evaluation.variant import Variant
+from qreferee.findings import Column, Figure, Panel, Table
+from qreferee.statistics.comparison import Gap
+from qreferee.statistics.forecasts import diebold_mariano, model_confidence_set
+
+_BLOCK_LENGTH = 20
+
+
+def _members(pairing: Pairing) -> dict[str, Variant]:
+    """The arm, then its rivals. A rival keeps its swept values only if it has further ones."""
+    return {
+        v.name if v.where.keys() - pairing.variant.where.keys() else v.arm: v
+        for v in (pairing.variant, *pairing.rivals)
+    }
+
+
+def _scores(evidence: Evidence, pairing: Pairing) -> dict[str, np.ndarray]:
+    return {
+        name: evidence.cells_of(pairing.dataset, variant)["score"].to_numpy()
+        for name, variant in _members(pairing).items()
+    }
+
+
+def medians(name: str, evidence: Evidence, pairings: list[Pairing]) -> Table:
+    scores = [_scores(evidence, pairing) for pairing in pairings]
+    arms = dict.fromkeys(arm for each in scores for arm in each)
+    rows: list[Row] = [
+        [slice_label(pairing.where)]
+        + [float(np.median(each[arm])) if arm in each else None for arm in arms]  # type: ignore[misc]
+        for pairing, each in zip(pairings, scores, strict=True)
+    ]
+    experiment = evidence.experiment
+    return Table(
+        name=f"{name}_medians",
+        caption=f"Median test {evidence.metric.label} over {len(experiment.seeds)} seeds. In every "
+        f"test, errors under {experiment.error_floor:g} of the target's spread tie.",
+        columns=[Column(heading="Series"), *map(error_column, arms)],
+        rows=rows,
+    )
+
+
+def forecast_tests(
+    name: str, evidence: Evidence, pairings: list[Pairing], alpha: float, level: float, draws: int
+) -> Table:
+    """Both tests see one seed at a time, so each is run on every seed and the results counted."""
+    rows: list[Row] = []
+    for pairing in pairings:
+        dataset, members = pairing.dataset, _members(pairing)
+        floor = evidence.experiment.error_floor * evidence.test_rows(dataset)["target"].std(ddof=0)
+        losses = {
+            arm: np.maximum(evidence.outcomes(dataset, variant), floor**2)
+            for arm, variant in members.items()
+        }
+        own = next(iter(losses.values()))
+        block = min(_BLOCK_LENGTH, max(1, own.shape[1] // 4))
+        kept = [
+            model_confidence_set(
+                dict(zip(losses, seed, strict=True)),
+                level=level,
+                block_length=block,
+                resamples=draws,
+            ).included
+            for seed in zip(*losses.values(), strict=True)
+        ]
+        for arm, variant in members.items():
+            widths = evidence.cells_of(dataset, variant)["width"]
+            rows.append(
+                [
+                    slice_label(pairing.where),
+                    arm,
+                    int(widths.max()) if widths.notna().any() else None,
+                    *([None] * 4 if losses[arm] is own else _tested(own, losses[arm], alpha)),
+                    sum(arm in included for included in kept),
+                ]
+            )
+    return Table(
+        name=f"{name}_forecast_tests",
+        caption=f"Customary tests, run on each of {len(evidence.experiment.seeds)} seeds. DM is "
+        "the median Diebold–Mariano statistic (HAC), positive where the first arm beats this one, "
+        f"and p its median p. Wins and losses count the first arm's seeds with p ≤ {alpha:g}, "
+        f"unadjusted. The last column counts the seeds whose {1 - level:.0%} model confidence set "
+        "keeps the arm. No verdict rests on this table.",
+        columns=[
+            Column(heading="Series"),
+            Column(heading="Arm"),
+            Column(heading="Features", style="integer"),
+            Column(heading="DM", style="signed", digits=2),
+            Column(heading="p", style="p"),
+            *(Column(heading=heading, style="integer") for heading in ("Wins", "Losses", "In set")),
+        ],
+        rows=rows,
+    )
+
+
+def _tested(own: np.ndarray, rival: np.ndarray, alpha: float) -> Row:
+    tests = [diebold_mariano(*seed) for seed in zip(own, rival, strict=True)]
+    statistics, p_values = np.array([(test.statistic, test.p_value) for test in tests]).T
+    clear = statistics[p_values <= alpha]
+    return [
+        float(np.median(statistics)),
+        float(np.median(p_values)),
+        int(np.sum(clear > 0)),
+        int(np.sum(clear < 0)),
+    ]
+
+
+def errors(name: str, evidence: Evidence, pairings: list[Pairing]) -> Figure:
+    def panel(pairing: Pairing) -> Panel:
+        scores = _scores(evidence, pairing)
+        series = median_series("", list(scores), list(scores.values()))
+        return Panel(title=slice_label(pairing.where), series=[series])
+
+    return Figure(
+        name=f"{name}_errors",
+        caption="Each arm's test error: the median over seeds, with its quartiles.",
+        kind="intervals",
+        y_label=evidence.metric.label,
+        log_y=True,
+        panels=[panel(pairing) for pairing in pairings],
+    )
+
+
+@dataclass(frozen=True)
+class Duel:
+    """The arm against one rival, with parity and without. `shrinkage` is the difference."""
+
+    where: str
+    rival: str
+    naive: Gap
+    parity: Gap
+    shrinkage: Gap
+
+
+def duels(evidence: Evidence, pairings: list[Pairing], naive: dict[str, str]) -> list[Duel]:
+    return [
+        Duel(
+            slice_label(pairing.where),
+            twin.name if twin.where.keys() - rival.where.keys() else label,
+            evidence.gap(pairing.dataset, pairing.variant, twin),
+            evidence.gap(pairing.dataset, pairing.variant, rival),
+            evidence.gap(pairing.dataset, rival, twin),
+        )
+        for pairing in pairings
+        for label, rival in _members(pairing).items()
+        if rival.arm in naive
+        for twin in counterparts(evidence.experiment, pairing.dataset, rival, naive[rival.arm])
+    ]
+
+
+def parity_table(name: str, evidence: Evidence, found: list[Duel]) -> Table:
+    rows: list[Row] = [
+        [d.where, d.rival, *gap_cells(d.naive), *gap_cells(d.parity), *gap_cells(d.shrinkage)]
+        for d in found
+    ]
+    return Table(
+        name=f"{name}_naive_and_parity",
+        caption=f"The {evidence.metric.gap_label} to each rival's naive twin, and to the rival "
+        "under parity. Shrinkage is the part of the naive gap that parity takes away.",
+        columns=[
+            Column(heading="Series"),
+            Column(heading="Rival"),
+            *(column for each in ("Naive", "Parity", "Shrinkage") for column in gap_columns(each)),
+        ],
+        rows=rows,
+    )
+
+
+def parity_figure(name: str, evidence: Evidence, found: list[Duel], least: float) -> Figure:
+    def panel(where: str) -> Panel:
+        group = [duel for duel in found if duel.where == where]
+        rivals = [duel.rival for duel in group]
+        return Panel(
+            title=where,
+            series=[
+                gap_series("parity", rivals, [duel.parity for duel in group]),
+                gap_series("naive", rivals, [duel.naive for duel in group]),
+            ],
+            guides={"no gap": 0, "minimum effect": least},
+        )
+
+    return Figure(
+        name=f"{name}_naive_and_parity",
+        caption="The gap to each rival with and without parity, with 95% intervals.",
+        kind="intervals",
+        y_label=evidence.metric.gap_label,
+        panels=[panel(where) for where in dict.fromkeys(duel.where for duel in found)],
+    )

@@ -1,0 +1,174 @@
+"""The claim that an arm recalls more of a random input than its rivals, linearly and in all."""
+
+from dataclasses import replace
+from math import comb, sqrt
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from pydantic import Field
+
+from qreferee.claims.claim import Contrast, Probe, listed, slice_label
+from qreferee.claims.pairing import PairedClaim
+from qreferee.claims.slicing import Row
+from qreferee.evaluation.experiment import Experiment
+from qreferee.evaluation.variant import Variant
+from qreferee.findings import Column, Exhibits, Figure, Finding, Panel, Series, Table
+from qreferee.statistics.comparison import against_all, contrast
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from qreferee.claims.evidence import Evidence
+    from qreferee.evaluation.batch import Tuned
+
+_WASHOUT = 200
+_MOST_VALUES = 10_000_000
+_MEASURES = {"memory": "linear memory", "processing": "information processing"}
+
+
+class Capacity(PairedClaim):
+    min_effect: float = Field(1.0, ge=0, description="The least gap that matters, in targets.")
+    steps: int = Field(2000, ge=500, le=50_000, description="The length of the random input.")
+    memory_lags: int = Field(30, ge=1, le=_WASHOUT, description="Lags that linear memory sums.")
+    lags: int = Field(10, ge=1, le=_WASHOUT, description="Lags within the polynomial targets.")
+    degree: int = Field(3, ge=1, le=10, description="Their highest total degree.")
+
+    def _variants(self, experiment: Experiment) -> dict[str, dict[str, Variant]]:
+        found: dict[str, dict[str, Variant]] = {}
+        for pairing in self.pairings(experiment):
+            members = {v.name: v for v in (pairing.variant, *pairing.rivals)}
+            found.setdefault(pairing.dataset, {}).update(members)
+        return found
+
+    def check(self, experiment: Experiment) -> None:
+        super().check(experiment)
+        if not experiment.on_series:
+            raise ValueError("kind: capacity needs time series")
+        targets = comb(self.lags + self.degree, self.degree) - 1
+        if targets * self.steps > _MOST_VALUES:
+            raise ValueError(
+                f"lags: {targets:,} targets of {self.steps:,} steps are past the limit of "
+                f"{_MOST_VALUES:,} values; lower lags, degree or steps"
+            )
+        for key, name in [("arm", self.arm), *(("against", rival) for rival in self.against)]:
+            variant = experiment.all_variants[name][0]
+            if not variant.has_shared_readout or variant.declaration.reads != "inputs":
+                raise ValueError(f"{key}: '{name}' is not a feature map of the inputs")
+
+    def probes(self, experiment: Experiment) -> list[Probe]:
+        seeds = sorted(experiment.seeds)
+        settings = self.model_dump(include={"steps", "memory_lags", "lags", "degree"})
+        return [
+            Probe(dataset, seeds, [*variants], 0.3 * len(seeds) * len(variants), settings)
+            for dataset, variants in self._variants(experiment).items()
+        ]
+
+    @classmethod
+    def measure(cls, settings: dict[str, Any], cells: "list[Tuned]") -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame([_measured(tuned, **settings) for tuned in cells])
+
+    def _rows(self, name: str, evidence: "Evidence", dataset: str, variant: str) -> "pd.DataFrame":
+        rows = evidence.probes[name]
+        return rows[(rows["dataset"] == dataset) & (rows["variant"] == variant)].sort_values("seed")
+
+    def contrasts(self, name: str, evidence: "Evidence") -> list[Contrast]:
+        contrasts = []
+        for pairing in self.pairings(evidence.experiment):
+            members = [pairing.variant, *pairing.rivals]
+            own, *others = (self._rows(name, evidence, pairing.dataset, v.name) for v in members)
+            failed = evidence.failed_audits(pairing.dataset, members)
+            for column, measure in _MEASURES.items():
+                gaps = {
+                    rival.name: contrast(
+                        own[[column]].to_numpy() - theirs[[column]].to_numpy(),
+                        bounded=False,
+                        independent=True,
+                    )
+                    for rival, theirs in zip(pairing.rivals, others, strict=True)
+                }
+                hardest, gap = against_all(gaps)
+                contrasts.append(Contrast(pairing.where | {"in": measure}, gap, hardest, failed))
+        return contrasts
+
+    def conclude(self, name: str, evidence: "Evidence", contrasts: list[Contrast]) -> Finding:
+        statement = (
+            f"{self.arm} has at least {self.min_effect:g} more capacity than "
+            f"{listed(self.against)}, in linear memory and in information processing"
+        )
+        slices = [self.signed_slice(each, self.min_effect) for each in contrasts]
+        return self.finding(name, statement, "gap in capacity", slices, self._shown(name, evidence))
+
+    def _shown(self, name: str, evidence: "Evidence") -> Exhibits:
+        degrees = [f"Degree {degree}" for degree in range(1, self.degree + 1)]
+        rows: list[Row] = []
+        panels = []
+        for dataset, variants in self._variants(evidence.experiment).items():
+            panels.append(Panel(title=slice_label({"dataset": dataset}), series=[]))
+            for variant in variants:
+                measured = self._rows(name, evidence, dataset, variant)
+                width, memory, total, null = (
+                    float(measured[column].mean()) for column in ("width", *_MEASURES, "null")
+                )
+                by_degree = np.mean(measured["by_degree"].to_list(), axis=0).tolist()
+                rows.append(
+                    [dataset, variant, round(width), memory, *by_degree, total, total / width, null]
+                )
+                recall = np.mean(measured["by_lag"].to_list(), axis=0).tolist()
+                lags: list[float | str] = [*range(1, self.memory_lags + 1)]
+                panels[-1].series.append(Series(label=variant, x=lags, y=recall))
+        table = Table(
+            name=f"{name}_capacities",
+            caption="Capacities of the tuned arms, memory stage included: sums of R² on held-out "
+            f"rows of a uniform random input, as means over seeds. Memory covers "
+            f"{self.memory_lags} lags, and processing (IPC) the Legendre products in {self.lags}. "
+            "A target counts only above the null, the best R² of any shuffled target.",
+            columns=[
+                Column(heading="Tuned on"),
+                Column(heading="Arm"),
+                Column(heading="Features", style="integer"),
+                *(Column(heading=h, style="number", digits=1) for h in ("Memory", *degrees, "IPC")),
+                *(Column(heading=h, style="number") for h in ("Per feature", "Null")),
+            ],
+            rows=rows,
+        )
+        figure = Figure(
+            name=f"{name}_recall",
+            caption="How well each arm recalls the input of so many steps before.",
+            kind="lines",
+            x_label="lag",
+            y_label="held-out R²",
+            panels=panels,
+        )
+        return Exhibits(tables=[table], figures=[figure])
+
+
+def _measured(
+    tuned: "Tuned", steps: int, memory_lags: int, lags: int, degree: int
+) -> dict[str, Any]:
+    """Drive the first input with uniform noise of unit variance, and hold any others at zero."""
+    from qreferee.evaluation.capacity import capacities, lagged, legendre_products
+
+    cell, setting = tuned.cell, tuned.setting
+    rng = np.random.default_rng([cell.model_seed, steps])
+    signal, z = rng.uniform(-1, 1, steps), np.zeros((steps, cell.rows.z.shape[1]))
+    z[:, 0] = sqrt(3) * signal
+    driven = replace(cell, rows=replace(cell.rows, z=z))
+    with cell.blamed("a run on random input", setting):
+        mapped = np.asarray(cell.transformer(setting).transform(driven.inputs(setting)))
+        features = driven.extended(mapped, setting)
+    groups = [lagged(signal, memory_lags)]
+    groups += [legendre_products(signal, lags, each) for each in range(1, degree + 1)]
+    found, null = capacities(features[_WASHOUT:], np.hstack(groups)[_WASHOUT:], rng)
+    by_lag, *by_degree = np.split(found, np.cumsum([group.shape[1] for group in groups])[:-1])
+    return {
+        "seed": cell.seed,
+        "variant": cell.variant.name,
+        "width": features.shape[1],
+        "memory": by_lag.sum(),
+        "processing": sum(map(np.sum, by_degree)),
+        "null": null,
+        "by_lag": by_lag,
+        "by_degree": [part.sum() for part in by_degree],
+    }

@@ -1,0 +1,172 @@
+"""The claim that published scores come out again, under the procedure that gave them."""
+
+from typing import TYPE_CHECKING, Any
+
+from pydantic import Field
+
+from qreferee.claims.claim import Claim, Contrast, Probe, listed
+from qreferee.claims.slicing import Row
+from qreferee.claims.split_verdict import split_if_both
+from qreferee.datasets.registry import parse_source
+from qreferee.datasets.series.generated import Generated
+from qreferee.errors import ModelError
+from qreferee.evaluation.experiment import Experiment
+from qreferee.evaluation.published import Configuration, Procedure
+from qreferee.findings import Column, Exhibits, Figure, Finding, Panel, Series, Slice, Table
+from qreferee.strict import unknown
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from qreferee.claims.evidence import Evidence
+    from qreferee.evaluation.batch import Tuned
+
+
+class PublishedScore(Configuration):
+    label: str | None = Field(None, max_length=100, description="By default the model's name.")
+    published: float = Field(ge=0)
+    tolerance: float = Field(1e-4, gt=0, description="The largest difference that still agrees.")
+
+
+class Reproduction(Claim):
+    procedure: Procedure
+    scores: dict[str, list[PublishedScore]] = Field(min_length=1, description="By data set.")
+    reads_held_back: bool = Field(
+        False, description="Allow recorded series, whose held-back rows even a draft then scores."
+    )
+
+    def _recorded(self, experiment: Experiment) -> list[str]:
+        sources = experiment.datasets
+        return [name for name in self.scores if not isinstance(sources[name], Generated)]
+
+    def check(self, experiment: Experiment) -> None:
+        if not experiment.on_series:
+            raise ValueError("kind: reproduction needs time series")
+        for dataset, scores in self.scores.items():
+            if dataset not in experiment.datasets:
+                raise ValueError(f"scores: {unknown('data set', dataset, experiment.datasets)}")
+            if not scores or not experiment.variants(dataset):
+                raise ValueError(f"scores.{dataset}: needs a score, and an arm that runs on it")
+            drawn = {s for each in scores for s in _data_seeds(each, self.procedure)}
+            if shared := sorted(drawn & set(experiment.seeds)):
+                raise ValueError(
+                    f"scores.{dataset}: the study's own seeds include {listed(shared)}, whose "
+                    "held-back rows this would score. Give the study other seeds."
+                )
+        if not self.reads_held_back and (recorded := self._recorded(experiment)):
+            raise ValueError(
+                f"scores.{recorded[0]}: a recorded series has one last stretch, so this would "
+                "score its held-back rows, in a draft too. If these scores are already public, "
+                "say `reads_held_back: true`."
+            )
+
+    def probes(self, experiment: Experiment) -> list[Probe]:
+        """A probe needs a cell, but this one takes only the metric and the project from it."""
+        return [
+            Probe(
+                dataset,
+                [min(experiment.seeds)],
+                [experiment.variants(dataset)[0].name],
+                0.5 * len(scores) * len(self.procedure.seeds),
+                {
+                    "source": experiment.datasets[dataset].model_dump(mode="json"),
+                    "procedure": self.procedure.model_dump(),
+                    "stated": [
+                        each.model_dump(exclude={"label", "published", "tolerance"})
+                        for each in scores
+                    ],
+                },
+            )
+            for dataset, scores in self.scores.items()
+        ]
+
+    @classmethod
+    def measure(cls, settings: dict[str, Any], cells: "list[Tuned]") -> "pd.DataFrame":
+        import pandas as pd
+
+        cell, source = cells[0].cell, parse_source(settings["source"])
+        procedure, rows = Procedure.model_validate(settings["procedure"]), []
+        for position, stated in enumerate(map(Configuration.model_validate, settings["stated"])):
+            seeds = stated.seeds or procedure.seeds
+            for seed, data_seed in zip(seeds, _data_seeds(stated, procedure), strict=True):
+                frame = source.load(cell.project, [data_seed])
+                try:
+                    scored = procedure.score(frame, stated, seed, cell.metric)
+                except ValueError as error:
+                    raise ModelError(
+                        f"The published score {position + 1} on {cell.dataset} failed: {error}"
+                    ) from error
+                rows.append({"position": position, "seed": seed} | scored)
+        return pd.DataFrame(rows)
+
+    def conclude(self, name: str, evidence: "Evidence", contrasts: list[Contrast]) -> Finding:
+        rows: list[Row] = []
+        slices, series, probe = [], [], evidence.probes[name]
+        for dataset, scores in self.scores.items():
+            runs = [group for _, group in probe[probe["dataset"] == dataset].groupby("position")]
+            found = [
+                float(run["score"].agg(s.summary)) for s, run in zip(scores, runs, strict=True)
+            ]
+            missed = []
+            for stated, run, value in zip(scores, runs, found, strict=True):
+                label, width = stated.label or stated.model, int(run["width"].max())
+                agrees = abs(value - stated.published) <= stated.tolerance
+                missed += [f"{label} gives {value:.4g}, not {stated.published:g}"] * (not agrees)
+                rows.append(
+                    [dataset, label, width, stated.published, value, stated.tolerance, agrees]
+                )
+            slices.append(_slice(dataset, len(scores), missed))
+            series.append(Series(label=dataset, x=[s.published for s in scores], y=[*found]))
+        exhibits = _shown(name, evidence.metric.label, rows, series)
+        statement = f"{len(rows)} published scores are reproduced under their own procedure"
+        finding = self.finding(name, statement, evidence.metric.label, slices, exhibits)
+        finding = split_if_both(finding, statement)
+        remarks = [
+            "These scores use the published settings, seeds and splits. They check the code, and "
+            "are no evidence for or against any other claim."
+        ]
+        if recorded := self._recorded(evidence.experiment):
+            remarks.append(
+                f"On {listed(recorded)}, the published test rows are this study's held-back rows. "
+                "Only these fixed configurations read them before the freeze."
+            )
+        return finding.model_copy(update={"remarks": remarks})
+
+
+def _data_seeds(stated: Configuration, procedure: Procedure) -> list[int]:
+    seeds = stated.seeds or procedure.seeds
+    return seeds if stated.data_seed is None else [stated.data_seed] * len(seeds)
+
+
+def _slice(dataset: str, count: int, missed: list[str]) -> Slice:
+    return Slice(
+        label=dataset,
+        verdict="unsupported" if missed else "supported",
+        reason="; ".join(missed) or f"{count} of {count} scores agree within their tolerance",
+        where={"dataset": dataset},
+    )
+
+
+def _shown(name: str, metric: str, rows: list[Row], series: list[Series]) -> Exhibits:
+    table = Table(
+        name=f"{name}_scores",
+        caption=f"Published {metric} against ours, for the published configurations.",
+        columns=[
+            Column(heading="Series"),
+            Column(heading="Configuration"),
+            Column(heading="Features", style="integer"),
+            *(Column(heading=h, style="number", digits=4) for h in ("Published", "Reproduced")),
+            Column(heading="Tolerance", style="scientific", digits=0),
+            Column(heading="Agrees"),
+        ],
+        rows=rows,
+    )
+    figure = Figure(
+        name=f"{name}_scores",
+        caption="Reproduced against published scores.",
+        kind="points",
+        x_label=f"published {metric}",
+        y_label=f"reproduced {metric}",
+        panels=[Panel(series=series)],
+    )
+    return Exhibits(tables=[table], figures=[figure])
