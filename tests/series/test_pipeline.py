@@ -16,6 +16,7 @@ from qreferee.evaluation.ridge import RidgePath
 from qreferee.evaluation.series_splits import stretches
 from qreferee.models.contract import Shape
 from qreferee.models.registry import model_class
+from qreferee.protocol.freeze import freeze_study
 from qreferee.protocol.schema import parse_protocol
 from qreferee.statistics.comparison import compare_errors
 
@@ -97,6 +98,26 @@ def test_a_draft_ignores_every_held_back_value(recorded, tmp_path):
 def test_persistence_forecasts_the_present_value(recorded):
     test = tuned_cells(recorded, "v")[0].cell.rows.test
     assert predictions(recorded)["persistence", 1] == pytest.approx(wave()[test])
+
+
+def test_a_frozen_study_scores_the_held_back_rows(tmp_path):
+    study = study_of(tmp_path, wave())
+    freeze_study(study)
+    run_here(study)
+    rows = len(wave()) - HORIZON
+    assert predictions(study)["persistence", 1] == pytest.approx(wave()[round(0.8 * rows) : rows])
+
+
+def test_a_challenger_with_a_limit_on_rows_keeps_the_latest(recorded):
+    cell = tuned_cells(recorded, "v")[0].cell
+    limited = {"role": "challenger", "model": "kernel_ridge", "max_rows": 20}
+    variant = parse_protocol(FORECAST | arms(limited=limited)).all_variants["limited"][0]
+    cell, train = replace(cell, variant=variant), cell.rows.train
+    whole, latest = (
+        cell.own_predictions({}, fitted, cell.rows.test)
+        for fitted in (train, slice(train.stop - 20, train.stop))
+    )
+    assert np.array_equal(whole, latest)
 
 
 def test_a_missing_target_drives_the_model_but_is_not_fitted_or_scored(recorded, tmp_path):
@@ -181,6 +202,10 @@ RIVAL = {"role": "classical", "model": "rff"}
         (arms(rff=RIVAL | {"windw": 3}), "did you mean 'window'"),
         ({"parity": {"width": 60}}, "use max_width"),
         ({"parity": {"max_width": 60, "memory": {"window": [0]}}}, "greater than or equal to 1"),
+        (
+            {"claims": {"c": {"kind": "entanglement_window", "arm": "esn"}}},
+            "needs tables",
+        ),
         ({"datasets": {"n": {"source": "narma"}}}, "forecasts its own values"),
         ({"datasets": FORECAST["datasets"] | TINY["datasets"]}, "a protocol each"),
     ],

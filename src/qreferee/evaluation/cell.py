@@ -132,13 +132,16 @@ class Cell:
         """The final readout's (test rows, outputs) scores."""
         return self.readout(features, penalty).predict(features[self.rows.test])[:, 0]
 
+    def _at_most(self, limit: int | None) -> slice:
+        return slice(limit)
+
     def own_predictions(
         self, setting: Setting, fitted: np.ndarray | slice, asked: np.ndarray | slice
     ) -> np.ndarray:
         """Predictions of a model that has its own readout."""
         model = self.variant.configured(setting)
-        inputs, limit = self.inputs(setting), getattr(model, "max_rows", None)
-        z, y = inputs[fitted][:limit].copy(), self.rows.y[fitted][:limit].copy()
+        inputs, kept = self.inputs(setting), self._at_most(getattr(model, "max_rows", None))
+        z, y = inputs[fitted][kept].copy(), self.rows.y[fitted][kept].copy()
         estimator = model.build(self.request(setting, len(z)))
         estimator.fit(z, y)
         predictions = np.squeeze(estimator.predict(inputs[asked]))

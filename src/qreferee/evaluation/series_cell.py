@@ -26,6 +26,10 @@ class SeriesCell(Cell):
             return windows(self.rows.z, self.memory(setting).window)
         return super().inputs(setting)
 
+    def _at_most(self, limit: int | None) -> slice:
+        """The latest rows, which are nearest to those that will be forecast."""
+        return slice(-limit if limit else None, None)
+
     def candidates(self, setting: Setting) -> np.ndarray:
         features = super().candidates(setting)
         model = self.variant.typical_model

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import Field, model_validator
 
+from qreferee.claims.registry import TABLES_ONLY
 from qreferee.datasets.source import Source
 from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.variant import seed_name
@@ -26,6 +27,9 @@ class Supervised(Experiment, Protocol):
 
     @model_validator(mode="after")
     def _check_claims(self) -> Self:
+        for name, claim in self.claims.items():
+            if self.on_series and claim.kind in TABLES_ONLY:
+                raise ValueError(f"claims.{name}.kind: {claim.kind} needs tables, not series")
         return self.check_claims()
 
     def commitment(self) -> dict[str, int]:
