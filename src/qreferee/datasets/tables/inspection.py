@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from qreferee.datasets.source import INPUT_PREFIX, Profile
 from qreferee.datasets.tables.cells import listed
 from qreferee.datasets.tables.file import TableFile
+from qreferee.datasets.tables.kinds import DATES
 from qreferee.datasets.tables.table import Table, load_table
 from qreferee.errors import DataError
 
@@ -82,4 +83,8 @@ def _notes(table: Table, profile: Profile) -> list[str]:
     for name, reason in source.ignore.items():
         by_reason[reason].append(name)
     notes += [f"Left out {listed(names, len(names))}: {why}." for why, names in by_reason.items()]
+    if source.ignore:
+        notes.append("To use such a column, move it from `ignore` to `numbers` or `text`.")
+    if DATES in by_reason:
+        notes.append("Rows are split without regard to time. To predict the future, forecast.")
     return notes

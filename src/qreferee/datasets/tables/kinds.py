@@ -9,6 +9,7 @@ import pandas as pd
 from qreferee.datasets.tables.values import Column
 
 MAX_CATEGORIES = 200
+DATES = "dates or times"
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY = rf"\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}}|\d\d?[- ]{_MONTH}[- ,]+\d+|{_MONTH} \d\d?,? \d{{4}}"
 _DATE = re.compile(rf"({_DAY})([T ].*)?|(19|20)\d\d-[01]\d|\d\d?:\d\d[\d:.]*( ?[ap]m)?", re.I)
@@ -31,7 +32,7 @@ def why_unusable(column: Column) -> Unusable | None:
         return Unusable("empty")
     is_text = column.text is not None
     if is_text and counts[[bool(_DATE.fullmatch(t)) for t in counts.index]].sum() > 0.9 * present:
-        return Unusable("dates or times", incidental=True)
+        return Unusable(DATES, incidental=True)
     if distinct == 1:
         return Unusable("the same in every row") if present == len(column.values) else None
     is_unique = distinct == present > 0.9 * len(column.values)

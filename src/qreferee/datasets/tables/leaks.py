@@ -1,13 +1,14 @@
-"""Alarms about single columns that give the target away."""
+"""Alarms about single columns that give the target away, or that hide missing values."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
+from qreferee.datasets.tables.cells import listed
 from qreferee.findings import Alarm
 
-MAX_ROWS = 5_000
 MIN_ROWS = 10
 # What a column may leave unexplained and still count as a leak. The best honest predictors
 # leave more: petal width leaves over 0.1 of iris species, as a correlation of 0.99 does.
@@ -15,14 +16,12 @@ UNEXPLAINED = 0.05
 _FILLERS = (-99.0, -200.0, -999.0, -9999.0, -99999.0)
 
 
-def column_alarms(inputs: Mapping[str, np.ndarray], target: np.ndarray) -> list[Alarm]:
+def leak_alarms(inputs: Mapping[str, np.ndarray], target: np.ndarray) -> list[Alarm]:
     """Pass independent rows, none held back, in an order that is unrelated to the target."""
     is_classes = target.dtype == object
-    target = target[:MAX_ROWS]
     outcome = pd.factorize(target)[0] if is_classes else pd.Series(target).rank().to_numpy()
     alarms = []
-    for name, column in inputs.items():
-        values = column[:MAX_ROWS]
+    for name, values in inputs.items():
         absent = pd.isna(values)
         by_values = _values_tell(values[~absent], outcome[~absent], is_classes)
         if by_values or _gaps_tell(absent, outcome, is_classes):
@@ -32,12 +31,6 @@ def column_alarms(inputs: Mapping[str, np.ndarray], target: np.ndarray) -> list[
                 "at the time of prediction, list it under `ignore`."
             )
             alarms.append(Alarm(name="leak", detail=detail))
-        if values.dtype != object and (filler := _filler(values[~absent])):
-            detail = (
-                f"The column '{name}' holds {filler:g}, far below its other values. If that "
-                "marks a missing value, list it under `missing`."
-            )
-            alarms.append(Alarm(name="missing-value code", detail=detail))
     return alarms
 
 
@@ -87,7 +80,18 @@ def _gaps_tell(absent: np.ndarray, outcome: np.ndarray, is_classes: bool) -> boo
     return bool(inside[only] == rows and rows * np.log10(totals[only] / len(outcome)) < -9)
 
 
-def _filler(numbers: np.ndarray) -> float | None:
-    lowest = np.unique(numbers)[:2]
-    is_apart = len(lowest) == 2 and lowest[0] in _FILLERS and lowest[1] > lowest[0] / 2
-    return float(lowest[0]) if is_apart else None
+def filler_alarms(columns: Mapping[str, np.ndarray]) -> list[Alarm]:
+    """An alarm for each customary code for "missing" that lies far below a column's values."""
+    holders = defaultdict(list)
+    for name, values in columns.items():
+        lowest = [] if values.dtype == object else np.unique(values)[:2].tolist()
+        if len(lowest) == 2 and lowest[0] in _FILLERS and lowest[1] > lowest[0] / 2:
+            holders[lowest[0]].append(name)
+    return [
+        Alarm(
+            name="missing-value code",
+            detail=f"{filler:g} lies far below the other values of {listed(names)}. If it marks "
+            "a missing value, list it under `missing`.",
+        )
+        for filler, names in holders.items()
+    ]

@@ -34,7 +34,7 @@ def read_delimited(file: str, path: Path, reading: Reading, expected: str | None
     try:
         with path.open(encoding=reading.encoding, newline="") as stream:
             head = list(islice(stream, SAMPLE_ROWS))
-            separator = _separator(file, head, reading.separator)
+            separator = _separator(file, head, reading.separator, expected)
             rows = _text_rows(file, chain(head, stream), separator)
             return _gather(file, rows, reading, expected, {"separator": separator})
     except UnicodeError as error:
@@ -48,11 +48,17 @@ def read_delimited(file: str, path: Path, reading: Reading, expected: str | None
 
 def read_workbook(file: str, path: Path, reading: Reading, expected: str | None) -> Cells:
     import openpyxl
+    from openpyxl.cell.read_only import EMPTY_CELL
+
+    valueless: set[tuple[str, str]] = set()
 
     def rows(sheet: Any) -> Iterator[Row]:
         sheet.reset_dimensions()  # The size that a workbook declares is often wrong.
-        for line, values in enumerate(sheet.iter_rows(values_only=True), start=1):
-            row = [_as_text(value, reading.decimal or ".") for value in values]
+        for line, cells in enumerate(sheet.iter_rows(), start=1):
+            for cell in cells:
+                if cell.value is None and cell is not EMPTY_CELL and cell.data_type == "n":
+                    valueless.add((sheet.title, cell.coordinate))
+            row = [_as_text(cell.value, reading.decimal or ".") for cell in cells]
             if any(map(str.strip, row)):
                 yield line, row
 
@@ -71,7 +77,25 @@ def read_workbook(file: str, path: Path, reading: Reading, expected: str | None)
             titles = titles or filled
         if len(titles) != 1:
             raise DataError(f"{file}: set `sheet` to one of {listed(list(sheets))}.")
-        return _gather(file, rows(sheets[titles[0]]), reading, expected, {"sheet": titles[0]})
+        gathered = _gather(file, rows(sheets[titles[0]]), reading, expected, {"sheet": titles[0]})
+        if blanks := {place for title, place in valueless if title == titles[0]}:
+            _refuse_uncomputed(file, path, titles[0], blanks)
+        return gathered
+
+
+def _refuse_uncomputed(file: str, path: Path, title: str, blanks: set[str]) -> None:
+    """A formula that no spreadsheet program has computed would pass for a missing value."""
+    import openpyxl
+
+    with closing(openpyxl.load_workbook(path, read_only=True)) as book:
+        sheet = book[title]
+        sheet.reset_dimensions()
+        for cell in chain.from_iterable(sheet.iter_rows()):
+            if cell.data_type == "f" and cell.coordinate in blanks:
+                raise DataError(
+                    f"{file}, cell {cell.coordinate}: a formula has no stored value. Open the "
+                    "workbook in a spreadsheet program and save it."
+                )
 
 
 def _as_text(value: object, decimal: str) -> str:
@@ -80,20 +104,22 @@ def _as_text(value: object, decimal: str) -> str:
     return "" if value is None else str(value)
 
 
-def _separator(file: str, head: list[str], given: str | None) -> str:
-    def agreement(separator: str) -> int:
-        """How many lines the separator cuts into one number of cells, two or more."""
+def _separator(file: str, head: list[str], given: str | None, expected: str | None) -> str:
+    def fit(separator: str) -> tuple[bool, int]:
+        """Whether the expected name comes out, and how many lines agree on two or more cells."""
         try:
-            widths = Counter(map(len, csv.reader(head, delimiter=separator, skipinitialspace=True)))
+            rows = list(csv.reader(head, delimiter=separator, skipinitialspace=True))
         except csv.Error:
-            return 0
-        return max((count for width, count in widths.items() if width > 1), default=0)
+            return False, 0
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        return any(_names(row, expected) for row in rows), max(widths.values(), default=0)
 
     # The comma comes last, as it also turns up in numbers and names.
-    best = max("\t;|,", key=agreement)
-    if given and agreement(given) < agreement(best) / 2:
+    best = max("\t;|,", key=fit)
+    is_named, agreeing = fit(best)
+    if given and is_named and not fit(given)[0]:
         raise DataError(f"{file} is separated by {best!r}, but `separator` says {given!r}.")
-    return given or (best if agreement(best) else ",")
+    return given or (best if agreeing else ",")
 
 
 def _text_rows(file: str, lines: Iterable[str], separator: str) -> Iterator[Row]:

@@ -19,7 +19,7 @@ from qreferee.datasets.source import INPUT_PREFIX, Profile
 from qreferee.datasets.tables.cells import Cells, listed, loose
 from qreferee.datasets.tables.file import TableFile
 from qreferee.datasets.tables.kinds import MAX_CATEGORIES, why_unusable
-from qreferee.datasets.tables.leaks import MAX_ROWS, column_alarms
+from qreferee.datasets.tables.leaks import filler_alarms, leak_alarms
 from qreferee.datasets.tables.reading import read_cells
 from qreferee.datasets.tables.target import Target, read_target
 from qreferee.datasets.tables.values import Column, decimal_mark, parse_column
@@ -27,6 +27,7 @@ from qreferee.errors import DataError
 
 MIN_ROWS = 30
 MIN_UNITS = 5
+ALARM_ROWS = 5_000
 _SUMMARY = re.compile(r"(grand |sub)?totals?:?|sum|mean|average", re.IGNORECASE)
 
 
@@ -44,8 +45,9 @@ class Table:
         frame = self.frame
         names = [name for name in frame if name.startswith(INPUT_PREFIX)]
         # One row per unit, so that repeats and groups do not pass for a leak.
-        sample = frame.loc[frame["unit"][~frame["held_back"]].drop_duplicates().index[:MAX_ROWS]]
+        sample = frame.loc[frame["unit"][~frame["held_back"]].drop_duplicates().index[:ALARM_ROWS]]
         inputs = {name.removeprefix(INPUT_PREFIX): sample[name].to_numpy() for name in names}
+        target = sample["target"].to_numpy()
         return Profile(
             identity=content_digest(frame if self.settled.id else frame.drop(columns="row_id")),
             task=self.target.task,
@@ -54,7 +56,8 @@ class Table:
             inputs=len(names),
             classes=self.target.classes,
             grouped=self.settled.group is not None,
-            alarms=column_alarms(inputs, sample["target"].to_numpy()),
+            alarms=leak_alarms(inputs, target)
+            + filler_alarms({self.settled.target: target} | inputs),
         )
 
 
@@ -87,7 +90,7 @@ def load_table(source: TableFile, project: Path) -> Table:
     target = read_target(target_column, ~held_back, cells, source)
     frame = canonical_frame(
         pd.DataFrame(inputs),
-        row_id=_row_ids(cells, columns.get(source.id or "")),
+        row_id=row_ids(cells, columns.get(source.id or "")),
         fingerprint=fingerprint,
         unit=unit,
         held_back=held_back,
@@ -158,7 +161,9 @@ def _choose_inputs(
                 )
     if not inputs:
         reasons = listed([f"{name}: {reason}" for name, reason in left_out.items()])
-        raise DataError(f"{cells.file} has no column to predict from. Left out: {reasons or 0}.")
+        raise DataError(
+            f"{cells.file} has no column to predict from. Left out: {reasons or 'none'}."
+        )
     return inputs, covered, left_out
 
 
@@ -178,7 +183,7 @@ def _complete(cells: Cells, column: Column, key: str) -> np.ndarray:
     return column.values
 
 
-def _row_ids(cells: Cells, column: Column | None) -> np.ndarray:
+def row_ids(cells: Cells, column: Column | None) -> np.ndarray:
     if column is None:
         return np.arange(1, len(cells.lines) + 1).astype(str)
     _complete(cells, column, "id")

@@ -53,7 +53,7 @@ class Column:
             word = self.values[row]
             remedy = (
                 "Set `decimal` or `thousands` to say what its marks mean"
-                if re.fullmatch(r"[+-]?[\d.,' ]*\d(e[+-]?\d+)?", word, re.IGNORECASE)
+                if re.fullmatch(r"[+-]?[\d.,'\s]*\d(e[+-]?\d+)?", word, re.IGNORECASE)
                 else "Correct it, list it under `missing`"
             )
             raise cells.error(
@@ -132,8 +132,9 @@ def parse_column(name: str, cells: pa.ChunkedArray, reading: Reading, decimal: s
     numbers = np.where(coded, np.nan, numbers)
     if text is None or text.null_count + coded.sum() == np.isnan(numbers).sum():
         return Column(name, numbers)
-    # Spreadsheets rewrite True as TRUE, and some systems store é as e and an accent.
+    # Programs differ in how they save True, spaces and accented letters.
     text = pc.if_else(_matches(text, "true|false"), pc.utf8_lower(text), text)
+    text = pc.replace_substring_regex(text, r"[\s\p{Zs}]+", " ")
     words = pc.utf8_normalize(text, "NFC").to_numpy(zero_copy_only=False)
     words[coded] = None
     return Column(name, numbers, words)
