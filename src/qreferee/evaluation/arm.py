@@ -74,7 +74,7 @@ class Arm(Strict):
 
     @property
     def parameters(self) -> dict[str, Any]:
-        return self._in_models_case(self.model_extra or {}, self.model)
+        return self.model_extra or {}
 
     @classmethod
     def _in_models_case(cls, values: dict[str, Any], model: str) -> dict[str, Any]:
@@ -90,6 +90,9 @@ class Arm(Strict):
 
     @model_validator(mode="after")
     def _check_keys(self) -> Self:
+        # The record is frozen, and only now is its model known.
+        spelt = self._in_models_case(self.parameters, self.model)
+        object.__setattr__(self, "__pydantic_extra__", spelt)
         model = self.declaration
         known = [*model.model_fields, *self.stage_keys]
         named = [*self.parameters, *self.sweep, *self.search]
