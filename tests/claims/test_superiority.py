@@ -1,0 +1,102 @@
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+from support.projects import TINY
+from support.worlds import findings, world
+
+from qreferee.claims.alarms import alarms
+
+ARMS = TINY["arms"] | {"tanh": {"role": "classical", "model": "tanh"}}
+BEATS = {"kind": "superiority", "arm": "ising", "against": ["rff", "tanh"]}
+
+
+def by_arm(**truth):
+    return lambda dataset, variant: truth[variant.arm]
+
+
+def verdict_on(truth, claim=BEATS, **replaced):
+    return findings(world(truth, arms=ARMS, claims={"c": claim}, **replaced))["c"]
+
+
+def test_a_real_gap_is_supported():
+    finding = verdict_on(by_arm(ising=0.8, rff=0.7, tanh=0.75))
+    (piece,) = finding.slices
+    assert (finding.verdict, piece.against) == ("supported", "tanh")
+    assert piece.ci_low < 0.05 < piece.ci_high
+
+
+def test_one_better_rival_makes_it_unsupported():
+    assert verdict_on(by_arm(ising=0.8, rff=0.6, tanh=0.82)).verdict == "unsupported"
+
+
+def test_too_few_rows_leave_it_inconclusive():
+    assert verdict_on(by_arm(ising=0.8, rff=0.78, tanh=0.7), rows=40).verdict == "inconclusive"
+
+
+def test_opposite_slices_are_mixed():
+    def truth(dataset, variant):
+        return {4: 0.6, 8: 0.8}[variant.rank] if variant.arm == "ising" else 0.7
+
+    assert verdict_on(truth, sweep={"rank": [4, 8]}).verdict == "mixed"
+
+
+def test_a_lower_error_is_a_positive_gap():
+    finding = verdict_on(by_arm(ising=1.0, rff=1.2, tanh=1.3), metric="rmse")
+    assert finding.verdict == "supported"
+    assert finding.slices[0].estimate == pytest.approx(0.182, abs=0.03)
+
+
+@pytest.mark.parametrize(("rival", "verdict"), [(0.8, "supported"), (0.9, "unsupported")])
+def test_equivalence(rival, verdict):
+    claim = {"kind": "equivalence", "arm": "ising", "against": "rff", "margin": 0.03}
+    assert verdict_on(by_arm(ising=0.8, rff=rival, tanh=0.5), claim).verdict == verdict
+
+
+def test_a_family_is_adjusted_together():
+    def adjusted(**family):
+        claims = {name: BEATS | {"against": [name]} | family for name in ("rff", "tanh")}
+        evidence = world(by_arm(ising=0.8, rff=0.7, tanh=0.79), arms=ARMS, claims=claims)
+        return findings(evidence)["rff"].slices[0].p_adjusted
+
+    assert adjusted(family="both") == pytest.approx(2 * adjusted())
+
+
+@pytest.mark.parametrize(
+    ("audit", "spoil"),
+    [
+        ("same trials", lambda rows: rows[rows["chosen"]]),
+        ("same width", lambda rows: rows.assign(width=17)),
+        ("same inputs", lambda rows: rows.assign(inputs_digest="others")),
+        ("same readout", lambda rows: rows.assign(readout_digest="other")),
+    ],
+)
+def test_a_ledger_that_breaks_parity_keeps_a_claim_from_support(audit, spoil):
+    evidence = world(by_arm(ising=0.8, rff=0.7))
+    rival = evidence.ledger["arm"] == "rff"
+    ledger = pd.concat([evidence.ledger[~rival], spoil(evidence.ledger[rival])])
+    (piece,) = findings(replace(evidence, ledger=ledger))["advantage"].slices
+    assert piece.verdict == "inconclusive"
+    assert audit in piece.reason
+
+
+def raised(evidence):
+    return {alarm.name for alarm in alarms(evidence)}
+
+
+def test_each_alarm_sounds_only_for_its_cause():
+    arms = TINY["arms"] | {"linear": {"role": "challenger", "model": "linear"}}
+    healthy = world(by_arm(ising=0.8, rff=0.8, linear=0.7), arms=arms)
+    assert raised(healthy) == set()
+    assert raised(world(by_arm(ising=0.8, rff=0.6, linear=0.7), arms=arms)) == {"weak rival"}
+
+    ledger = healthy.ledger
+    assert raised(replace(healthy, ledger=ledger.assign(constant_features=2))) == {
+        "constant features"
+    }
+    at_edge = ledger["setting"].where(
+        ledger["arm"] != "ising", '{"gain": 1.49, "time": 1, "coupling": 0.5}'
+    )
+    assert raised(replace(healthy, ledger=ledger.assign(setting=at_edge))) == {"edge of range"}
+    repeated = {"digits": healthy.scored["digits"].assign(in_training=True)}
+    assert raised(replace(healthy, scored=repeated)) == {"repeated rows"}

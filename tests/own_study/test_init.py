@@ -1,0 +1,126 @@
+"""From a user's file to a verdict."""
+
+import shutil
+import subprocess
+
+import numpy as np
+import pandas as pd
+import pytest
+from support.own_tables import made_up_table, started
+from support.projects import analysis_of, published, qreferee, run_here
+
+from qreferee.datasets.registry import parse_source
+from qreferee.protocol.loading import load_protocol
+
+TABLE = made_up_table()
+SAVED = {
+    "t.csv": lambda path: TABLE.to_csv(
+        path, sep=";", decimal=",", index=False, encoding="utf-8-sig"
+    ),
+    "t.tsv": lambda path: TABLE[::-1].to_csv(path, sep="\t", index=False, lineterminator="\r\n"),
+    "t.xlsx": lambda path: TABLE.to_excel(path, index=False, startrow=2),
+    "t.parquet": lambda path: TABLE[TABLE.columns[::-1]].to_parquet(path),
+}
+
+
+def scores_of(project, table, **options):
+    table.to_csv(project / "t.csv", index=False)
+    study = started(project, "t.csv", **options)
+    run_here(study)
+    return published(study, "scores")
+
+
+@pytest.fixture(scope="module")
+def clean_scores(tmp_path_factory):
+    return scores_of(tmp_path_factory.mktemp("clean"), TABLE)
+
+
+def test_the_protocol_has_every_role_and_learns(clean_scores):
+    assert set(clean_scores["role"]) == {"quantum", "control", "classical", "challenger"}
+    assert clean_scores.groupby("arm")["score"].mean().max() > 0.7
+
+
+@pytest.mark.parametrize("file", SAVED)
+def test_a_table_saved_another_way_gives_the_same_scores(tmp_path, clean_scores, file):
+    SAVED[file](tmp_path / file)
+    study = started(tmp_path, file)
+    run_here(study)
+    pd.testing.assert_frame_equal(published(study, "scores"), clean_scores)
+
+
+def test_held_back_targets_reach_neither_init_nor_a_draft(tmp_path, clean_scores):
+    TABLE.to_csv(tmp_path / "t.csv", index=False)
+    source = parse_source({"source": "file", "path": "t.csv", "target": "y", "id": "id"})
+    held_back = TABLE["id"].isin(source.load(tmp_path, []).query("held_back")["row_id"])
+    scrambled = TABLE.assign(y=TABLE["y"].mask(held_back, "unheard of"))
+    pd.testing.assert_frame_equal(scores_of(tmp_path, scrambled), clean_scores)
+
+
+def test_regression_from_arrays(tmp_path):
+    z = np.random.default_rng(1).normal(size=(300, 3))
+    np.savez(tmp_path / "t.npz", X=z, y=1000 + 50 * np.sin(z[:, 0]) * z[:, 1])
+    study = started(tmp_path, "t.npz")
+    run_here(study)
+    errors = published(study, "scores").groupby("arm")["score"].mean()
+    assert errors["kernel_ridge"] < 0.6 * errors["linear"]
+
+
+def test_a_series_is_forecast_against_persistence(tmp_path):
+    days = pd.date_range("2001-01-01", periods=500)
+    wave = np.sin(np.arange(500) / 3) + np.random.default_rng(2).normal(0, 0.05, 500)
+    pd.DataFrame({"day": days, "y": wave}).to_csv(tmp_path / "s.csv", index=False)
+    study = started(tmp_path, "s.csv", forecast=True, horizon=3)
+    run_here(study)
+    errors = published(study, "scores").groupby("arm")["score"].mean()
+    assert errors["persistence"] == pytest.approx(2 * np.sin(0.5), abs=0.1)
+    assert errors["photonic"] < 0.3
+
+
+def test_init_says_what_it_understood_and_warns_before_the_run(tmp_path):
+    TABLE.assign(copy=TABLE["y"], site="here").to_csv(tmp_path / "t.csv", index=False)
+    said = qreferee(tmp_path, "init", "mine", "--data", "t.csv", "--target", "Y").stdout
+    for expected in ("classification", "240 rows", "'colour'", "Left out 'site'", "low power"):
+        assert expected in said
+    assert any("leak" in line and "'copy'" in line for line in said.splitlines())
+
+    written = (tmp_path / "config/mine.yaml").read_bytes()
+    again = qreferee(tmp_path, "init", "mine", "--data", "t.csv", "--target", "a")
+    assert (again.returncode, "already exists" in again.stdout) == (1, True)
+    assert (tmp_path / "config/mine.yaml").read_bytes() == written
+
+
+def test_rows_of_one_patient_stay_together_unasked(tmp_path):
+    TABLE.assign(patient_id=np.arange(240) // 4).to_csv(tmp_path / "t.csv", index=False)
+    (source,) = load_protocol(started(tmp_path, "t.csv")).datasets.values()
+    assert source.load(tmp_path, [])["unit"].nunique() == 60
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_users_text_stays_text(tmp_path):
+    odd = "_ % & # \\input{x} <script>alert(1)</script> =1+1 $(touch ran) 中文"
+    table = TABLE.assign(y=TABLE["y"] + odd).rename(columns={"y": f"y{odd}"})
+    table.assign(**{f"leak{odd}": table[f"y{odd}"]}).to_csv(tmp_path / "a $(b).csv", index=False)
+    study = started(tmp_path, "a $(b).csv", f"y{odd}")
+    run_here(study)
+    assert odd in analysis_of(study).question
+    page = (study.results / "report.html").read_text(encoding="utf-8")
+    assert "<script" not in page
+    assert "&lt;script&gt;" in page
+    inputs = "".join(rf"\input{{tables/{t.name}}}" for t in study.results.glob("tables/*.tex"))
+    preamble = r"\documentclass{article}\usepackage{booktabs}\input{numbers}"
+    paper = rf"{preamble}\begin{{document}}{inputs}\end{{document}}"
+    subprocess.run(["pdflatex", "-halt-on-error", paper], cwd=study.results, check=True)
+
+
+@pytest.mark.parametrize(
+    ("file", "target", "least"),
+    [
+        ("penguins.csv", "species", 0.9),
+        ("penguins-raw.csv", "Species", 0.9),
+        ("winequality-red.csv", "quality", 0.22),
+    ],
+)
+def test_public_tables_run_as_they_are(tmp_path, mirror, file, target, least):
+    study = started(tmp_path, mirror / "wild" / file, target)
+    run_here(study)
+    assert published(study, "scores").query("arm == 'ising'")["score"].mean() > least
