@@ -7,7 +7,7 @@ from pydantic import Field
 
 from qreferee.claims.claim import Contrast, Probe, probes_by_dataset, slice_label
 from qreferee.claims.pairing import ArmClaim
-from qreferee.claims.slicing import Row, Where, briefly_labelled, gap_columns, grouped, telling
+from qreferee.claims.slicing import Row, Where, gap_columns, grouped, telling
 from qreferee.claims.validation import best_on_validation
 from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.variant import Variant
@@ -80,12 +80,15 @@ class EntanglementWindow(ArmClaim):
     def conclude(self, name: str, evidence: "Evidence", contrasts: list[Contrast]) -> Finding:
         least = evidence.metric.min_effect if self.min_effect is None else self.min_effect
         quantity = evidence.metric.gap_label
+        slices = [self.signed_slice(contrast, least) for contrast in contrasts]
+        for piece, where in zip(slices, telling([piece.where for piece in slices]), strict=True):
+            piece.label = slice_label(where | {self.axis: piece.where[self.axis]})
         return self.finding(
             name,
             f"the best interior {self.axis} of {self.arm} beats {self.axis} 0 by a {quantity} of "
             f"at least {least:g}",
             quantity,
-            briefly_labelled([self.signed_slice(contrast, least) for contrast in contrasts]),
+            slices,
             self._exhibits(name, evidence),
         )
 

@@ -160,7 +160,7 @@ class OperatingPoint(Superiority):
         for dataset, points in offered.items():
             x: list[Any] = []
             scores, prices = [], []
-            for point in sorted(points, key=lambda point: point.variant.where[axis]):
+            for point in sorted(points, key=lambda point: float(point.variant.where[axis] or 0)):
                 x.append(point.variant.where[axis])
                 scores.append(_test_merit(evidence, dataset, point.variant))
                 prices.append(point.price)

@@ -60,10 +60,9 @@ class OperatorFrontier(Superiority):
 
     def conclude(self, name: str, evidence: "Evidence", contrasts: list[Contrast]) -> Finding:
         pairings, measured = self.pairings(evidence.experiment), evidence.probes[name]
-        slices, faults = [], {}
+        slices = []
         for pairing, contrast in zip(pairings, contrasts, strict=True):
             failed = failed_operator_audits(_rows_of(measured, pairing.dataset, _weighted(pairing)))
-            faults |= dict.fromkeys(failed)
             audited = replace(contrast, failed_audits=[*contrast.failed_audits, *failed])
             slices.append(self._slice(evidence, pairing, audited))
         datasets = {pairing.dataset for pairing in pairings}
@@ -80,9 +79,10 @@ class OperatorFrontier(Superiority):
             briefly_labelled(slices),
             exhibits,
         )
+        faults = failed_operator_audits(measured)
         finding.remarks = [
             f"It is Pareto-dominant on {len(dominated)} of {len(datasets)} data sets.",
-            f"The weights fail these audits: {listed([*faults])}."
+            f"The weights fail these audits: {listed(faults)}."
             if faults
             else "The weights pass the primal–dual, positivity, norm and local-optimum audits.",
         ]

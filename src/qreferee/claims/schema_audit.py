@@ -113,12 +113,12 @@ def _exhibits(name: str, present: "dict[str, pd.DataFrame]") -> Exhibits:
         ],
         rows=rows,
     )
-    series = [Series(label=d, x=[*_FIELDS], y=(~p).sum().tolist()) for d, p in present.items()]
+    series = [Series(label=d, x=[*_FIELDS], y=p.mean().tolist()) for d, p in present.items()]
     figure = Figure(
         name=f"{name}_fields",
-        caption="The cells that lack each field.",
-        kind="heatmap",
-        y_label="cells without the field",
+        caption="The share of planned cells that record each field.",
+        kind="bars",
+        y_label="share of cells",
         panels=[Panel(series=series)],
     )
     return Exhibits(tables=[table], figures=[figure])

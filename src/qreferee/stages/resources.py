@@ -31,7 +31,8 @@ def _figure(means: pd.DataFrame, measure: str) -> Figure:
     name, label = _MEASURES[measure]
     return Figure(
         name=f"measured_{name}",
-        caption=f"Test score against {name}, a point per arm and setting, on this machine.",
+        caption=f"Test score against {name}, a point per arm and setting, on this machine."
+        + " Cells that share a job share its peak." * (measure == "peak_mb"),
         kind="points",
         x_label=label,
         y_label="score",
