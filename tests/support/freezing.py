@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import psutil
-from support.projects import write_study
+from support.projects import TINY, write_study
 
 from qreferee.protocol.source import workflow_root
 from qreferee.store import frozen
@@ -30,16 +30,13 @@ def copy_of(study, project):
     return Study(project, study.name)
 
 
-def series_study(project, name="tiny", rows=200, **saving):
-    values = np.sin(np.arange(rows) / 3) + np.random.default_rng(0).normal(0, 0.1, rows)
-    pd.DataFrame({"y": values.round(4)}).to_csv(project / f"{name}.csv", index=False, **saving)
-    return write_study(
-        project,
-        name,
-        datasets={"own": {"source": "series_file", "path": f"{name}.csv", "target": "y"}},
-        metric="rmse",
-        sweep=None,
-    )
+def own_study(project, name="tiny", rows=300, line_end="\n", arms=TINY["arms"], **entry):
+    """A study of the user's own table. A longer table starts with the rows of a shorter one."""
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(rows, 7)), columns=list("abcdefy"))
+    frame["y"] = np.where(frame["a"] + frame["y"] > 0, "yes", "no")
+    frame.to_csv(project / "own.csv", index=False, float_format="%.4f", lineterminator=line_end)
+    source = {"source": "file", "path": "own.csv", "target": "y", **entry}
+    return write_study(project, name, datasets={"own": source}, arms=arms)
 
 
 def checkout(project):

@@ -1,0 +1,85 @@
+"""`qreferee verify` against `sha256sum` on a 1 GB store, and the commands that must feel instant.
+
+Run from the top of the repository: `python benchmarks/verification.py [PROJECT]`. PROJECT holds
+config/quickstart.yaml and is brought up to date first; by default it is this repository.
+"""
+
+import resource
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from timing import print_table
+
+from qreferee.store.artifacts import read_provenance, write_artifact
+from qreferee.store.columns import to_vectors
+from qreferee.store.digests import digest_file, digest_json
+from qreferee.store.layout import Study, artifact_path
+from qreferee.store.manifest import Entry, read_manifest
+
+QREFEREE = [sys.executable, "-m", "qreferee"]
+STORE_BYTES = 10**9
+
+
+def best_seconds(command, project, repeats=3):
+    """The least CPU time, over all threads, and the least wall time, once the files are cached."""
+    times = []
+    for _ in range(repeats + 1):
+        used, start = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]), time.perf_counter()
+        subprocess.run(command, cwd=project, check=True, stdout=subprocess.DEVNULL)
+        wall = time.perf_counter() - start
+        times.append((sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - used, wall))
+    return np.min(times[1:], axis=0).tolist()
+
+
+def result_files(study):
+    return [path for path in study.results.rglob("*") if path.is_file()]
+
+
+def enlarge(study):
+    """Add sound feature matrices, shaped like the quickstart's, until the store has its size."""
+    manifest, generator = read_manifest(study), np.random.default_rng(0)
+    files = dict(manifest.files)
+    while sum(path.stat().st_size for path in result_files(study)) < STORE_BYTES:
+        recipe = {"inputs": [], "number": len(files)}
+        reference = f"features/{digest_json(recipe)}"
+        cells = (
+            pa.table({"features": to_vectors(generator.random((1339, 108)))}) for _ in range(40)
+        )
+        write_artifact(path := study.artifact(reference), cells, {"recipe": recipe, "inputs": {}})
+        content = read_provenance(path)["content"]
+        files[artifact_path(reference)] = Entry(digest_file(path), content, required=False)
+    study.manifest.write_bytes(replace(manifest, files=files).to_bytes())
+
+
+def main(project="."):
+    study = Study(Path(project), "quickstart")
+    subprocess.run([*QREFEREE, "run", study.name], cwd=project, check=True, stdout=sys.stderr)
+    rows = [
+        [
+            f"`qreferee {command} quickstart`{note}",
+            *best_seconds([*QREFEREE, command, study.name], project),
+        ]
+        for command, note in (("verify", ""), ("tables", ""), ("run", ", nothing to do"))
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        large = Study(Path(folder), study.name)
+        shutil.copytree(study.results, large.results)
+        # As a draft, since a freeze would not admit artifacts that it never planned.
+        large.manifest.write_bytes(replace(read_manifest(large), freeze=None).to_bytes())
+        enlarge(large)
+        ours = best_seconds([*QREFEREE, "verify"], folder)
+        theirs = best_seconds(["sha256sum", *result_files(large)], folder)
+    rows += [["`qreferee verify`, 1 GB", *ours], ["`sha256sum`, the same files", *theirs]]
+    rows += [["ratio, start-up included", *np.divide(ours, theirs).tolist()]]
+    print_table(["Command", "CPU seconds", "Wall seconds"], rows)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
