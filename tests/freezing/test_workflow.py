@@ -47,7 +47,7 @@ def test_a_dry_run_lists_what_is_missing_and_changes_nothing(study):
     flip(study.results / "report.html", 99)
     before = tree(study.results), tree(study.scratch)
     status, output = snakemake(study.project, "-n", study.name, env=environment)
-    assert status == 0 and "rule features:" in output and "rule tune:" not in output, output
+    assert status == 0 and "rule features:" in output and "rule readout:" not in output, output
     assert (tree(study.results), tree(study.scratch)) == before
 
 

@@ -59,6 +59,7 @@ class Wiring:
     def __init__(self, runs: list[Run]) -> None:
         self.runs = {run.study.name: run for run in runs}
         self._jobs = {(run.study.name, job.key): job for run in runs for job in run.plan.jobs}
+        self._pending = {(run.study.name, job.key) for run in runs for job in run.pending()}
 
     def stages(self) -> dict[str, Job]:
         """One job of each stage, to shape that stage's rule."""
@@ -68,8 +69,14 @@ class Wiring:
         return self._jobs[wildcards.study, wildcards.key]
 
     def inputs(self, wildcards: Any) -> list[str]:
-        study = self.runs[wildcards.study].study
-        return [str(study.artifact(reference)) for reference in self._job(wildcards).inputs]
+        """A finished job lists no input that is being rebuilt, or Snakemake would rerun it.
+
+        Publication reruns it after all, should that input come out with other values.
+        """
+        job = self._job(wildcards)
+        paths = map(self.runs[wildcards.study].study.artifact, job.inputs)
+        pending = (wildcards.study, job.key) in self._pending
+        return [str(path) for path in paths if pending or path.exists()]
 
     def command(self, wildcards: Any) -> str:
         return shlex.join(self.runs[wildcards.study].command(self._job(wildcards)))

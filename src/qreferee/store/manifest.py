@@ -49,7 +49,7 @@ class Manifest:
 
     def content(self, reference: str) -> str | None:
         entry = self.files.get(artifact_path(reference))
-        return entry and entry.content
+        return entry.content if entry else None
 
     @property
     def references(self) -> list[str]:
