@@ -30,6 +30,9 @@ def init(
     group: Annotated[str | None, Option(help="Rows that share this column stay together.")] = None,
     id: Annotated[str | None, Option(help="The column that names each row.")] = None,
     ignore: Annotated[list[str] | None, Option(help="A column to leave out; repeatable.")] = None,
+    text: Annotated[list[str] | None, Option(help="A column to use as categories.")] = None,
+    numbers: Annotated[list[str] | None, Option(help="A column to use as numbers.")] = None,
+    label_case: Annotated[str | None, Option(help="merge or keep labels like a and A.")] = None,
     forecast: Annotated[bool, Option("--forecast", help="The rows are steps in time.")] = False,
     horizon: Annotated[int | None, Option(help="Steps ahead to forecast; 1 by default.")] = None,
     inputs: Annotated[

@@ -115,6 +115,13 @@ def test_an_empty_line_of_a_lone_column_is_a_step(tmp_path):
     assert np.flatnonzero(frame["target"].isna()).tolist() == [9]
 
 
+@pytest.mark.parametrize("save", ["to_excel", "to_parquet"])
+def test_other_formats_and_letter_cases_give_the_same_rows(tmp_path, save):
+    name = {"to_excel": "s.xlsx", "to_parquet": "s.parquet"}[save]
+    getattr(pd.DataFrame({"Date": DAYS, "y": VALUES}), save)(tmp_path / name, index=False)
+    assert_plain(load(tmp_path, name, "Y", time="date")[0])
+
+
 def test_steps_before_an_input_starts_are_left_out(read):
     late = np.where(np.arange(ROWS) < 7, np.nan, VALUES**2)
     frame, notes = read({"date": DAYS, "y": VALUES, "a": late}, inputs=["a"])
@@ -258,11 +265,11 @@ def test_public_files(mirror, name, target, inputs, rows, missing, first, note):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (b"", "needs a header"),
-        (b"y,y\n1,2\n", "a name of its own"),
-        (b"t,y\n", "0 rows"),
+        (b"", "no rows of data"),
+        (b"y,y\n1,2\n", "both named 'y'"),
+        (b"t,y\n", "no rows of data"),
         (b"t,y\n1,2\n2,3,4\n3,4\n", "line 3: 3 cells"),
-        (b"y\n\xff\n", "not CSV in UTF-8"),
+        (b"y\n\xff\n", "not utf-8 text"),
     ],
 )
 def test_unreadable_files_are_refused(tmp_path, content, message):

@@ -5,6 +5,7 @@ from typing import Any
 
 from qreferee.commands.console import say, say_alarms
 from qreferee.datasets.series.inspection import inspect_series
+from qreferee.datasets.tables.file import MISSING
 from qreferee.datasets.tables.inspection import inspect_table
 from qreferee.errors import ProtocolError
 from qreferee.findings import Alarm
@@ -13,7 +14,7 @@ from qreferee.running.run import plan_run
 from qreferee.store.atomic import write_atomically
 from qreferee.store.layout import Study
 
-_TABLES_ONLY = {"task", "group", "id", "ignore"}
+_TABLES_ONLY = {"task", "group", "id", "ignore", "text", "numbers", "label_case"}
 _SERIES_ONLY = {"horizon", "inputs", "time", "time_format", "spacing", "where"}
 
 
@@ -26,6 +27,8 @@ def init(study: Study, data: Path, target: str, forecast: bool, **options: Any) 
     if misplaced := sorted(given.keys() & (_TABLES_ONLY if forecast else _SERIES_ONLY)):
         rule = "does not go with" if forecast else "needs"
         raise ProtocolError(f"--{misplaced[0].replace('_', '-')} {rule} --forecast.")
+    if "missing" in given and not forecast:
+        given["missing"] = [*MISSING, *given["missing"]]
     if "where" in given:
         given["where"] = dict(_condition(text) for text in given["where"])
     inspect, draft = (

@@ -15,8 +15,9 @@ the seed that generated the row, or -1 for a recorded series that all seeds shar
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from pydantic import Field
 
@@ -45,7 +46,16 @@ class Profile(Strict):
     inputs: int
     classes: int = 0
     grouped: bool = False
-    alarms: list[Alarm] = []
+    alarms: list[Alarm] = Field([])
+
+
+@dataclass(frozen=True)
+class Inspection:
+    """An entry for `datasets`, its profile, and what to tell the user about how it is read."""
+
+    entry: dict[str, Any]
+    profile: Profile
+    notes: list[str]
 
 
 class Source(Strict):

@@ -8,12 +8,13 @@ from pydantic import Field, field_validator
 
 from qreferee.datasets.series.base import Horizon, Series
 from qreferee.datasets.source import Profile
+from qreferee.datasets.tables.file import Layout
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-class SeriesFile(Series):
+class SeriesFile(Layout, Series):
     """Forecast one column of a file. The first input is that column's present value.
 
     Inputs are never missing: each keeps its last known value. A missing target is NaN.

@@ -1,7 +1,6 @@
 """Look at a user's series, and write the protocol entry that reads it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -9,17 +8,9 @@ from pydantic import ValidationError
 
 from qreferee.datasets.series.file import SeriesFile
 from qreferee.datasets.series.observations import load_series
-from qreferee.datasets.source import Profile
+from qreferee.datasets.source import Inspection
 from qreferee.errors import DataError
-
-
-@dataclass(frozen=True)
-class Inspection:
-    """An entry for `datasets`, its profile, and what to tell the user about how it is read."""
-
-    entry: dict[str, Any]
-    profile: Profile
-    notes: list[str]
+from qreferee.strict import explain
 
 
 def inspect_series(
@@ -42,10 +33,9 @@ def inspect_series(
             {**entry, "horizon": horizon, "inputs": inputs, "time": time, **settings}
         )
     except ValidationError as error:
-        first = error.errors()[0]
-        raise DataError(f"{' '.join(map(str, first['loc'][:1]))}: {first['msg']}.") from error
+        raise DataError(explain(error)) from None
     loaded = load_series(source, project, adopt_codes=True)
-    found: dict[str, Any] = {"horizon": source.horizon, "time": loaded.time}
+    found: dict[str, Any] = {**loaded.layout, "horizon": source.horizon, "time": loaded.time}
     if loaded.missing:
         found["missing"] = loaded.missing
     return Inspection(

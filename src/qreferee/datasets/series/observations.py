@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -36,9 +36,10 @@ Codes = dict[str, list[float | str]]
 
 @dataclass(frozen=True)
 class Loaded:
-    """The frame of `Source.load`, with the time columns and missing-value codes that made it."""
+    """The frame of `Source.load`, and the layout, times and missing-value codes that made it."""
 
     frame: pd.DataFrame
+    layout: dict[str, Any]
     time: list[str]
     missing: Codes
     notes: list[str]
@@ -57,7 +58,9 @@ class Loaded:
 
 def load_series(source: "SeriesFile", project: Path, adopt_codes: bool = False) -> Loaded:
     """Read the series. A likely missing-value code that is not declared stops it, or is adopted."""
-    sheet = _select(read_sheet(project, source.path), source)
+    sheet = read_sheet(project, source.path, source, source.target)
+    source = _with_names_as_in(sheet, source)
+    sheet = _select(sheet, source)
     names = list(sheet.cells)
     months = month_columns(names)
     unfolded = bool(months) and source.target == ALL_MONTHS and ALL_MONTHS not in names
@@ -87,7 +90,23 @@ def load_series(source: "SeriesFile", project: Path, adopt_codes: bool = False) 
     if months and not unfolded:
         notes.append(f"'{source.target}' has one value a year. {hint}")
     alarms = leak_alarms(frame, others) + _stacking_alarms(sheet, used, time, source)
-    return Loaded(frame, time, missing, notes, alarms)
+    layout = sheet.reading.model_dump(exclude_defaults=True)
+    return Loaded(frame, layout, time, missing, notes, alarms)
+
+
+def _with_names_as_in(sheet: Sheet, source: "SeriesFile") -> "SeriesFile":
+    missing = source.missing
+    return source.model_copy(
+        update={
+            "target": sheet.spelt(source.target),
+            "inputs": [*map(sheet.spelt, source.inputs)],
+            "time": source.time and [*map(sheet.spelt, source.time)],
+            "where": {sheet.spelt(name): value for name, value in source.where.items()},
+            "missing": {sheet.spelt(name): codes for name, codes in missing.items()}
+            if isinstance(missing, dict)
+            else missing,
+        }
+    )
 
 
 def _require(sheet: Sheet, columns: list[str], hint: str = "") -> None:

@@ -1,51 +1,52 @@
 """A series file's cells as text, each row with the line that it came from."""
 
-import csv
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
 from pathlib import Path
-from statistics import mode
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
+from qreferee.datasets.tables.cells import Cells, loose
+from qreferee.datasets.tables.file import MISSING, Layout, Reading
+from qreferee.datasets.tables.reading import read_cells
+from qreferee.datasets.tables.values import decimal_mark, parse_column
 from qreferee.errors import DataError
 
-MAX_BYTES = 300_000_000
-_EMPTY = r"|#?n/?a|nan|null|none|[?.-]|\*+"
+# A series has no categories, so these can only stand for a missing number.
+_EMPTY = r"|#?n/?a|<na>|nan|null|none|[?.-]|\*+"
 _FILLERS = (99, 999, 9999, 99999, 999999, 99.9, 99.99, 999.9, 999.99, 9999.9, 32767, 32768, 1e20)
 _CODES = (-1, -9, -200, *_FILLERS, *(-filler for filler in _FILLERS))
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """`cells` is indexed by line, and null where a cell is empty."""
+    """`cells` is indexed by line, and null where a cell is empty. `reading` has no gap left."""
 
     name: str
     cells: pd.DataFrame
-    decimal_comma: bool
+    reading: Reading
 
     def rows(self, chosen: np.ndarray) -> "Sheet":
         return replace(self, cells=self.cells[chosen])
 
-    def error(self, row: int, message: str) -> DataError:
-        return DataError(f"{self.name}, line {self.cells.index[row]}: {message}")
+    def spelt(self, name: str) -> str:
+        """A column's name as the file has it, if it has it in any letter case."""
+        return next((column for column in self.cells if loose(column) == loose(name)), name)
 
-    def numbers(self, column: str, missing: list[float | str]) -> np.ndarray:
-        cells = self.cells[column].mask(self.cells[column].isin(missing))
-        comma = self.decimal_comma and not cells.str.contains(".", regex=False).any()
-        text = cells.str.replace(",", ".") if comma else cells
-        if (unread := cells.notna() & ~np.isfinite(pd.to_numeric(text, "coerce"))).any():
-            row = int(unread.argmax())
-            raise self.error(
-                row,
-                f"'{cells.iloc[row]}' in '{column}' is not a finite number. Correct it, list it "
-                "under `missing`, or choose a column of numbers.",
-            )
-        values = text.astype(float).to_numpy()
-        return np.where(
-            np.isin(values, [c for c in missing if not isinstance(c, str)]), np.nan, values
-        )
+    def error(self, row: int, message: str) -> DataError:
+        return self._places.error(row, message)
+
+    def numbers(self, column: str, missing: Sequence[float | str]) -> np.ndarray:
+        reading = self.reading.model_copy(update={"missing": [*MISSING, *map(str, missing)]})
+        text = pa.chunked_array([pa.array(self.cells[column], pa.string(), from_pandas=True)])
+        parsed = parse_column(column, text, reading, reading.decimal or ".")
+        return parsed.as_numbers(self._places, "choose a column of numbers")
+
+    @property
+    def _places(self) -> Cells:
+        return Cells(self.name, {}, self.cells.index.to_numpy(), "line")
 
 
 def likely_codes(values: np.ndarray) -> list[float]:
@@ -64,37 +65,15 @@ def likely_codes(values: np.ndarray) -> list[float]:
     return likely
 
 
-def read_sheet(project: Path, name: str) -> Sheet:
-    """Read delimited UTF-8 text. Lines above the header that have fewer cells are a title."""
-    path = project / name
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise DataError(f"{name} is past the limit of {MAX_BYTES:,} bytes; keep fewer columns.")
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            head = list(islice(file, 50)) or [""]
-            widths = {d: mode(len(r) for r in csv.reader(head, delimiter=d)) for d in ";\t|,"}
-            delimiter = next((d for d, width in widths.items() if width > 1), ",")
-            file.seek(0)
-            reader = csv.reader(file, delimiter=delimiter)
-            rows = {}
-            for row in reader:
-                rows[reader.line_num] = row
-    except OSError as error:
-        raise DataError(f"Cannot read {name}: {error.strerror}.") from error
-    except (UnicodeDecodeError, csv.Error) as error:
-        raise DataError(f"{name} is not CSV in UTF-8 ({error}). Save it as that.") from error
-    top = next((line for line, row in rows.items() if len(row) >= max(widths[delimiter], 1)), 0)
-    header = [cell.strip() or f"column {k}" for k, cell in enumerate(rows.get(top, []), start=1)]
-    if not header or len(set(header)) < len(header):
-        raise DataError(f"{name} needs a header line that gives each column a name of its own.")
-    body = {line: row or [""] * len(header) for line, row in rows.items() if line > top}
-    for line, row in body.items():
-        if len(row) != len(header):
-            raise DataError(
-                f"{name}, line {line}: {len(row)} cells, but the header has {len(header)}. "
-                "Correct or delete the line."
-            )
-    cells = pd.DataFrame(list(body.values()), list(body), header, dtype=object)
-    cells = cells.apply(lambda column: column.str.strip())
-    empty = cells.apply(lambda column: column.str.fullmatch(_EMPTY, case=False)).astype(bool)
-    return Sheet(name, cells.mask(empty), decimal_comma=delimiter == ";")
+def read_sheet(project: Path, path: str, layout: Layout, expected: str) -> Sheet:
+    reading = Reading(**layout.model_dump(include=set(Layout.model_fields)))
+    cells = read_cells(project, path, reading, expected)
+    decimal = decimal_mark(cells, reading, ()) if "separator" in cells.found else reading.decimal
+    texts = {name: column.cast(pa.string()).to_pandas() for name, column in cells.columns.items()}
+    frame = pd.DataFrame(texts).set_axis(cells.lines).apply(lambda column: column.str.strip())
+    frame = frame.mask(frame.apply(lambda column: column.str.fullmatch(_EMPTY, case=False)))
+    if len(texts) == 1:
+        # A lone column shows a missing step as an empty line.
+        frame = frame.reindex(range(cells.lines[0], cells.lines[-1] + 1))
+    found = reading.model_copy(update={**cells.found, "decimal": decimal})
+    return Sheet(path, frame.astype(object), found)

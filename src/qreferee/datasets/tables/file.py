@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 MISSING = ["NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "?"]
 
 
-class Reading(Strict):
+class Layout(Strict):
     """How a file is cut into cells, and how it writes numbers. What is unset is found."""
 
     # YAML reads a column named 7, or the code -200, as a number.
@@ -33,13 +33,16 @@ class Reading(Strict):
     )
     encoding: str = Field("utf-8-sig", description="A text file's encoding, such as cp1252.")
     sheet: str | None = Field(None, description="The sheet of a workbook.")
-    missing: list[str] = Field(MISSING, description="What marks a missing value, besides a blank.")
 
     @model_validator(mode="after")
     def _marks_differ(self) -> Self:
         if self.thousands and self.thousands == self.decimal:
             raise ValueError("'decimal' and 'thousands' must be different marks")
         return self
+
+
+class Reading(Layout):
+    missing: list[str] = Field(MISSING, description="What marks a missing value, besides a blank.")
 
 
 class TableFile(Reading, Source):

@@ -2,27 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
-from qreferee.datasets.source import INPUT_PREFIX, Profile
+from qreferee.datasets.source import INPUT_PREFIX, Inspection, Profile
 from qreferee.datasets.tables.cells import listed
 from qreferee.datasets.tables.file import TableFile
 from qreferee.datasets.tables.kinds import DATES
 from qreferee.datasets.tables.table import Table, load_table
 from qreferee.errors import DataError
-
-
-@dataclass(frozen=True)
-class Inspection:
-    """An entry for `datasets`, its profile, and what to tell the user about how it is read."""
-
-    entry: dict[str, Any]
-    profile: Profile
-    notes: list[str]
+from qreferee.strict import explain
 
 
 def inspect_table(
@@ -42,8 +33,7 @@ def inspect_table(
     try:
         source = TableFile.model_validate(entry | {k: v for k, v in given.items() if v is not None})
     except ValidationError as error:
-        first = error.errors()[0]
-        raise DataError(f"{first['loc'][0] if first['loc'] else path}: {first['msg']}.") from error
+        raise DataError(explain(error)) from None
     table = load_table(source, project)
     profile = table.profile()
     pinned = table.settled.model_dump(exclude_defaults=True)

@@ -9,6 +9,7 @@ import pandas as pd
 from qreferee.datasets.tables.values import Column
 
 MAX_CATEGORIES = 200
+REPEATED_ID = "an identifier that repeats"
 DATES = "dates or times"
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY = rf"\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}}|\d\d?[- ]{_MONTH}[- ,]+\d+|{_MONTH} \d\d?,? \d{{4}}"
@@ -37,9 +38,10 @@ def why_unusable(column: Column) -> Unusable | None:
         return Unusable("the same in every row") if present == len(column.values) else None
     is_unique = distinct == present > 0.9 * len(column.values)
     is_whole = not is_text and are_whole(counts.index.to_numpy())
-    if (is_text or is_whole) and _ID_NAME.fullmatch(_spaced(column.name)):
-        repeated = "an identifier that repeats; name it as `group` to keep its rows together"
-        return Unusable("an identifier" if is_unique else repeated, incidental=is_unique)
+    if (is_text or is_whole) and is_named_as_id(column.name):
+        return Unusable("an identifier" if is_unique else REPEATED_ID, incidental=is_unique)
+    if not is_text and _is_day_count(column):
+        return Unusable(DATES, incidental=True)
     if column.is_meant_as_numbers():
         # Measurements this close together would repeat; a count of rows does not.
         is_count = is_whole and is_unique and np.ptp(counts.index.to_numpy()) < 2 * present
@@ -52,6 +54,16 @@ def why_unusable(column: Column) -> Unusable | None:
     if distinct > MAX_CATEGORIES:
         return Unusable(f"more than {MAX_CATEGORIES} categories")
     return None
+
+
+def is_named_as_id(name: str) -> bool:
+    return bool(_ID_NAME.fullmatch(_spaced(name)))
+
+
+def _is_day_count(column: Column) -> bool:
+    """Spreadsheets may save a date as the days since 1900."""
+    low, high = np.nanmin(column.numbers), np.nanmax(column.numbers)
+    return "date" in _spaced(column.name).split() and low > 10_000 and high < 80_000
 
 
 def are_whole(numbers: np.ndarray) -> bool:

@@ -140,7 +140,8 @@ def _names(row: list[str], expected: str | None) -> bool:
 
 def _header(file: str, head: list[Row], given: int | None, expected: str | None) -> Row:
     """The first full row that names the expected column, or else the first full row."""
-    filled = [sum(bool(cell.strip()) for cell in row) for _, row in head]
+    # An index column is saved without a name, so an empty first cell does not count against a row.
+    filled = [1 + sum(bool(cell.strip()) for cell in row[1:]) for _, row in head]
     full = [row for row, count in zip(head, filled, strict=True) if 2 * count > max(filled)]
     named = [row for row in full if _names(row[1], expected)]
     if given is not None:

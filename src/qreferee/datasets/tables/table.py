@@ -18,7 +18,13 @@ from qreferee.datasets.holdback import (
 from qreferee.datasets.source import INPUT_PREFIX, Profile
 from qreferee.datasets.tables.cells import Cells, listed, loose
 from qreferee.datasets.tables.file import TableFile
-from qreferee.datasets.tables.kinds import MAX_CATEGORIES, why_unusable
+from qreferee.datasets.tables.kinds import (
+    MAX_CATEGORIES,
+    REPEATED_ID,
+    Unusable,
+    is_named_as_id,
+    why_unusable,
+)
 from qreferee.datasets.tables.leaks import filler_alarms, leak_alarms
 from qreferee.datasets.tables.reading import read_cells
 from qreferee.datasets.tables.target import Target, read_target
@@ -27,6 +33,7 @@ from qreferee.errors import DataError
 
 MIN_ROWS = 30
 MIN_UNITS = 5
+MIN_FOUND_GROUPS = 30
 ALARM_ROWS = 5_000
 _SUMMARY = re.compile(r"(grand |sub)?totals?:?|sum|mean|average", re.IGNORECASE)
 
@@ -73,6 +80,7 @@ def load_table(source: TableFile, project: Path) -> Table:
     }
     target_column = columns.pop(source.target)
     _refuse_summary_row(cells, columns)
+    source = _grouped_by_identifier(columns, source)
     inputs, covered, left_out = _choose_inputs(cells, columns, source)
 
     fingerprint = fingerprints(covered)
@@ -133,6 +141,23 @@ def _with_names_as_in(cells: Cells, source: TableFile) -> TableFile:
                 raise DataError(f"{cells.file}: '{name}' is under both `{role}` and `{key}`.")
     ignore = dict(zip(several["ignore"], source.ignore.values(), strict=True))
     return source.model_copy(update={**single, **several, "ignore": ignore})
+
+
+def _grouped_by_identifier(columns: dict[str, Column], source: TableFile) -> TableFile:
+    """Rows that share an identifier, such as a patient's, would leak across a split."""
+    spoken_for = {source.id, *source.ignore, *source.numbers, *source.text}
+    counts = {
+        name: pd.Series(column.values).nunique()
+        for name, column in columns.items()
+        if name not in spoken_for
+        and is_named_as_id(name)
+        and why_unusable(column) == Unusable(REPEATED_ID)
+    }
+    enough = [name for name in counts if counts[name] >= MIN_FOUND_GROUPS]
+    if source.group or not enough:
+        return source
+    # Patients have visits, so the identifier with the fewest values is the one that spans others.
+    return source.model_copy(update={"group": min(enough, key=counts.__getitem__)})
 
 
 def _choose_inputs(
