@@ -83,6 +83,39 @@ def run(
 
 
 @app.command()
+def submit(
+    name: Name,
+    shot_budget: Annotated[
+        int, typer.Option(min=0, help="The most shots that the study may ask for, over all runs.")
+    ],
+    options: Annotated[list[str] | None, typer.Argument(metavar="[-- SNAKEMAKE OPTIONS]")] = None,
+    url: Annotated[
+        str | None, typer.Option(envvar="QREFEREE_CLOUD_URL", help="Default: Perceval's address.")
+    ] = None,
+    wait: Annotated[int, typer.Option(min=0, max=10**8, help="Seconds to wait for a job.")] = 3600,
+    cores: Annotated[int | None, typer.Option("--cores", "-c", min=1, help="Default: all.")] = None,
+) -> None:
+    """Run a study, and let it send jobs to the cloud. This costs money."""
+    from qreferee.commands.submit import submit
+
+    submit(Study(PROJECT, name), shot_budget, url, wait, cores, options or [])
+
+
+@app.command()
+def settle(
+    name: Name,
+    job: Annotated[str, typer.Argument(metavar="JOB", help="The job's name, qreferee-...")],
+    job_id: Annotated[str | None, typer.Option(help="It exists, with this id.")] = None,
+    not_created: Annotated[bool, typer.Option("--not-created", help="It does not exist.")] = False,
+    abandon: Annotated[bool, typer.Option("--abandon", help="Give it up, as paid.")] = False,
+) -> None:
+    """Say what became of a cloud job that a run could not account for."""
+    from qreferee.commands.submit import settle
+
+    settle(Study(PROJECT, name), job, job_id, not_created, abandon)
+
+
+@app.command()
 def freeze(name: Name) -> None:
     """Pin the protocol, seeds, data and source, and print the digest to cite."""
     from qreferee.commands import freeze

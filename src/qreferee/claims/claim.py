@@ -55,6 +55,7 @@ class Probe:
     """A job that measures something more on tuned cells, named by their variants.
 
     `settings` hold no threshold, so that changing one does not repeat the measurement.
+    `stage` carries it out, and writes an artifact of its own name.
     """
 
     dataset: str
@@ -62,6 +63,7 @@ class Probe:
     variants: list[str]
     seconds: float
     settings: dict[str, Any] = field(default_factory=dict)
+    stage: str = "probe"
 
 
 def probes_by_dataset(

@@ -30,6 +30,7 @@ KINDS = {
     "capacity": "claims.capacity:Capacity",
     "crossover": "claims.crossover:Crossover",
     "reproduction": "claims.reproduction:Reproduction",
+    "device": "claims.device:Device",
     "success_gain": "claims.boltzmann.success_gain:SuccessGain",
 }
 # These simulate each row on its own, which would leave a series' memory stage out.

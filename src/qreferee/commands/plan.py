@@ -8,9 +8,10 @@ from rich.table import Table
 
 from qreferee.commands.console import console, say, say_alarms
 from qreferee.commands.run import available_cores
+from qreferee.commands.shots import paid_cost, shot_rows, shot_summary
 from qreferee.findings import Alarm
 from qreferee.protocol.schema import parse_protocol
-from qreferee.running.run import plan_run
+from qreferee.running.run import Run, plan_run
 from qreferee.store.layout import Study
 
 
@@ -27,6 +28,18 @@ def _duration(seconds: float) -> str:
     if seconds < 120:
         return f"{seconds:.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
+
+
+def _say_shots(run: Run) -> None:
+    from qreferee.hardware.journal import Journal
+
+    if rows := shot_rows(run):
+        _say_table(rows)
+    journal, shots = Journal(run.study.counts), paid_cost(run).shots
+    say(shot_summary(run, journal))
+    if shots:
+        budget = journal.charged + shots
+        say(f"Only this command submits: qreferee submit {run.study.name} --shot-budget {budget}")
 
 
 def show_plan(study: Study) -> None:
@@ -48,6 +61,8 @@ def show_plan(study: Study) -> None:
     if budget := parse_protocol(run.plan.of_stage("analyse")[0].parameters["protocol"]).budget():
         say("Parity audit: passed. Every arm that is not marked naive keeps to the shared budget.")
         _say_table(budget)
+    if run.plan.of_stage("acquire"):
+        _say_shots(run)
     say_alarms([Alarm(**alarm) for alarm in run.plan.alarms])
     seconds = [job.seconds for job in pending]
     time = _duration(max([sum(seconds) / cores, *seconds]))

@@ -84,7 +84,7 @@ class Supervised(Experiment, Protocol):
         for name, claim in self.claims.items():
             for probe in claim.probes(self):
                 job = planned[probe.dataset].add_probe(claim.kind, probe)
-                groups.setdefault(f"probe/{name}", []).append(job.output("probe"))
+                groups.setdefault(f"probe/{name}", []).append(job.output(probe.stage))
         if any(claim.reads_timings for claim in self.claims.values()):
             fits = (
                 job for job in planner.jobs.values() if job.stage in ("tune", "features", "readout")

@@ -235,7 +235,7 @@ class DatasetJobs:
         variants = [v for v in self._protocol.variants(self._name) if v.name in probe.variants]
         parameters = {"kind": kind, "settings": probe.settings, "cells": cells}
         return self._planner.add(
-            "probe",
+            probe.stage,
             f"{self._name}, {kind}",
             self._shared | parameters | {"files": self._user_files(variants)},
             self._scoring_inputs(list(ledgers)),

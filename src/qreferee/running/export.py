@@ -73,6 +73,8 @@ def export_study(study: Study, target: Path, required_only: bool) -> Bundle:
         study.frozen / frozen.TYPED_PROTOCOL if found.freeze else study.protocol
     )
     rows = sorted(name for name in omissible if not name.startswith(TIMINGS))
+    # A device's counts are features of the rows, and every bundle carries them.
+    rows += [study.counts.name] * bool(_counts(study))
     members[".gitattributes"] = KEEP_LINE_ENDS
     bundle = Bundle(manifest, len(members) + 1, rows, user_files)
     members["README.txt"] = _readme(bundle)

@@ -13,6 +13,7 @@ from qreferee.running.set_aside import replace_result
 from qreferee.store.artifacts import compared_content, read_artifact, read_provenance
 from qreferee.store.atomic import write_atomically
 from qreferee.store.columns import unpack_files
+from qreferee.store.counts import count_entries
 from qreferee.store.digests import digest_bytes, digest_file
 from qreferee.store.layout import Study, artifact_path, keep_line_ends
 from qreferee.store.manifest import Entry, Manifest, exhibit_files, intact_manifest
@@ -59,6 +60,7 @@ def publish(run: Run) -> None:
     files, published = exports(study, latest.__getitem__)
     # Only another plan supersedes a file. If this one now gives other bytes, the old are kept.
     earlier = intact_manifest(study)
+    artifacts |= count_entries(study, earlier)
     superseded = earlier.published if earlier and earlier.plan != run.plan.digest else {}
     keep_line_ends(study.results.parent)
     for path in sorted({*files, *superseded, *exhibit_files(study)}):

@@ -45,7 +45,8 @@ class Manifest:
     @property
     def published(self) -> dict[str, Entry]:
         """The files with fixed names: tables, figures, the report and so on."""
-        return {p: entry for p, entry in self.files.items() if not p.startswith("artifacts/")}
+        stored = ("artifacts/", "counts/")
+        return {p: entry for p, entry in self.files.items() if not p.startswith(stored)}
 
     def content(self, reference: str) -> str | None:
         entry = self.files.get(artifact_path(reference))

@@ -52,6 +52,10 @@ STAGES = {
     "features": Stage("features:features", _MODELS, omissible=("features",)),
     "readout": Stage("readout:readout", _MODELS, ("cell_scores",), ("predictions",), reveals=True),
     "probe": Stage("probe:probe", _CLAIMS, omissible=("probe",), reveals=True),
+    # Local, so that the token and the go-ahead are never needed on a cluster's nodes.
+    "acquire": Stage(
+        "acquire:acquire", (*_MODELS, "hardware"), (), ("acquire",), local=True, reveals=True
+    ),
     "instances": Stage(
         "boltzmann:instances", _BOLTZMANN, ("instances", "terms", "representations"), reveals=True
     ),
