@@ -43,12 +43,12 @@ arms:
     sweep: {time: [0.25, 0.5, 1, 2], coupling: [0, 0.125, 0.25, 0.5, 1, 2, 4]}
     only: {policy: [fixed], dataset: [fashion_mnist, kmnist, emnist_balanced, cifar10_lossy]}
 
+  # On MNIST too, so that the headline sets arms that choose their columns against each other.
   factorial:
     role: quantum
     model: ising
     n_qubits: 8
     sweep: {family: [all_to_all, chain, long_range]}
-    only: {dataset: [fashion_mnist, kmnist, emnist_balanced, cifar10_lossy]}
 
 claims:
   advantage:
@@ -81,6 +81,7 @@ claims:
     kind: attribution
     gate: continuation
     arm: factorial
+    only: {dataset: [fashion_mnist, kmnist, emnist_balanced, cifar10_lossy]}
     operator: policy
     dynamics: family
     share: 0.5

@@ -76,10 +76,11 @@ def test_the_reported_mean_squares_equal_statsmodels():
 
 
 def test_shrinkage_sets_the_best_tuned_rival_against_the_naive_one():
-    ((_, cell, rival, naive, parity, shrinkage, (low, high)),) = table(
-        findings(evidence_for())["cause"], "shrinkage"
-    )
-    assert (cell, rival) == ("optimised, long_range", "rff, optimised")
+    finding = findings(evidence_for())["cause"]
+    assert table(finding, "choices") == [
+        ["digits", "optimised, long_range", "rff, optimised", "rff_naive"]
+    ]
+    ((_, naive, parity, shrinkage, (low, high)),) = table(finding, "shrinkage")
     assert shrinkage == pytest.approx(naive - parity)
     assert low < 0.26 < high
 

@@ -35,12 +35,11 @@ def table(finding, what):
 def test_a_true_advantage_is_accepted_and_shrinkage_is_estimated():
     finding = findings(evidence_for())["gap"]
     assert (finding.verdict, finding.slices[0].against) == ("supported", "rff")
-    for (*_, naive, parity, shrinkage, (low, high), validation), true in zip(
+    for (*_, naive, parity, shrinkage, (low, high)), true in zip(
         table(finding, "shrinkage"), [0.12, 0], strict=True
     ):
         assert shrinkage == pytest.approx(naive - parity)
         assert low < true < high
-        assert validation == pytest.approx(true)
 
 
 def test_an_advantage_over_untuned_rivals_alone_is_unsupported():
@@ -53,8 +52,7 @@ def test_errors_are_compared_by_their_log_ratio():
     errors = {"ising": 0.5, "rff": 1, "tanh": 1, "rff_naive": 2, "tanh_naive": 1}
     finding = findings(evidence_for(errors, metric="rmse"))["gap"]
     assert finding.verdict == "supported"
-    *_, shrinkage, _, validation = table(finding, "shrinkage")[0]
-    assert (shrinkage, validation) == pytest.approx([np.log(2)] * 2, abs=0.03)
+    assert table(finding, "shrinkage")[0][4] == pytest.approx(np.log(2), abs=0.03)
 
 
 def test_a_naive_comparison_fails_the_audit_however_large_its_gap():
@@ -103,7 +101,7 @@ def test_each_threshold_is_loosened_and_tightened():
     (piece,) = findings(evidence_for())["gap"].slices
     for marginal in ({"min_effect": piece.estimate / 1.05}, {"alpha": piece.p_adjusted * 1.05}):
         (row,) = table(findings(evidence_for(claim=marginal))["gap"], "acceptance")
-        assert row[-3:] == ["supported", "supported", "inconclusive"]
+        assert row[-3:] == [True, True, False]
 
 
 def test_seeds_that_tie_do_not_count_as_positive():
@@ -111,7 +109,7 @@ def test_seeds_that_tie_do_not_count_as_positive():
     results = evidence.results.set_index(["variant", "seed"])
     results.at[("rff (rank 6)", 0), "outcomes"] = results.at[("ising (rank 6)", 0), "outcomes"]
     finding = findings(replace(evidence, results=results.reset_index()))["gap"]
-    assert table(finding, "acceptance")[0][-4:] == [0.9, "supported", *["inconclusive"] * 2]
+    assert table(finding, "acceptance")[0][-4:] == [0.9, True, False, False]
     assert "only 90% of seeds" in finding.sentence
 
 

@@ -3,40 +3,42 @@ import pytest
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
 from sklearn.metrics import silhouette_samples
-from sklearn.preprocessing import scale
+from sklearn.preprocessing import StandardScaler
 
 from qreferee.claims.separation import (
     calibration_error,
     fit_temperature,
     margins,
-    silhouettes,
     silhouettes_against,
 )
 
 
-@pytest.mark.parametrize("rows", [12, 256, 700])
-def test_silhouettes_match_scikit_learn(rows):
-    rng = np.random.default_rng(rows)
-    labels = rng.choice([0, 2, 5], rows)
-    labels[0] = 7
-    features = (rng.normal(size=(rows, 6)) + 0.4 * labels[:, None]) * np.arange(1, 7)
-    expected = silhouette_samples(scale(features), labels)
-    np.testing.assert_allclose(silhouettes(features, labels), expected, atol=1e-9)
+def test_a_silhouette_is_scikit_learns_with_the_row_added_to_the_reference():
+    rng = np.random.default_rng(0)
+    labels = rng.choice([0, 2, 5], 60)
+    features = (rng.normal(size=(60, 6)) + 0.4 * labels[:, None]) * np.arange(1, 7)
+    scaled = StandardScaler().fit(features[:50]).transform(features)
+    joined = ([*range(50), row] for row in range(50, 60))
+    expected = [silhouette_samples(scaled[rows], labels[rows])[-1] for rows in joined]
+    found = silhouettes_against(features[50:], labels[50:], features[:50], labels[:50])
+    np.testing.assert_allclose(found, expected, atol=1e-9)
 
 
 def test_columns_of_rounding_noise_do_not_count():
     rng = np.random.default_rng(0)
-    features, labels = rng.normal(size=(40, 3)), np.arange(40) % 2
+    features, labels = rng.normal(size=(40, 3)), np.arange(20) % 2
     noise = 1e-17 * rng.normal(size=(40, 5))
-    np.testing.assert_allclose(
-        silhouettes(np.hstack([features, noise]), labels), silhouettes(features, labels)
-    )
-    assert not silhouettes(noise, labels).any()
+
+    def halves(columns):
+        return silhouettes_against(columns[:20], labels, columns[20:], labels)
+
+    np.testing.assert_allclose(halves(np.hstack([features, noise])), halves(features))
+    assert not halves(noise).any()
 
 
 def test_one_class_has_no_silhouette():
     with pytest.raises(ValueError, match="two classes"):
-        silhouettes(np.eye(3), np.zeros(3, dtype=int))
+        silhouettes_against(*[np.eye(3), np.zeros(3, dtype=int)] * 2)
 
 
 def test_margin_is_the_true_score_less_the_best_other():
@@ -66,7 +68,7 @@ def test_calibration_error_matches_a_loop_over_bins():
 
 def test_silhouettes_against_reference_rows_match_brute_force():
     rng = np.random.default_rng(3)
-    labels, known = rng.integers(4, size=300), rng.integers(3, size=50)
+    labels, known = rng.integers(4, size=300), rng.integers(3, size=1000)
     features, reference = (rng.normal(size=(len(y), 5)) + y[:, None] for y in (labels, known))
     distances = cdist(features, reference, "seuclidean", V=reference.var(axis=0))
     expected = np.zeros(300)

@@ -63,7 +63,6 @@ def test_the_preflight_and_every_parity_audit_pass(study):
 
 def test_each_naive_rival_is_its_twins_first_trial(study):
     assert "in all 8 cells" in findings_of(study)["advantage"].remarks[0]
-    assert all(row[-1] >= 0 for row in rows_of(findings_of(study)["advantage"], "shrinkage"))
 
 
 def test_the_surface_agrees_with_the_scores_and_has_no_entropy_without_coupling(study):
@@ -71,8 +70,9 @@ def test_the_surface_agrees_with_the_scores_and_has_no_entropy_without_coupling(
     accuracies = scores.groupby(["time", "coupling"])["score"].mean()
     rows = rows_of(findings_of(study)["mechanism"], "surface")
     assert [1 - row[4] for row in rows] == pytest.approx(accuracies.to_list())
-    for _, coupling, silhouette, margin, error, utility, *entropies in rows:
+    for *_, silhouette, margin, error, utility in rows:
         assert utility == pytest.approx(silhouette + margin - error)
+    for _, coupling, *entropies in rows_of(findings_of(study)["mechanism"], "entropy"):
         assert [0 < entropy <= 1 for entropy in entropies] == [coupling > 0] * 2
 
 

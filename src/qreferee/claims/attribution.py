@@ -140,4 +140,4 @@ class Attribution(PairedClaim):
             evidence.contrast(dataset, [1, -1], [design.outcomes(variant) for variant in pair])
             for pair in ((best, naive), (best, tuned), (tuned, naive))
         )
-        return Shrinkage(best, tuned, *gaps)
+        return Shrinkage(best, tuned, naive, *gaps)

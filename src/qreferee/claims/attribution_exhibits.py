@@ -16,6 +16,7 @@ class Shrinkage:
 
     cell: Variant
     rival: Variant
+    untuned: Variant
     naive: Gap
     parity: Gap
     difference: Gap
@@ -42,7 +43,8 @@ def attribution_exhibits(
         score = metric.label if metric.classifies else "mean squared error"
         tables.append(_components(name, operator, dynamics, score, found))
     if shrunk:
-        tables.append(_shrinkage_table(name, operator, dynamics, metric.gap_label, shrunk))
+        tables.append(_choices(name, operator, dynamics, shrunk))
+        tables.append(_shrinkage_table(name, metric.gap_label, shrunk))
         figures.append(_shrinkage_figure(name, metric.gap_label, shrunk))
     return Exhibits(tables=tables, figures=figures)
 
@@ -129,21 +131,29 @@ def _cells(name: str, operator: str, dynamics: str, designs: dict[str, Factorial
     )
 
 
-def _shrinkage_table(
-    name: str, operator: str, dynamics: str, quantity: str, shrunk: dict[str, Shrinkage]
-) -> Table:
+def _choices(name: str, operator: str, dynamics: str, shrunk: dict[str, Shrinkage]) -> Table:
     def levels(variant: Variant) -> list[str]:
         return [str(variant.where[axis]) for axis in (operator, dynamics) if axis in variant.where]
 
+    return Table(
+        name=f"{name}_choices",
+        caption="The best cell, tuned rival and naive rival on validation rows.",
+        columns=[Column(heading=text) for text in ("Slice", "Cell", "Tuned rival", "Naive rival")],
+        rows=[
+            [
+                label,
+                ", ".join(levels(one.cell)),
+                ", ".join([one.rival.arm, *levels(one.rival)]),
+                one.untuned.arm,
+            ]
+            for label, one in shrunk.items()
+        ],
+    )
+
+
+def _shrinkage_table(name: str, quantity: str, shrunk: dict[str, Shrinkage]) -> Table:
     rows: list[Row] = [
-        [
-            label,
-            ", ".join(levels(one.cell)),
-            ", ".join([one.rival.arm, *levels(one.rival)]),
-            one.naive.estimate,
-            one.parity.estimate,
-            *gap_cells(one.difference),
-        ]
+        [label, one.naive.estimate, one.parity.estimate, *gap_cells(one.difference)]
         for label, one in shrunk.items()
     ]
     return Table(
@@ -154,7 +164,7 @@ def _shrinkage_table(
             "the naive gap less the parity gap."
         ),
         columns=[
-            *(Column(heading=heading) for heading in ("Slice", "Best cell", "Best tuned rival")),
+            Column(heading="Slice"),
             *(Column(heading=heading, style="signed") for heading in ("Naive", "Parity")),
             *gap_columns("Shrinkage"),
         ],

@@ -13,7 +13,7 @@ from qreferee.claims.separation import (
 )
 from qreferee.evaluation.batch import Tuned
 from qreferee.evaluation.ridge import RidgePath
-from qreferee.models.ising import Encoded
+from qreferee.models.ising import Encoded, Ising
 from qreferee.statistics.rows import class_weights
 
 CUTS = ("halves", "checkerboard")
@@ -63,7 +63,7 @@ def _entropies(tuned: Tuned) -> dict[str, float]:
     """Mean entropy across each cut, or NaN unless the model holds qubits in a pure state."""
     cell, rows = tuned.cell, tuned.cell.rows
     model = cell.variant.configured(tuned.setting)
-    if not isinstance(model, Encoded) or getattr(model, "noise", 0):
+    if not isinstance(model, Encoded) or (isinstance(model, Ising) and model.noise):
         return dict.fromkeys(CUTS, np.nan)
     reservoir = cell.transformer(tuned.setting)
     z = rows.z[rows.test]

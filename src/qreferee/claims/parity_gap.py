@@ -129,8 +129,7 @@ class ParityGap(Superiority):
     ) -> Table:
         levels = {"Loosened": -self.sensitivity, "Declared": 0, "Tightened": self.sensitivity}
         tuples = [
-            "({:.3g}, {:.3g}, {:.3g}) {}".format(*self._thresholds(least, by), level.lower())
-            for level, by in levels.items()
+            f"{_spelt(self._thresholds(least, by))} {level.lower()}" for level, by in levels.items()
         ]
         rows: list[Row] = [
             [
@@ -138,26 +137,33 @@ class ParityGap(Superiority):
                 contrast.gap.estimate,
                 contrast.p_adjusted,
                 share,
-                *(self._ruling(contrast, share, least, by).verdict for by in levels.values()),
+                *(
+                    self._ruling(contrast, share, least, by).verdict == "supported"
+                    for by in levels.values()
+                ),
             ]
             for piece, contrast, share in zip(slices, contrasts, shares, strict=True)
         ]
         return Table(
             name=f"{name}_acceptance",
             caption=(
-                "Acceptance and its sensitivity. The gap is to the hardest rival, and r is the "
+                "Whether each slice is accepted. The gap is to the hardest rival, and r is the "
                 "least share of seeds with a positive gap to any one rival. The thresholds on "
                 f"(gap, adjusted p, r) are {listed(tuples)}."
             ),
             columns=[
                 Column(heading="Slice"),
-                Column(heading="Parity gap", style="signed", digits=4),
-                Column(heading="Adjusted p", style="p"),
+                Column(heading="Gap", style="signed", digits=4),
+                Column(heading="Adj. p", style="p"),
                 Column(heading="r", style="number", digits=2),
                 *(Column(heading=level) for level in levels),
             ],
             rows=rows,
         )
+
+
+def _spelt(thresholds: tuple[float, ...]) -> str:
+    return "(" + ", ".join(f"{threshold:.3g}" for threshold in thresholds) + ")"
 
 
 def _positive_share(gap: Gap) -> float:
@@ -196,7 +202,6 @@ def _shrinkage_table(
             duel.naive.estimate,
             duel.parity.estimate,
             *gap_cells(duel.shrinkage),
-            float(duel.on_validation.mean()),
         ]
         for piece, group in zip(slices, duels, strict=True)
         for duel in group
@@ -214,7 +219,6 @@ def _shrinkage_table(
             Column(heading="Naive", style="signed"),
             Column(heading="Parity", style="signed"),
             *gap_columns("Shrinkage"),
-            Column(heading="On validation", style="signed"),
         ],
         rows=rows,
     )

@@ -9,22 +9,9 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Labels = NDArray[np.integer]
 
-DISTANCES_AT_ONCE = 2**20
+DISTANCES_AT_ONCE = 2**18
 TEMPERATURES = (1e-4, 1e3)
 CALIBRATION_BINS = 15
-
-
-def silhouettes(features: NDArray[np.floating], labels: Labels) -> Floats:
-    """Each row's silhouette by class, with every column standardised over these rows.
-
-    A row that is alone in its class scores 0.
-    """
-    _, classes, sizes = np.unique(labels, return_inverse=True, return_counts=True)
-    if len(sizes) < 2:
-        raise ValueError("A silhouette needs rows of at least two classes.")
-    membership = np.eye(len(sizes))[classes]
-    totals = _distances_to_classes(_standardised(features, features), membership)
-    return _silhouettes(totals, sizes - membership, classes)
 
 
 def silhouettes_against(
@@ -35,18 +22,19 @@ def silhouettes_against(
 ) -> Floats:
     """Each row's silhouette among reference rows, which also standardise the columns.
 
-    Use this for an interval: the rows do not enter each other's values, so they stay independent.
+    The rows do not enter each other's values, so they stay independent, as an interval needs.
     A row whose class has no reference row scores 0.
     """
+    from sklearn.metrics import euclidean_distances
+
     if len(np.unique(reference_labels)) < 2:
         raise ValueError("A silhouette needs rows of at least two classes.")
     membership = np.eye(max(labels.max(), reference_labels.max()) + 1)[reference_labels]
-    left, _ = _distance_factors(_standardised(features, reference))
-    _, right = _distance_factors(_standardised(reference, reference))
-    step = _block_rows(len(right))
+    points, anchors = _standardised(features, reference), _standardised(reference, reference)
+    step = max(1, DISTANCES_AT_ONCE // len(anchors))
     totals = [
-        _roots(left[start : start + step] @ right.T) @ membership
-        for start in range(0, len(left), step)
+        euclidean_distances(points[start : start + step], anchors) @ membership
+        for start in range(0, len(points), step)
     ]
     return _silhouettes(np.concatenate(totals), membership.sum(axis=0), labels)
 
@@ -91,7 +79,7 @@ def _standardised(features: NDArray[np.floating], like: NDArray[np.floating]) ->
     mean, spread = like.mean(axis=0, dtype=np.float64), like.std(axis=0, dtype=np.float64)
     # A column that varies by rounding alone would otherwise count as much as a real one.
     varies = spread > 100 * np.finfo(like.dtype).eps * np.abs(like).max(axis=0).clip(1)
-    return np.asarray((features - mean)[:, varies] / spread[varies])
+    return np.asarray((features - mean) / np.where(varies, spread, np.inf))
 
 
 def _silhouettes(totals: Floats, counts: NDArray[np.number], classes: Labels) -> Floats:
@@ -104,31 +92,3 @@ def _silhouettes(totals: Floats, counts: NDArray[np.number], classes: Labels) ->
     scale = np.maximum(own, nearest)
     defined = np.isfinite(scale) & (scale > 0)
     return np.divide(nearest - own, scale, out=np.zeros(len(rows)), where=defined)
-
-
-def _distance_factors(points: Floats) -> tuple[Floats, Floats]:
-    """Two matrices whose rows' inner products are squared distances."""
-    squares, ones = np.einsum("ij,ij->i", points, points), np.ones(len(points))
-    return np.column_stack([-2 * points, squares, ones]), np.column_stack([points, ones, squares])
-
-
-def _roots(squares: Floats) -> Floats:
-    return np.sqrt(np.maximum(squares, 0, out=squares), out=squares)
-
-
-def _block_rows(columns: int) -> int:
-    return max(1, min(256, DISTANCES_AT_ONCE // columns))
-
-
-def _distances_to_classes(points: Floats, membership: Floats) -> Floats:
-    """Summed distance from each row to each class, taking each pair of row blocks once."""
-    left, right = _distance_factors(points)
-    totals = np.zeros_like(membership)
-    step = _block_rows(len(points))
-    for start in range(0, len(points), step):
-        stop = start + step
-        block = _roots(left[start:stop] @ right[start:].T)
-        np.fill_diagonal(block, 0)
-        totals[start:stop] += block @ membership[start:]
-        totals[stop:] += block[:, step:].T @ membership[start:stop]
-    return totals

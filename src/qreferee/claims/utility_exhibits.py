@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from math import isnan
+from typing import Any
 
 from qreferee.claims.claim import slice_label
 from qreferee.claims.geometry import CUTS
@@ -11,20 +12,23 @@ from qreferee.evaluation.variant import spell
 from qreferee.findings import Column, Exhibits, Figure, Panel, Series, Table
 
 Named = list[tuple[Where, UtilityCurve]]
+Values = Callable[[UtilityCurve], list[list[float | None]]]
+
+_ENTROPY = (
+    "Entanglement entropy over its maximum, across the two halves of the register and across its "
+    "even and odd qubits (checkerboard)."
+)
 
 
 def utility_exhibits(name: str, over: str, curves: list[UtilityCurve]) -> Exhibits:
     named = list(zip(telling([curve.where for curve in curves]), curves, strict=True))
-    has_entropy = any(value is not None for c in curves for value in _entropies(c, CUTS[0]))
-    return Exhibits(
-        tables=[
-            _conditions(name, over, named),
-            _curvatures(name, over, named),
-            _surface(name, over, named, CUTS if has_entropy else ()),
-        ],
-        figures=[_utility(name, over, named), *[_entropy(name, over, named)] * has_entropy],
-        numbers={"conditions hold": sum(curve.shape.conditions == "hold" for curve in curves)},
-    )
+    tables = [make(name, over, named) for make in (_conditions, _differences, _surface)]
+    figures = [_utility(name, over, named)]
+    if any(value is not None for curve in curves for value in _entropies(curve, CUTS[0])):
+        tables.append(_entropy_table(name, over, named))
+        figures.append(_entropy_figure(name, over, named))
+    holding = sum(curve.shape.conditions == "hold" for curve in curves)
+    return Exhibits(tables=tables, figures=figures, numbers={"conditions hold": holding})
 
 
 def _entropies(curve: UtilityCurve, cut: str) -> list[float | None]:
@@ -37,8 +41,8 @@ def _conditions(name: str, over: str, named: Named) -> Table:
         [
             slice_label(where),
             curve.grid[curve.peak],
-            *gap_cells(curve.shape.first_slope),
-            *gap_cells(curve.shape.last_slope),
+            curve.shape.first_slope.estimate,
+            curve.shape.last_slope.estimate,
             curve.shape.conditions,
         ]
         for where, curve in named
@@ -48,62 +52,76 @@ def _conditions(name: str, over: str, named: Named) -> Table:
         caption=(
             f"The best interior {over} on validation rows, and the slope of utility over the first "
             "and last steps on test rows. That best value is the unique optimum only where the "
-            "conditions hold: the first slope is positive, and the last slope and every second "
-            "difference are negative."
+            "conditions hold: by their intervals, the first slope is positive, and the last slope "
+            "and every second difference are negative."
         ),
         columns=[
             Column(heading="Slice"),
             Column(heading="Best"),
-            *gap_columns("First slope"),
-            *gap_columns("Last slope"),
+            Column(heading="First slope", style="signed"),
+            Column(heading="Last slope", style="signed"),
             Column(heading="Conditions"),
         ],
         rows=rows,
     )
 
 
-def _curvatures(name: str, over: str, named: Named) -> Table:
-    rows: list[Row] = [
-        [slice_label(where), value, *gap_cells(gap)]
-        for where, curve in named
-        for value, gap in zip(curve.grid[1:-1], curve.shape.curvatures, strict=True)
-    ]
+def _differences(name: str, over: str, named: Named) -> Table:
+    rows: list[Row] = []
+    for where, curve in named:
+        shape = curve.shape
+        terms = ["first slope", *(f"curvature at {at:g}" for at in curve.grid[1:-1]), "last slope"]
+        gaps = [shape.first_slope, *shape.curvatures, shape.last_slope]
+        rows += [
+            [slice_label(where), term, *gap_cells(gap)]
+            for term, gap in zip(terms, gaps, strict=True)
+        ]
     return Table(
-        name=f"{name}_curvature",
+        name=f"{name}_differences",
         caption=(
-            f"Second differences of utility at each interior {over}, scaled as second derivatives. "
-            "A concave curve has them all negative."
+            f"End slopes of utility, and its curvature at each interior {over}: the second "
+            "difference, scaled as a second derivative."
         ),
-        columns=[
-            Column(heading="Slice"),
-            Column(heading=over.capitalize()),
-            *gap_columns("Second difference"),
-        ],
+        columns=[Column(heading="Slice"), Column(heading="Term"), *gap_columns("Estimate")],
         rows=rows,
     )
 
 
-def _surface(name: str, over: str, named: Named, cuts: tuple[str, ...]) -> Table:
-    rows: list[Row] = []
-    for where, curve in named:
+def _by_point(over: str, named: Named, headings: list[str], values: Values) -> dict[str, Any]:
+    """A table's columns and rows, from each curve's list of values for each heading."""
+    columns = [Column(heading="Slice"), Column(heading=over.capitalize())]
+    return {
+        "columns": columns + [Column(heading=heading, style="number") for heading in headings],
+        "rows": [
+            [slice_label(where), *point]
+            for where, curve in named
+            for point in zip(curve.grid, *values(curve), strict=True)
+        ],
+    }
+
+
+def _surface(name: str, over: str, named: Named) -> Table:
+    def values(curve: UtilityCurve) -> list[list[float | None]]:
         terms = curve.mean_terms()
-        values = [*terms.tolist(), curve.weights.utility(*terms).tolist()]
-        values += [_entropies(curve, cut) for cut in cuts]
-        rows += [[slice_label(where), *point] for point in zip(curve.grid, *values, strict=True)]
+        return [*terms.tolist(), curve.weights.utility(*terms).tolist()]
+
     weights = named[0][1].weights
-    headings = ["Silhouette", "Margin", "Error", "Utility", *(f"Entropy, {cut}" for cut in cuts)]
     return Table(
         name=f"{name}_surface",
         caption=(
             f"Utility is {weights.silhouette:g} × silhouette + {weights.margin:g} × margin − "
             f"{weights.error:g} × error. Each is a mean over seeds and test rows."
         ),
-        columns=[
-            Column(heading="Slice"),
-            Column(heading=over.capitalize()),
-            *(Column(heading=heading, style="number") for heading in headings),
-        ],
-        rows=rows,
+        **_by_point(over, named, ["Silhouette", "Margin", "Error", "Utility"], values),
+    )
+
+
+def _entropy_table(name: str, over: str, named: Named) -> Table:
+    headings = [cut.capitalize() for cut in CUTS]
+    return Table(
+        name=f"{name}_entropy",
+        caption=_ENTROPY,
+        **_by_point(over, named, headings, lambda curve: [_entropies(curve, cut) for cut in CUTS]),
     )
 
 
@@ -127,7 +145,7 @@ def _utility(name: str, over: str, named: Named) -> Figure:
     return Figure(
         name=f"{name}_utility",
         caption=f"Utility on test rows less its value at {start}, with 95% intervals.",
-        kind="lines",
+        kind="points",
         x_label=over,
         y_label="gain in utility",
         panels=[
@@ -137,28 +155,23 @@ def _utility(name: str, over: str, named: Named) -> Figure:
     )
 
 
-def _entropy(name: str, over: str, named: Named) -> Figure:
+def _entropy_figure(name: str, over: str, named: Named) -> Figure:
     def across(cut: str) -> dict[str, list[Series]]:
         return _by_dataset(
             named,
             lambda label, curve: Series(
-                label=label, x=[f"{value:g}" for value in curve.grid], y=_entropies(curve, cut)
+                label=", ".join(filter(None, [cut, label])),
+                x=[f"{value:g}" for value in curve.grid],
+                y=_entropies(curve, cut),
             ),
         )
 
-    by_cut = {cut: across(cut) for cut in CUTS}
+    halves, checkerboard = map(across, CUTS)
     return Figure(
         name=f"{name}_entropy",
-        caption=(
-            "Entanglement entropy over its maximum, across the two halves of the register and "
-            "across its even and odd qubits (checkerboard)."
-        ),
+        caption=_ENTROPY,
         kind="heatmap",
         x_label=over,
         y_label="entropy over its maximum",
-        panels=[
-            Panel(title=f"{dataset}, {cut}", series=by_cut[cut][dataset])
-            for dataset in by_cut[CUTS[0]]
-            for cut in CUTS
-        ],
+        panels=[Panel(title=title, series=halves[title] + checkerboard[title]) for title in halves],
     )
