@@ -8,9 +8,19 @@ metric: nrmse
 parity: {max_width: 160, trials: 12, tuning_seeds: [1], refit: true, washout: 50}
 
 arms:
-  # Its size is fixed, so that the cost is known. The rest is tuned in simulation.
   photonic:
-    {role: quantum, model: photonic, n_modes: 12, copies: 2, depth: 1, window: 10, averages: 0, block: 20}
+    role: quantum
+    model: photonic
+    # The size is fixed, so that the cost is known.
+    n_modes: 12
+    copies: 2
+    depth: 1
+    # Exact simulation favours gains so small that shot noise drowns the signal.
+    gain: 0.1
+    feedback: 0.3
+    window: 10
+    averages: 0
+    block: 20
   polynomial: {role: classical, model: polynomial}
   linear: {role: classical, model: linear}
 

@@ -68,7 +68,7 @@ def _score_table(name: str, evidence: "Evidence", runs: "list[DeviceRun]") -> Ta
         caption=f"Mean test {metric.label} of four readouts, fitted on the same rows. The ideal "
         "sampler draws as many counts as the device kept. The control is a linear readout of the "
         "inputs. A lift above 1 means that the device beats the control. Unexplained is the device "
-        f"error that shot noise does not account for, as a {metric.gap_label} to the ideal sampler.",
+        f"error beyond shot noise, as a {metric.gap_label} to the ideal sampler.",
         columns=[
             *_RUN,
             *map(_number, _READOUTS.values()),

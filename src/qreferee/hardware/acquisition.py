@@ -41,7 +41,7 @@ def measurement(journal: Journal, request: Request) -> Measurement:
 
 @contextmanager
 def acquired(study: Study, order: Order, requests: list[Request]) -> Iterator[Journal]:
-    """A journal with all their counts. A rehearsal's is thrown away, so it never passes for real."""
+    """A journal with all their counts. A rehearsal's is thrown away, never to pass for real."""
     requests = list({request.key: request for request in requests}.values())
     if order.rehearsal:
         with tempfile.TemporaryDirectory(prefix="qreferee-") as folder:

@@ -59,7 +59,7 @@ def post_select(trajectory: Trajectory, histograms: list[Histogram]) -> np.ndarr
 
 
 def leaky_states(weights: np.ndarray, leak: float) -> np.ndarray:
-    """s_t from the uniform state, given counts or probabilities. An empty step leaves s as it is."""
+    """s_t from the uniform state, given counts or probabilities. An empty step holds it."""
     totals = weights.sum(axis=1)
     states = np.empty(weights.shape)
     state = np.full(weights.shape[1], 1 / weights.shape[1])
