@@ -3,7 +3,7 @@ import pytest
 
 @pytest.fixture(autouse=True)
 def cloud(monkeypatch, tmp_path):
-    """Perceval's default address is the real service, so every test here has a server of its own."""
+    """Perceval's default address is the real service, so each test has a server of its own."""
     (tmp_path / "perceval").mkdir()
     monkeypatch.setenv("PCVL_PERSISTENT_PATH", str(tmp_path / "perceval"))
 

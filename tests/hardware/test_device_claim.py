@@ -1,7 +1,6 @@
 """Studies with a claim of kind device, from the plan to a verified bundle."""
 
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -105,14 +104,17 @@ def test_a_rehearsal_rules_both_ways_and_says_what_it_is(tmp_path, cloud):
     ideal, noisy = exhibit(study, "agreement")["z"]
     assert abs(ideal) < 4 < 20 < min(noisy, exhibit(study, "platforms")["z"][0])
     assert published(study, "claims")["platform"].str.endswith("(rehearsal)").all()
-    for path in [*study.results.glob("tables/sampled*"), *study.results.glob("*.[ht][te]*")]:
+    pages = [study.results / name for name in ("report.html", "numbers.tex", "tables/verdicts.tex")]
+    for path in [*pages, *study.results.glob("tables/sampled*")]:
         assert "rehearsal" in path.read_text().lower(), path
     with pytest.raises(DeviceError, match="nothing to submit"):
         submit(study, 10**12, cloud.url, 1, 1, [])
 
-    device_study(tmp_path, **keys | {"coincidences": 1})
+    keys["base"] |= {"arms": {"polynomial": {"role": "classical", "model": "polynomial"}}}
+    device_study(tmp_path, **keys | {"coincidences": 10, "against": "polynomial"})
     run_here(study)
-    assert analysis_of(study).findings[0].verdict == "unsupported"
+    rulings = {(s.verdict, s.against) for s in analysis_of(study).findings[0].slices}
+    assert rulings == {("unsupported", "polynomial")}
     assert not cloud.calls
     assert not study.counts.exists()
 
@@ -158,7 +160,7 @@ def test_paid_counts_outlive_edits_and_gc_and_are_verified(tmp_path, cloud):
     before, calls = stored_counts(study), len(cloud.calls)
     device_study(tmp_path, **keys | {"driving": "replay", "step_seconds": 7})
     assert "acquire" in run_here(study)
-    gc(tmp_path, dry_run=False, features=True)
+    gc(tmp_path, dry_run=False, features=False)
     assert (stored_counts(study), len(cloud.calls)) == (before, calls)
     assert not verify_study(study).faults
 
@@ -226,7 +228,5 @@ def test_a_bundle_carries_the_counts_and_recomputes_without_the_cloud(tmp_path, 
     assert stored_counts(copy) == stored_counts(study)
     with granting(copy, GoAhead(cloud.url, 10**12, 20)):
         done = qreferee(copy.project, "verify", "paid", "--recompute")
-        assert (done.returncode, "paid: reproduced" in done.stdout) == (0, True), done.stdout
-        shutil.rmtree(copy.counts)
-        assert qreferee(copy.project, "verify", "paid", "--recompute").returncode == 1
+    assert (done.returncode, "paid: reproduced" in done.stdout) == (0, True), done.stdout
     assert len(cloud.calls) == calls

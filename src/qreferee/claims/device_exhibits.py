@@ -66,9 +66,10 @@ def _score_table(name: str, evidence: "Evidence", runs: "list[DeviceRun]") -> Ta
     return Table(
         name=f"{name}_scores",
         caption=f"Mean test {metric.label} of four readouts, fitted on the same rows. The ideal "
-        "sampler draws as many counts as the device kept. The control is a linear readout of the "
-        "inputs. A lift above 1 means that the device beats the control. Unexplained is the device "
-        f"error beyond shot noise, as a {metric.gap_label} to the ideal sampler.",
+        "sampler is the median of repeated draws of as many counts as the device kept. The control "
+        "is a linear readout of the inputs. A lift above 1 means that the device beats the "
+        "control. Unexplained is the device error beyond shot noise, as a "
+        f"{metric.gap_label} to the ideal sampler.",
         columns=[
             *_RUN,
             *map(_number, _READOUTS.values()),

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-REPEATS = 20
+REPEATS = 21
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from typing import Any, Literal
 import pyarrow as pa
 
 from qreferee.hardware.request import Histogram, Request
+from qreferee.hardware.service import JOB_ID
 from qreferee.hardware.stitching import Piece
 from qreferee.store.artifacts import read_artifact, read_provenance, write_artifact
 from qreferee.store.counts import count_files, irreplaceable
@@ -38,6 +39,11 @@ class Attempt:
     event: int = 0
     job_id: str = ""
     returned: int = 0
+
+    def __post_init__(self) -> None:
+        # A journal may come in a stranger's bundle.
+        if self.job_id and not JOB_ID.fullmatch(self.job_id):
+            raise ValueError("not a job id")
 
     @property
     def name(self) -> str:

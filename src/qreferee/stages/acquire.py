@@ -59,6 +59,12 @@ class _Drive:
         predictions = cell.rows.decide(cell.test_scores(features, penalty))
         return cell.metric.outcomes(predictions, cell.rows.target[cell.rows.test])
 
+    def median(self, draws: list[np.ndarray]) -> np.ndarray:
+        """The outcomes with the median score. A mean would follow the rare readout that fails."""
+        rows = self.cell.rows
+        scores = self.cell.metric.score(np.array(draws), rows.target[rows.test])
+        return draws[np.argsort(scores, kind="stable")[len(draws) // 2]]
+
 
 def _summed(distances: Iterator[agreement.Distance]) -> list[float]:
     return np.sum([[*asdict(distance).values()] for distance in distances], axis=0).tolist()
@@ -98,7 +104,7 @@ def _rows(drive: _Drive, measured: dict[str, list[Measurement]]) -> Iterator[dic
             "platform": platform,
             "addresses": " ".join(sorted(set().union(*(m.addresses for m in measured[platform])))),
             "device": drive.outcomes(drive.features(counts)),
-            "ideal": np.mean(ideal_outcomes, axis=0),
+            "ideal": drive.median(ideal_outcomes),
             "steps": sum(map(len, counts)),
             "events": sum(member.events for member in measured[platform]),
             "kept": sum(int(member.sum()) for member in counts),
