@@ -7,7 +7,7 @@ export PYTHONPATH := $(CURDIR)/src
 # Named after what they install, so that copying or touching files installs nothing again.
 INSTALLED := .venv/installed-$(firstword $(shell cat pyproject.toml constraints.txt | cksum))
 
-.PHONY: run test test-long lint bench pins
+.PHONY: run test test-long test-slurm lint bench pins
 
 run: $(INSTALLED)
 	$(VENV_PYTHON) -m qreferee run quickstart
@@ -17,6 +17,9 @@ test: $(INSTALLED)-test
 
 test-long: $(INSTALLED)-test
 	$(VENV_PYTHON) -m pytest -m long
+
+test-slurm: $(INSTALLED)-test $(INSTALLED)-slurm
+	tests/slurm/one_node.sh $(VENV_PYTHON) -m pytest tests/slurm
 
 lint: $(INSTALLED)-test
 	$(VENV_PYTHON) -m ruff check .

@@ -6,3 +6,5 @@ ignore-incomplete: true
 # qreferee holds its own lock on each study, which cannot go stale.
 nolock: true
 scheduler: greedy
+# The rule that holds the cloud token runs within Snakemake's own process.
+force-use-threads: true

@@ -1,7 +1,16 @@
+import sys
+
 from snakemake.cli import get_argument_parser
 
 from qreferee.names import NAME_PATTERN
-from qreferee.running.wiring import Wiring, is_launched, open_runs, qreferee_command, study_names
+from qreferee.running.wiring import (
+    Wiring,
+    is_launched,
+    open_jobs,
+    open_runs,
+    qreferee_command,
+    study_names,
+)
 
 DEFAULT_STUDY = "quickstart"
 ARTIFACT = "results/{{study}}/artifacts/{name}/{{key}}.parquet"
@@ -12,13 +21,14 @@ ONLY_LOOKING = ("dryrun", "dag", "rulegraph", "summary", "lint", "list_rules", "
 # Only the studies among them are planned, locked and repaired.
 asked = get_argument_parser().parse_known_args()[0]
 targets = set(asked.targets or ["all"])
-wiring = Wiring(
-    open_runs(
+if workflow.is_main_process:
+    runs = open_runs(
         [*targets.intersection(study_names()), *[DEFAULT_STUDY] * ("all" in targets)],
-        main=workflow.is_main_process,
         dry=any(getattr(asked, option) for option in ONLY_LOOKING),
     )
-)
+else:
+    runs = open_jobs(job.wildcards_dict for job in asked.target_jobs)
+wiring = Wiring(runs)
 
 
 wildcard_constraints:
@@ -37,6 +47,13 @@ def outputs(job):
     """
     *stored, timings = (ARTIFACT.format(name=name) for name in job.outputs)
     return [*map(update, stored), timings]
+
+
+onstart:
+    # Snakemake's limit on jobs a second leaves a repeating timer behind for each finished job, and
+    # each tick weighs every ready job again. No option turns the limit off.
+    if not any(option.startswith("--max-jobs") for option in sys.argv):
+        workflow.scheduler.job_rate_limiter = None
 
 
 onsuccess:

@@ -1,7 +1,10 @@
 # One rule per stage in the plans: commit_seeds, materialize, prepare, tune, features, readout,
 # probe, analyse, format_tables, figures and report. A frozen plan brings its own stages.
 # An artifact's path holds the digest of its recipe, so file times say nothing: inputs are ancient.
-for stage, job in wiring.stages().items():
+stages = wiring.stages()
+acquiring = stages.pop("acquire", None)
+
+for stage, job in stages.items():
 
     rule:
         name:
@@ -19,6 +22,25 @@ for stage, job in wiring.stages().items():
             runtime=wiring.minutes,
         shell:
             "{params.command} </dev/null 2>&1"
+
+
+if acquiring:
+
+    # The one job that gets the cloud token, which must not appear in a command.
+    rule acquire:
+        localrule: True
+        input:
+            ancient(wiring.inputs),
+        output:
+            outputs(acquiring),
+        threads: 1
+        # Whether to ask the cloud again after a failure is for the user to decide.
+        retries: 0
+        resources:
+            mem_mb=wiring.memory_mb,
+            runtime=wiring.minutes,
+        run:
+            wiring.execute_with_token(wildcards)
 
 
 rule publish:

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -12,16 +13,20 @@ from qreferee.errors import RunError
 from qreferee.protocol.source import workflow_root
 from qreferee.running.progress import Progress
 from qreferee.running.run import Run
+from qreferee.running.slurm import slurm_options
 
 LAUNCHED = "QREFEREE_LAUNCHED"
-_POLL_SECONDS = 0.1
+_POLL_SECONDS, _SLOWEST_POLL_SECONDS = 0.5, 10
+# A large study or a slow file system is polled less often.
+_MOST_TIME_POLLING = 0.005
 _GRACE_SECONDS = 30
 _KEPT = "Finished jobs are kept for the next run."
 
 
 def launch(run: Run, cores: int, options: Sequence[str] = ()) -> None:
-    """Snakemake's own output goes to a log, unless the user passes it options."""
+    """Snakemake's own output goes to a log, unless it has options or runs on Slurm."""
     root, study = workflow_root(), run.study
+    options = slurm_options(options) or options
     command = [sys.executable, "-P", "-m", "snakemake", study.name]
     command += ["--snakefile", str(root / "Snakefile"), "--cores", str(cores)]
     command += ["--workflow-profile", str(root / "profiles" / "default"), *options]
@@ -36,7 +41,8 @@ def launch(run: Run, cores: int, options: Sequence[str] = ()) -> None:
         subprocess.Popen(
             command,
             cwd=study.project,
-            env={**os.environ, LAUNCHED: study.name},
+            # What -P does, for the Snakemake that starts each job on a node.
+            env={**os.environ, LAUNCHED: study.name, "PYTHONSAFEPATH": "1"},
             stdin=subprocess.PIPE,
             stderr=None if options else log_file,
             start_new_session=True,
@@ -44,9 +50,11 @@ def launch(run: Run, cores: int, options: Sequence[str] = ()) -> None:
     ):
         try:
             while snakemake.poll() is None:
+                start = time.perf_counter()
                 progress.update()
+                pause = (time.perf_counter() - start) / _MOST_TIME_POLLING
                 with suppress(subprocess.TimeoutExpired):
-                    snakemake.wait(_POLL_SECONDS)
+                    snakemake.wait(min(max(pause, _POLL_SECONDS), _SLOWEST_POLL_SECONDS))
         except KeyboardInterrupt:
             # Snakemake gets time to cancel what it has sent to a cluster.
             os.killpg(snakemake.pid, signal.SIGINT)

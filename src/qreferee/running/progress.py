@@ -12,7 +12,7 @@ from qreferee.store.jobs import TIMINGS
 
 class Progress:
     def __init__(self, run: Run) -> None:
-        self._study, self._pending = run.study, run.pending()
+        self._study, self._pending = run.study, {job.key: job for job in run.pending()}
         self._total = len(self._pending)
         self._console = Console(markup=False, highlight=False, soft_wrap=True)
         columns = (BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
@@ -22,6 +22,7 @@ class Progress:
             console=self._console,
             disable=not self._console.is_terminal,
             transient=True,
+            refresh_per_second=1,
         )
         self._task = self._bar.add_task("starting", total=self._total)
 
@@ -36,10 +37,10 @@ class Progress:
     def update(self) -> None:
         # A job writes its timings last, so one listing tells which jobs may have finished.
         timed = {path.stem for path in self._study.results.glob(f"artifacts/{TIMINGS}*/*")}
-        for job in [job for job in self._pending if job.key in timed]:
+        for job in [job for key, job in self._pending.items() if key in timed]:
             if not all(self._study.artifact(reference).exists() for reference in job.references):
                 continue
-            self._pending.remove(job)
+            del self._pending[job.key]
             done, what = self._total - len(self._pending), f"{job.stage} {job.label}".strip()
             self._bar.update(self._task, completed=done, description=what)
             if not self._console.is_terminal:

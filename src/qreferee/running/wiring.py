@@ -1,7 +1,9 @@
 """What the Snakefile asks of the package."""
 
+import json
 import os
 import shlex
+import subprocess
 import sys
 from collections.abc import Iterable
 from contextlib import ExitStack
@@ -14,10 +16,11 @@ from qreferee.running.launch import LAUNCHED, end_with_launcher
 from qreferee.running.lock import locked
 from qreferee.running.repair import begin
 from qreferee.running.run import Run, plan_run
-from qreferee.store.jobs import Job
-from qreferee.store.layout import Study, studies_in
+from qreferee.store.jobs import Job, Plan
+from qreferee.store.layout import Study, artifact_path, studies_in
 
 _PROJECT = Path()
+_TOKEN_VARIABLE = "PCVL_CLOUD_TOKEN"
 # Never closed: the system frees the locks when Snakemake ends.
 _LOCKS = ExitStack()
 
@@ -35,16 +38,25 @@ def is_launched() -> bool:
     return LAUNCHED in os.environ
 
 
-def open_runs(names: Iterable[str], main: bool, dry: bool) -> list[Run]:
-    """The runs that Snakemake is to schedule. On a cluster's node it is not the `main` process."""
+def open_jobs(wildcards: Iterable[dict[str, str]]) -> list[Run]:
+    """On a cluster's node: runs cut down to the jobs sent there, so that no plan is read."""
+    runs: dict[str, Run] = {}
+    with exit_on_error():
+        for sent in wildcards:
+            study = Study(_PROJECT, sent["study"])
+            freeze = json.loads((study.scratch / "freeze.json").read_bytes())
+            run = runs.setdefault(study.name, Run(study, Plan([]), freeze))
+            job_file = study.scratch / "jobs" / f"{sent['key']}.json"
+            run.plan.jobs.append(Job(**json.loads(job_file.read_bytes())))
+    return list(runs.values())
+
+
+def open_runs(names: Iterable[str], dry: bool) -> list[Run]:
+    """The runs that Snakemake is to schedule."""
     with exit_on_error():
         if is_launched():
-            if main:
-                end_with_launcher()
+            end_with_launcher()
             return [Run.saved(Study(_PROJECT, os.environ[LAUNCHED]))]
-        if not main:
-            studies = studies_in(_PROJECT, ".qreferee/*/")
-            return [Run.saved(s) for s in studies if (s.scratch / "freeze.json").exists()]
         studies = [Study(_PROJECT, name) for name in sorted(set(names))]
         if dry:
             return [plan_run(study) for study in studies]
@@ -60,6 +72,8 @@ class Wiring:
         self.runs = {run.study.name: run for run in runs}
         self._jobs = {(run.study.name, job.key): job for run in runs for job in run.plan.jobs}
         self._pending = {(run.study.name, job.key) for run in runs for job in run.pending()}
+        # Jobs inherit Snakemake's environment, and Slurm also stores it with each job's script.
+        self._token = os.environ.pop(_TOKEN_VARIABLE, "")
 
     def stages(self) -> dict[str, Job]:
         """One job of each stage, to shape that stage's rule."""
@@ -74,12 +88,21 @@ class Wiring:
         Publication reruns it after all, should that input come out with other values.
         """
         job = self._job(wildcards)
-        paths = map(self.runs[wildcards.study].study.artifact, job.inputs)
+        paths = _paths(wildcards.study, job.inputs)
         pending = (wildcards.study, job.key) in self._pending
-        return [str(path) for path in paths if pending or path.exists()]
+        return paths if pending else [path for path in paths if Path(path).exists()]
 
     def command(self, wildcards: Any) -> str:
         return shlex.join(self.runs[wildcards.study].command(self._job(wildcards)))
+
+    def execute_with_token(self, wildcards: Any) -> None:
+        subprocess.run(
+            self.runs[wildcards.study].command(self._job(wildcards)),
+            env=os.environ | {_TOKEN_VARIABLE: self._token},
+            stdin=subprocess.DEVNULL,
+            stderr=subprocess.STDOUT,
+            check=True,
+        )
 
     def memory_mb(self, wildcards: Any, attempt: int) -> int:
         """Twice the estimate, and as much again on each retry."""
@@ -90,6 +113,16 @@ class Wiring:
         return attempt * (5 + ceil(self._job(wildcards).seconds / 15))
 
     def artifacts(self, name: str) -> list[str]:
-        """Every artifact of a study, since Snakemake rebuilds only what a target lists."""
-        run = self.runs.get(name)
-        return [str(run.study.artifact(ref)) for ref in run.plan.artifacts] if run else []
+        """An artifact of every job, since Snakemake rebuilds only what a target lists.
+
+        It is a missing one if there is any. To list all would slow a large study's start.
+        """
+        if not (run := self.runs.get(name)):
+            return []
+        outputs = (_paths(name, job.references) for job in run.plan.jobs)
+        return [next((p for p in paths if not Path(p).exists()), paths[0]) for paths in outputs]
+
+
+def _paths(name: str, references: list[str]) -> list[str]:
+    results = Study(_PROJECT, name).results
+    return [f"{results}/{artifact_path(reference)}" for reference in references]

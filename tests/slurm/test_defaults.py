@@ -1,0 +1,74 @@
+"""Which settings Snakemake ends up with. Slurm's commands are stand-ins here."""
+
+import pytest
+
+from qreferee.errors import RunError
+from qreferee.running import slurm
+from qreferee.running.slurm import slurm_options
+
+SLURM = ["--executor", "slurm"]
+
+
+@pytest.fixture(autouse=True)
+def site(tmp_path, monkeypatch):
+    """Returns what sets the text of `scontrol show config`."""
+
+    def configure(text=""):
+        for name in ("sbatch", "scontrol"):
+            (tmp_path / name).write_text(f"#!/bin/sh\necho '{text}'\n")
+            (tmp_path / name).chmod(0o755)
+
+    configure()
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    monkeypatch.delenv("SNAKEMAKE_PROFILE", raising=False)
+    (tmp_path / "mine.yaml").write_text("executor: slurm\nrestart-times: 7\n")
+    return configure
+
+
+def settings(*options):
+    pytest.importorskip("snakemake_executor_plugin_slurm")
+    from snakemake.cli import parse_args
+
+    return parse_args(slurm_options(options))[1]
+
+
+@pytest.mark.parametrize("options", [[], ["-n"], ["--profile", "mine.yaml", "-e", "local"]])
+def test_a_local_run_gets_no_cluster_defaults(options):
+    assert slurm_options(options) is None
+
+
+def test_options_beat_profiles_which_beat_the_defaults(monkeypatch):
+    default = settings(*SLURM, "--jobs", "9")
+    assert (default.jobs, default.retries, default.latency_wait) == (9, 2, 60)
+    own = settings("--profile", "mine.yaml")
+    assert (own.executor, own.retries, own.latency_wait) == ("slurm", 7, 60)
+    assert settings("--profile", "mine.yaml", "--retries", "0").retries == 0
+    monkeypatch.setenv("SNAKEMAKE_PROFILE", "mine.yaml")
+    assert settings().retries == 7
+    assert settings(*SLURM, "--profile", "none").retries == 2
+
+
+@pytest.mark.parametrize(
+    ("age", "storage", "command"),
+    [(300, "slurmdbd", "squeue"), (60, "slurmdbd", "sacct"), (60, "none", "squeue")],
+)
+def test_accounting_is_asked_only_where_the_queue_forgets_too_soon(site, age, storage, command):
+    site(f"AccountingStorageType = accounting_storage/{storage}\nMinJobAge   = {age} sec")
+    assert settings(*SLURM).slurm_status_command == command
+    assert settings(*SLURM, "--slurm-status-command", "squeue").slurm_status_command == "squeue"
+
+
+def test_what_is_missing_is_named(monkeypatch):
+    with pytest.raises(RunError, match="no Snakemake profile 'absent'"):
+        slurm_options(["--profile", "absent"])
+    monkeypatch.setattr(slurm, "find_spec", lambda name: None)
+    with pytest.raises(RunError, match=r"pip install 'qreferee\[slurm\]'"):
+        slurm_options(SLURM)
+    monkeypatch.setattr(slurm, "find_spec", lambda name: True)
+    monkeypatch.setattr("sys.executable", "/my python/bin/python")
+    with pytest.raises(RunError, match="no spaces"):
+        slurm_options(SLURM)
+    monkeypatch.setenv("PATH", "")
+    with pytest.raises(RunError, match="login node"):
+        slurm_options(SLURM)
