@@ -42,6 +42,14 @@ def test_main_effects_alone_are_no_interaction():
     assert finding.exhibits.numbers["unclear slices"] == 4
 
 
+def test_a_negative_interaction_is_unsupported_and_pointed_out():
+    finding = findings(world(additive(lambda _: -0.08), **study()))["both"]
+    assert finding.verdict == "unsupported"
+    assert finding.remarks[1].startswith(
+        "At coupling 0.5 and 1, the pooled interaction is negative"
+    )
+
+
 def test_opposite_interactions_are_mixed_although_they_cancel():
     finding = findings(world(additive(lambda rank: 0.1 if rank == 6 else -0.1), **study()))["both"]
     assert finding.verdict == "mixed"

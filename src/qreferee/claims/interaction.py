@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from pydantic import AfterValidator, Field
 
-from qreferee.claims.claim import Contrast, slice_label
+from qreferee.claims.claim import Contrast, listed, slice_label
 from qreferee.claims.coupling_grid import Square, mean_contrast, utility_exhibits
 from qreferee.claims.pairing import ArmClaim, ArmNames, check_arm_names
 from qreferee.claims.slicing import Row, gap_cells
@@ -141,6 +141,11 @@ class Interaction(ArmClaim):
             finding.sentence = f"The claim that {statement} is mixed: by slice, {apart.reason}."
         tally = ", ".join(f"{counts[sign]} {sign}" for sign in _SIGNS)
         finding.remarks = [f"Signs of the interaction by slice, after adjustment: {tally}."]
+        if below := [f"{c.where['coupling']:g}" for c in contrasts if self._sign(c) == "negative"]:
+            finding.remarks.append(
+                f"At coupling {listed(below)}, the pooled interaction is negative: "
+                f"{self.policies[1]} observables gain less than they do without coupling."
+            )
         return finding
 
     def _tables(
