@@ -211,7 +211,8 @@ def test_kill_between_submitting_and_collecting(tmp_path, cloud):
             assert TOKEN not in pd.read_parquet(path).to_csv(), path
 
 
-def test_a_bundle_carries_the_counts_and_recomputes_without_the_cloud(tmp_path, cloud):
+@pytest.mark.parametrize("options", [[], pytest.param(["--recompute"], marks=pytest.mark.long)])
+def test_a_bundle_carries_the_counts_and_verifies_without_the_cloud(options, tmp_path, cloud):
     study = device_study(tmp_path / "author")
     freeze(study)
     pay(study, cloud)
@@ -227,6 +228,6 @@ def test_a_bundle_carries_the_counts_and_recomputes_without_the_cloud(tmp_path, 
         archive.extractall(copy.project)
     assert stored_counts(copy) == stored_counts(study)
     with granting(copy, GoAhead(cloud.url, 10**12, 20)):
-        done = qreferee(copy.project, "verify", "paid", "--recompute")
-    assert (done.returncode, "paid: reproduced" in done.stdout) == (0, True), done.stdout
+        done = qreferee(copy.project, "verify", "paid", *options)
+    assert (done.returncode, "paid: reproduced" in done.stdout) == (0, bool(options)), done.stdout
     assert len(cloud.calls) == calls

@@ -59,7 +59,7 @@ def shot_summary(run: Run, journal: "Journal") -> str:
     if journal.attempts:
         lines.append(f"Earlier runs asked for {journal.charged:,} shots, which a budget includes.")
     lines += [
-        f"Not yet collected: {attempt.name!r}, which is {attempt.state!r}."
+        f"The job {attempt.name!r} {'is not yet collected' if attempt.job_id else 'is in doubt'}."
         for attempt in journal.attempts
         if attempt.is_open
     ]
