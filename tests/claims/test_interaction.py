@@ -81,10 +81,10 @@ def test_the_best_coupling_is_chosen_on_validation_rows_and_falls_with_its_price
     gains = {"coupling 0.5": 0.06, "coupling 1": 0.09}
     for spelling, gain in gains.items():
         evidence.ledger.loc[evidence.ledger["variant"].str.contains(spelling), "score"] += gain
-    rows = [row for row in table(findings(evidence)["both"], "best_coupling") if row[1] == "fixed"]
+    rows = [row for row in table(findings(evidence)["both"], "best_coupling") if "fixed" in row[0]]
     # Ranks 6 and 12 take one and two layers of time 1, so T is 1.5 times the coupling.
-    assert [(row[3], row[4]) for row in rows] == [(1, 1.5), (0.5, 0.75), (0, 0)]
-    assert np.ravel([row[2] for row in rows]) == pytest.approx([0, 0.04, 0.04, 0.08, 0.08, 0.2])
+    assert [(row[2], row[3]) for row in rows] == [(1, 1.5), (0.5, 0.75), (0, 0)]
+    assert [row[1] for row in rows] == pytest.approx([0.04, 0.08, 0.2])
     # On test rows no coupling gains anything, so its utility is its cost.
     assert rows[0][-1] == pytest.approx(-0.04 * 1.5, abs=0.015)
 
@@ -97,7 +97,7 @@ def test_in_regression_the_interaction_is_one_of_log_errors():
     finding = findings(world(error, metric="rmse", **study()))["both"]
     assert finding.verdict == "supported"
     assert finding.slices[0].estimate == pytest.approx(0.2, abs=0.03)
-    assert table(finding, "best_coupling")[0][3] == 0.5
+    assert table(finding, "best_coupling")[0][2] == 0.5
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from qreferee.claims.claim import listed, slice_label
 from qreferee.claims.pairing import Pairing
-from qreferee.claims.slicing import gap_cells, gap_series
+from qreferee.claims.slicing import gap_cells, gap_columns, gap_series, telling
 from qreferee.findings import Column, Figure, Panel, Table
 from qreferee.statistics.comparison import Gap
 
@@ -16,7 +16,6 @@ class Stressed:
     pairing: Pairing
     channel: str
     strength: float
-    score: float
     gap: Gap
     shift: Gap
     correlation: float | None
@@ -34,25 +33,20 @@ def channel_table(
         "arms alone.",
         columns=[
             Column(heading="Slice"),
-            Column(heading="Channel"),
             Column(heading="Strength", style="number"),
-            Column(heading="Score", style="number"),
-            Column(heading="Error shift", style="signed", digits=4),
-            Column(heading="95% interval", style="interval", digits=4),
+            *gap_columns("Error shift"),
             Column(heading="Place", style="integer"),
             Column(heading="Rank correlation", style="number", digits=2),
         ],
         rows=[
             [
-                slice_label(s.pairing.where),
-                s.channel.replace("_", " "),
+                f"{slice_label(where)}, {s.channel.replace('_', ' ')}",
                 s.strength,
-                s.score,
                 *gap_cells(s.shift),
                 s.place,
                 s.correlation,
             ]
-            for s in stressed
+            for s, where in zip(stressed, telling([s.pairing.where for s in stressed]), strict=True)
         ],
     )
 

@@ -134,7 +134,6 @@ class ChannelStress(PairedClaim):
                         pairing,
                         channel,
                         strength,
-                        score=float(scores[1, 0]),
                         gap=evidence.contrast(dataset, [1, -1], [noisy[own], clean[own]]),
                         shift=evidence.contrast(dataset, [-1, 1], [noisy[own], clean[own]]),
                         correlation=float(np.corrcoef(places)[0, 1]) if ordered else None,

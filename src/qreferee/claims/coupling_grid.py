@@ -81,10 +81,10 @@ def _priced(
     intervals = [[0.0, 0.0], *([gap.ci_low, gap.ci_high] for gap in gaps)]
     rows: list[Row] = []
     for regime in best_settings(merits, times, beta.low, beta.high):
-        best, prices = regime.setting, [regime.beta_low, regime.beta_high]
-        net = [float(utility(gains, times, price)[best]) for price in prices]
-        chosen = [couplings[best], times[best], gains[best]]
-        rows.append([dataset, policy, [*prices], *chosen, [*intervals[best]], *net])
+        best, price = regime.setting, regime.beta_high
+        chosen = [price, couplings[best], times[best], gains[best]]
+        net = float(utility(gains, times, price)[best])
+        rows.append([f"{dataset}, {policy}", *chosen, [*intervals[best]], net])
     series = [
         Series(label=f"β = {price:g}", x=[*couplings], y=utility(gains, times, price).tolist())
         for price in np.linspace(beta.low, beta.high, 3)
@@ -106,17 +106,15 @@ def utility_exhibits(
     )
     table = Table(
         name=f"{name}_best_coupling",
-        caption="The best coupling at each price β, chosen on validation rows and scored on test "
-        f"rows. {defined}",
+        caption=f"The best coupling as the price β rises from {beta.low:g}, chosen on validation "
+        f"rows and scored on test rows. {defined}",
         columns=[
-            Column(heading="Data set"),
-            Column(heading="Policy"),
-            Column(heading="Range of β", style="interval", digits=4),
+            Column(heading="Data set and policy"),
+            Column(heading="β up to", style="number", digits=4),
             Column(heading="Best coupling", style="number", digits=2),
             Column(heading="T", style="number", digits=2),
             *gap_columns("Gap"),
-            Column(heading="Utility, least β", style="signed"),
-            Column(heading="Utility, most β", style="signed"),
+            Column(heading="Utility at that β", style="signed"),
         ],
         rows=[row for rows, _ in priced for row in rows],
     )
