@@ -4,6 +4,8 @@ This command, its exit status and the job file are all that a later qreferee nee
 archive.
 """
 
+import atexit
+import gc
 import json
 import os
 import sys
@@ -48,6 +50,10 @@ def execute(study: Study, job: Job, user_folder: Path) -> None:
 
 def main(name: str, job_file: str, user_folder: str) -> None:
     os.environ.update(dict.fromkeys(_THREAD_LIMITS, "1"))
+    # Importing the libraries makes objects that never die. Scanning them, then and at exit, would
+    # take a quarter of a short job.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     with exit_on_error():
         job = Job(**json.loads(Path(job_file).read_bytes()))
         try:
