@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.linear_model import Ridge
-from sklearn.metrics import balanced_accuracy_score
+from sklearn.metrics import accuracy_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from support.projects import TINY, analysis_of, published, run_here, write_study
@@ -24,7 +24,7 @@ ARMS = TINY["arms"] | {
 
 @pytest.fixture(scope="module")
 def study(tmp_path_factory):
-    study = write_study(tmp_path_factory.mktemp("project"), arms=ARMS)
+    study = write_study(tmp_path_factory.mktemp("project"), arms=ARMS, metric="accuracy")
     run_here(study)
     return study
 
@@ -57,7 +57,7 @@ def test_a_score_can_be_rebuilt_by_hand_from_the_artifacts(study):
         Ridge(len(train) * cell["penalty"]),
     ).fit(z_train / divisor, np.eye(10)[train["target"].astype(int)])
     predicted = model.predict(z_test / divisor).argmax(axis=1)
-    assert cell["score"] == pytest.approx(balanced_accuracy_score(test["target"], predicted))
+    assert cell["score"] == pytest.approx(accuracy_score(test["target"], predicted))
 
 
 def test_every_arm_has_the_same_trials_and_keeps_its_best(study):
@@ -86,7 +86,7 @@ def test_a_copy_does_no_job_and_a_new_threshold_only_analysis(study, tmp_path):
     copy = Study(shutil.copytree(study.project, tmp_path / "a copy"), study.name)
     assert run_here(copy) == []
     claims = {"renamed": TINY["claims"]["advantage"] | {"min_effect": 0.9}}
-    write_study(copy.project, arms=ARMS, claims=claims)
+    write_study(copy.project, arms=ARMS, metric="accuracy", claims=claims)
     assert run_here(copy) == ["analyse", "format_tables", "figures", "report"]
     assert published(copy, "claims")["verdict"].item() == "unsupported"
     assert not (copy.results / "figures/advantage_gaps.pdf").exists()

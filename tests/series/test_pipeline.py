@@ -242,7 +242,7 @@ def test_a_transformer_that_looks_ahead_is_refused(tmp_path):
     )
     mine = {"role": "quantum", "model": "transformer", "code": "mine.py:ahead"}
     kept = {"photonic": mine, "linear": FORECAST["arms"]["linear"]}
-    with pytest.raises(ModelError, match="change when later steps do"):
+    with pytest.raises(ModelError, match="change when later rows do"):
         run_here(write_study(tmp_path, base=FORECAST, arms=kept))
 
 

@@ -45,7 +45,8 @@ def _weak_rivals(evidence: Evidence, dataset: str) -> Iterator[str]:
         for arm in rivals:
             for rival in counterparts(experiment, dataset, linear, arm):
                 score = evidence.mean(dataset, rival)
-                if rival.model != "linear" and rival.search and sign * score < sign * baseline:
+                tunable = rival.search or rival.declaration.search
+                if rival.model != "linear" and tunable and sign * score < sign * baseline:
                     yield f"{rival.name} at {score:.3g} against {baseline:.3g}"
 
 

@@ -50,6 +50,13 @@ def parity_audits(
             f"The number of trials was not {parity.trials}",
         ),
         _audit(
+            "tuned rivals",
+            cells,
+            cells["variant"].map({name: v.is_untuned_rival for name, v in by_name.items()}),
+            "No rival had all its usual parameters fixed.",
+            "All the usual parameters were fixed, so trials tuned nothing",
+        ),
+        _audit(
             "same width",
             matched,
             width != limit if parity.width else width > limit,

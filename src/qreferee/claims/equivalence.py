@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from qreferee.claims.claim import Contrast, listed
+from qreferee.claims.claim import Claim, Contrast, listed
 from qreferee.claims.pairing import PairedClaim
+from qreferee.evaluation.experiment import Experiment
 from qreferee.findings import Finding
 from qreferee.statistics.verdicts import equivalence_ruling
 
@@ -15,6 +16,11 @@ if TYPE_CHECKING:
 
 class Equivalence(PairedClaim):
     margin: float = Field(gt=0, description="Gaps within plus or minus this do not matter.")
+
+    def check(self, experiment: Experiment) -> None:
+        super().check(experiment)
+        if self.alpha != Claim.model_fields["alpha"].default:
+            raise ValueError("alpha: equivalence is always judged on the 90% interval")
 
     def contrasts(self, name: str, evidence: "Evidence") -> list[Contrast]:
         """A slice for each rival, since a gap in either direction counts."""

@@ -99,4 +99,5 @@ class Evidence:
     def failed_audits(self, dataset: str, variants: Sequence[Variant]) -> list[str]:
         """The parity audits that these variants fail among themselves."""
         audits = parity_audits(self.cells_of(dataset, *variants), variants, self.experiment.parity)
-        return [audit.name for audit in audits if not audit.passed]
+        naive = ["no naive arm"] * any(variant.naive for variant in variants)
+        return [audit.name for audit in audits if not audit.passed] + naive

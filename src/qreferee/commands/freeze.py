@@ -28,7 +28,7 @@ def _announce(study: Study, made: Freeze) -> None:
     for name, data in made.record["data"].items():
         used = data["used_in_drafts"]
         overlap = (
-            f"Overlap: drafts already used {used:,} of them"
+            f"Overlap: drafts or other studies already used {used:,} of them"
             if used
             else "No draft recorded here used any"
         )

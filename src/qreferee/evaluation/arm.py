@@ -103,6 +103,8 @@ class Arm(Strict):
                 raise ValueError(f"'{key}' may be fixed, swept or searched, but only one of these")
             if model.model_config["extra"] == "forbid" and key not in (*known, "policy"):
                 raise ValueError(unknown("key", key, [*known, *Arm.model_fields]))
+        for axis in sorted(self.sweep.keys() & {"dataset", "rank"}):
+            raise ValueError(f"sweep: '{axis}' names an axis that all arms share. Use another name")
         for policy in self.sweep.get("policy", []):
             if policy not in get_args(PolicyName):
                 raise ValueError(unknown("policy", policy, get_args(PolicyName)))

@@ -56,6 +56,7 @@ class Batch:
             row_ids=table["row_id"].to_numpy(),
             part=np.asarray(table["part"].to_numpy(), dtype=str),
             classifies=self.metric.classifies,
+            balanced=self.metric.name == "balanced_accuracy",
             present=table["present"].to_numpy() if "present" in table.column_names else None,
         ).at_rank(rank)
 

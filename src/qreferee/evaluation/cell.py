@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from qreferee.errors import ModelError
+from qreferee.evaluation.balance import balanced_predictions
 from qreferee.evaluation.metrics import Metric
 from qreferee.evaluation.parity import width_fault
 from qreferee.evaluation.policies import SELECTORS, Pool, Selection
@@ -99,7 +100,27 @@ class Cell:
         features = self.extended(checked(mapped, len(self.rows.z)), setting)
         if fault := width_fault(self.variant, features.shape[1]):
             raise ModelError(f"it returned {features.shape[1]} columns, but {fault}")
+        model = self.variant.typical_model
+        if model.files() and model.reads == "inputs" and "test" in self.rows.part:
+            self._check_blind_to_later_rows(setting)
         return features
+
+    def _check_blind_to_later_rows(self, setting: Setting) -> None:
+        """Refuse a user's transformer that learns from the test rows as it maps them."""
+        cut = len(self.rows.z) - len(self.rows.z[self.rows.test]) // 2
+
+        def earlier(shift: float) -> np.ndarray:
+            inputs = self.inputs(setting)
+            inputs[cut:] += shift
+            return checked(self.transformer(setting).transform(inputs), len(inputs))[:cut]
+
+        first = earlier(0)
+        # A model that does not repeat itself cannot be judged this way.
+        if not np.allclose(first, earlier(1)) and np.allclose(first, earlier(0)):
+            raise ModelError(
+                "its features change when later rows do. `transform` may use only the row itself "
+                "and, on a series, those before it; learn any scaling in `fit`."
+            )
 
     def selection(self, candidates: np.ndarray) -> Selection | None:
         """The policy's choice among the candidates, made on training rows."""
@@ -143,9 +164,15 @@ class Cell:
         inputs, kept = self.inputs(setting), self._at_most(getattr(model, "max_rows", None))
         z, y = inputs[fitted][kept].copy(), self.rows.y[fitted][kept].copy()
         estimator = model.build(self.request(setting, len(z)))
-        estimator.fit(z, y)
-        predictions = np.squeeze(estimator.predict(inputs[asked]))
-        return checked(predictions, len(inputs[asked]), 1, "predictions")
+        if self.rows.balanced:
+            returned = balanced_predictions(estimator, z, y, inputs[asked])
+        else:
+            estimator.fit(z, y)
+            returned = estimator.predict(inputs[asked])
+        predictions = checked(np.squeeze(returned), len(inputs[asked]), 1, "predictions")
+        if self.rows.classifies and len(strays := np.setdiff1d(predictions, self.rows.y[fitted])):
+            raise ModelError(f"it predicted {strays[0]:g}, which is none of the classes in `y`")
+        return predictions
 
     def validate(self, setting: Setting) -> Validation:
         rows, metric = self.rows, self.metric

@@ -28,7 +28,10 @@ def _encoded(inputs: pd.DataFrame, train: np.ndarray) -> np.ndarray:
         (MissingIndicator(error_on_new=False), numbers),
         (categories, text),
     )
-    return encoder.fit(inputs.iloc[train]).transform(inputs).astype(float, copy=False)
+    columns = encoder.fit(inputs.iloc[train]).transform(inputs).astype(float, copy=False)
+    # A column that is constant in training has no scale, and would reach models in raw units.
+    columns[:, np.ptp(columns[train], axis=0) == 0] = 0
+    return columns
 
 
 def components(

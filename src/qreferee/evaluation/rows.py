@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from qreferee.evaluation.balance import likeliest_for_share
 from qreferee.store.digests import digest_bytes
 
 
@@ -13,7 +14,8 @@ class Rows:
     """`part` names each row's use: train, validation or test. While tuning there is no test row.
 
     A class is its index, as a float. A series also has rows that only drive the model, whose
-    target is NaN, and `present`, its first input in its own units.
+    target is NaN, and `present`, its first input in its own units. `balanced` says that the
+    metric weighs all classes alike.
     """
 
     z: np.ndarray
@@ -22,6 +24,7 @@ class Rows:
     part: np.ndarray
     classifies: bool
     present: np.ndarray | None = None
+    balanced: bool = False
 
     def where(self, *parts: str) -> np.ndarray | slice:
         """An index for those parts: a slice where possible, since that copies nothing."""
@@ -56,7 +59,11 @@ class Rows:
 
     def decide(self, scores: np.ndarray) -> np.ndarray:
         """Predictions from readout scores, whose last axis matches `targets`."""
-        return scores.argmax(axis=-1).astype(float) if self.classifies else scores[..., 0]
+        if not self.classifies:
+            return scores[..., 0]
+        if self.balanced:
+            return likeliest_for_share(scores, self.targets[self.train].sum(axis=0)).astype(float)
+        return scores.argmax(axis=-1).astype(float)
 
     def at_rank(self, rank: int | None) -> "Rows":
         """The leading components, over the one divisor that brings their mean variance to 1."""

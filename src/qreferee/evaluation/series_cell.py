@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qreferee.errors import ModelError
-from qreferee.evaluation.cell import Cell, Setting, checked
+from qreferee.evaluation.cell import Cell, Setting
 from qreferee.evaluation.memory import Memory
 from qreferee.models.series_maps import leaky_average, windows
 
@@ -29,30 +28,6 @@ class SeriesCell(Cell):
     def _at_most(self, limit: int | None) -> slice:
         """The latest rows, which are nearest to those that will be forecast."""
         return slice(-limit if limit else None, None)
-
-    def candidates(self, setting: Setting) -> np.ndarray:
-        features = super().candidates(setting)
-        model = self.variant.typical_model
-        if model.files() and model.reads == "inputs" and "test" in self.rows.part:
-            self._check_causal(setting)
-        return features
-
-    def _check_causal(self, setting: Setting) -> None:
-        """Refuse a user's transformer whose features move when later steps do."""
-        cut = len(self.rows.z) - len(self.rows.z[self.rows.test]) // 2
-
-        def earlier(shift: float) -> np.ndarray:
-            inputs = self.inputs(setting)
-            inputs[cut:] += shift
-            return checked(self.transformer(setting).transform(inputs), len(inputs))[:cut]
-
-        first = earlier(0)
-        # A model that does not repeat itself cannot be judged this way.
-        if not np.allclose(first, earlier(1)) and np.allclose(first, earlier(0)):
-            raise ModelError(
-                "its features change when later steps do. On a series, `transform` may use only "
-                "a row and those before it; learn any scaling in `fit`."
-            )
 
     def extended(self, mapped: np.ndarray, setting: Setting) -> np.ndarray:
         return remembered(mapped, self.rows.z, self.memory(setting))

@@ -69,6 +69,13 @@ class Variant(Record):
         return self.fixed.get("declared_trials")
 
     @property
+    def is_untuned_rival(self) -> bool:
+        """Whether the protocol pins every parameter that a rival's trials would have searched."""
+        usual = self.declaration.search.keys()
+        pinned = bool(usual) and not usual & {*self.search, *self.where}
+        return pinned and self.role in ("classical", "challenger")
+
+    @property
     def standardised(self) -> bool:
         """Whether the readout rescales the columns, which would undo a policy's weights."""
         return self.policy != "weighted"

@@ -52,7 +52,11 @@ class RbfRidge:
         self.dual_ = _solve_in_place(upper, targets - self.offset_, self.penalty)
         return self
 
-    def predict(self, z: np.ndarray) -> np.ndarray:
+    def predict_proba(self, z: np.ndarray) -> np.ndarray:
+        """The fitted targets. For classes they estimate probabilities, but may leave [0, 1]."""
         chunks = np.array_split(z, -(-len(z) // _ROWS_AT_ONCE))
-        scores = np.concatenate([self._kernel(rows) @ self.dual_ for rows in chunks]) + self.offset_
+        return np.concatenate([self._kernel(rows) @ self.dual_ for rows in chunks]) + self.offset_
+
+    def predict(self, z: np.ndarray) -> np.ndarray:
+        scores = self.predict_proba(z)
         return self.classes_[scores.argmax(axis=1)] if self.classifies else scores

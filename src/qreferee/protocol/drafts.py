@@ -1,4 +1,4 @@
-"""Which rows the drafts in a project have used."""
+"""Which rows the drafts in a project, and its other frozen studies, have used."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -21,11 +21,11 @@ class DraftedRows:
     lost: int
 
 
-def drafted_rows(project: Path) -> DraftedRows:
-    """Any study's draft counts, so that copying a protocol under a new name hides nothing."""
+def drafted_rows(own: Study) -> DraftedRows:
+    """Every study counts, so that copying a protocol under a new name hides nothing."""
     records = [
-        _used(study, key)
-        for study in studies_in(project, "results/*/")
+        _used(study, key, study == own)
+        for study in studies_in(own.project, "results/*/")
         for key in set(_keys(study))
     ]
     found = [record for record in records if record is not None]
@@ -40,12 +40,13 @@ def _keys(study: Study) -> Iterator[str]:
         yield from (Path(ref).name for ref in manifest.references if ref.startswith("used_rows/"))
 
 
-def _used(study: Study, key: str) -> np.ndarray | None:
+def _used(study: Study, key: str, is_own: bool) -> np.ndarray | None:
     """A draft's copy of a data set has the same rows as its record, and can stand in for it."""
     for name in ("used_rows", "dataset"):
         with suppress(ArtifactError):
             path = study.artifact(f"{name}/{key}")
-            if not read_provenance(path)["recipe"]["draft"]:
+            # Amendments already record a study's own confirmatory runs.
+            if is_own and not read_provenance(path)["recipe"]["draft"]:
                 return np.empty(0, np.int64)
             return read_artifact(path)["fingerprint"].to_numpy()
     return None

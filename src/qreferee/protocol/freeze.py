@@ -60,7 +60,7 @@ def amend_study(study: Study, reason: str) -> Freeze:
 
 
 def _record(study: Study, protocol: Protocol) -> dict[str, Any]:
-    drafted = drafted_rows(study.project)
+    drafted = drafted_rows(study)
     return {
         "format": frozen.FORMAT,
         "study": study.name,

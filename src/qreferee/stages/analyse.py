@@ -100,8 +100,8 @@ def _version_alarms(versions: dict[str, str], freeze: dict[str, Any]) -> list[Al
 def _overlaps(freeze: dict[str, Any]) -> list[str]:
     unknown = ["Drafts may have used held-back rows: a record of their rows was lost."]
     return unknown * bool(freeze.get("lost_draft_records")) + [
-        f"Drafts had already used {data['used_in_drafts']:,} of the {data['held_back']:,} "
-        f"held-back rows of {name}."
+        f"Drafts or other studies had already used {data['used_in_drafts']:,} of the "
+        f"{data['held_back']:,} held-back rows of {name}."
         for name, data in freeze.get("data", {}).items()
         if data["used_in_drafts"]
     ]

@@ -21,5 +21,5 @@ def materialize(context: Context) -> None:
             f"{'planned. Run the study again' if context.job.draft else 'frozen'}."
         )
     context.write("dataset", table)
-    used = table["fingerprint"] if context.job.draft else pa.array([], pa.int64())
+    used = (table if context.job.draft else table.filter(table["held_back"]))["fingerprint"]
     context.write("used_rows", pa.table({"fingerprint": used}))

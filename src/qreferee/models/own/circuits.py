@@ -15,7 +15,7 @@ class PennyLane(FeatureMap, Code):
 
     label = "the user's PennyLane circuit"
 
-    def build(self, request: Request) -> Any:
+    def make(self, request: Request) -> Any:
         from pennylane import QNode
 
         from qreferee.models.own.qnodes import QNodeFeatures
@@ -54,7 +54,7 @@ class Perceval(FeatureMap, Code):
     def seconds(self, shape: Shape) -> float:
         return shape.rows * 5e-4
 
-    def build(self, request: Request) -> Any:
+    def make(self, request: Request) -> Any:
         from qreferee.models.own.interferometers import CircuitFeatures
 
         function = self.function(request)

@@ -5,8 +5,10 @@ import inspect
 import random
 import sys
 import tempfile
+from abc import abstractmethod
 from collections.abc import Callable
 from contextlib import chdir
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
@@ -81,11 +83,37 @@ class Code(Model):
     def call(self, request: Request) -> Any:
         function = self.function(request)
         _seed_global_generators(request.seed)
-        with chdir(self._copy(request).name):
-            return function(**self.arguments(function, request))
+        return function(**self.arguments(function, request))
+
+    @abstractmethod
+    def make(self, request: Request) -> Any:
+        """The transformer or estimator that the user's code stands for."""
+
+    def build(self, request: Request) -> Any:
+        request = replace(request, folder=request.folder.absolute())
+        folder = self._copy(request).name
+        with chdir(folder):
+            return _InFolder(self.make(request), folder)
 
     def _copy(self, request: Request) -> "tempfile.TemporaryDirectory[str]":
         return _private_copy(tuple((p, read_user_file(request.folder, p)) for p in self.files()))
+
+
+@dataclass(frozen=True)
+class _InFolder:
+    """A model whose methods run in `folder`, so that a relative path never reaches the project."""
+
+    model: Any
+    folder: str
+
+    def __getattr__(self, name: str) -> Any:
+        method = getattr(self.model, name)
+
+        def in_folder(*arguments: Any, **options: Any) -> Any:
+            with chdir(self.folder):
+                return method(*arguments, **options)
+
+        return in_folder if callable(method) else method
 
 
 def _seed_global_generators(seed: int) -> None:
@@ -115,8 +143,7 @@ def _run(folder: "tempfile.TemporaryDirectory[str]", path: str) -> dict[str, Any
     module = sys.modules[spec.name] = module_from_spec(spec)
     sys.path += [str(file.parent), folder.name]
     try:
-        with chdir(folder.name):
-            spec.loader.exec_module(module)
+        spec.loader.exec_module(module)
     except (ModuleNotFoundError, FileNotFoundError) as error:
         raise ModelError(
             f"{path} failed to load: {error}. Install it if it is a library, or list it under the "

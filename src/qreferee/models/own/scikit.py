@@ -23,12 +23,12 @@ def _ready(model: Any, method: str, seed: int) -> Any:
 class Transformer(FeatureMap, Code):
     label = "the user's transformer"
 
-    def build(self, request: Request) -> Any:
+    def make(self, request: Request) -> Any:
         return _ready(self.call(request), "transform", request.seed)
 
 
 class Estimator(Predictor, Code):
     label = "the user's estimator"
 
-    def build(self, request: Request) -> Any:
+    def make(self, request: Request) -> Any:
         return _ready(self.call(request), "predict", request.seed)
