@@ -1,4 +1,4 @@
-import sys
+import gc
 
 from snakemake.cli import get_argument_parser
 
@@ -8,6 +8,7 @@ from qreferee.running.wiring import (
     is_launched,
     open_jobs,
     open_runs,
+    per_job,
     qreferee_command,
     study_names,
 )
@@ -16,6 +17,9 @@ DEFAULT_STUDY = "quickstart"
 ARTIFACT = "results/{{study}}/artifacts/{name}/{{key}}.parquet"
 RECEIPT = ".qreferee/{study}/published"
 ONLY_LOOKING = ("dryrun", "dag", "rulegraph", "summary", "lint", "list_rules", "list_target_rules")
+
+# The graph of a large study is millions of live objects, which the collector would keep rescanning.
+gc.set_threshold(100_000)
 
 # Snakemake reads this file before it shares its targets, so they come from its command line.
 # Only the studies among them are planned, locked and repaired.
@@ -50,9 +54,10 @@ def outputs(job):
 
 
 onstart:
-    # Snakemake's limit on jobs a second leaves a repeating timer behind for each finished job, and
-    # each tick weighs every ready job again. No option turns the limit off.
-    if not any(option.startswith("--max-jobs") for option in sys.argv):
+    # Snakemake's default limit on jobs a second leaves a repeating timer behind for each finished
+    # job, and each tick weighs every ready job again. No option turns it off. A user's own stays.
+    limit = workflow.scheduler.job_rate_limiter
+    if limit and (limit.max_jobs, limit.timespan) == (100, 1):
         workflow.scheduler.job_rate_limiter = None
 
 

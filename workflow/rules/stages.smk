@@ -11,15 +11,15 @@ for stage, job in stages.items():
             stage
         localrule: job.local
         input:
-            ancient(wiring.inputs),
+            ancient(per_job(wiring.inputs)),
         output:
             outputs(job),
         params:
-            command=wiring.command,
+            command=per_job(wiring.command),
         threads: 1
         resources:
-            mem_mb=wiring.memory_mb,
-            runtime=wiring.minutes,
+            mem_mb=per_job(wiring.memory_mb),
+            runtime=per_job(wiring.minutes),
         shell:
             "{params.command} </dev/null 2>&1"
 
@@ -30,15 +30,15 @@ if acquiring:
     rule acquire:
         localrule: True
         input:
-            ancient(wiring.inputs),
+            ancient(per_job(wiring.inputs)),
         output:
             outputs(acquiring),
         threads: 1
         # Whether to ask the cloud again after a failure is for the user to decide.
         retries: 0
         resources:
-            mem_mb=wiring.memory_mb,
-            runtime=wiring.minutes,
+            mem_mb=per_job(wiring.memory_mb),
+            runtime=per_job(wiring.minutes),
         run:
             wiring.execute_with_token(wildcards)
 

@@ -5,13 +5,12 @@ import os
 import shutil
 import subprocess
 import sys
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 from qreferee.datasets.download import DataUnavailable
 from qreferee.errors import FreezeError, RunError
 from qreferee.protocol.drift import drift
-from qreferee.store.atomic import write_atomically
 from qreferee.store.digests import canonical_json
 from qreferee.store.faults import listing
 from qreferee.store.frozen import USER_FOLDER, Freeze, open_freeze
@@ -73,12 +72,15 @@ class Run:
 
     def save(self) -> None:
         """Leave the run where Snakemake and its jobs will find it, here or on a cluster."""
-        files = {self.job_file(job): json.dumps(asdict(job)).encode() for job in self.plan.jobs}
+        files = {self.job_file(job): job.to_json().encode() for job in self.plan.jobs}
         files[self.study.scratch / "plan.json"] = self.plan.to_bytes()
         files[self.study.scratch / "freeze.json"] = canonical_json(self.freeze)
+        (self.study.scratch / "jobs").mkdir(parents=True, exist_ok=True)
+        # Every run compares these files anew, so none has to wait for the disk.
         for path, data in files.items():
             if not path.is_file() or path.read_bytes() != data:
-                write_atomically(path, data)
+                path.unlink(missing_ok=True)
+                path.write_bytes(data)
         if self.freeze:
             _unpack(Freeze(self.study.frozen).source, self.archived_source)
 

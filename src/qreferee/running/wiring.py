@@ -5,8 +5,10 @@ import os
 import shlex
 import subprocess
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
+from functools import partial
+from inspect import signature
 from math import ceil
 from pathlib import Path
 from typing import Any
@@ -31,6 +33,13 @@ def study_names() -> list[str]:
 
 def qreferee_command(module: str, *arguments: str) -> str:
     return shlex.join([sys.executable, "-P", "-m", module, *arguments])
+
+
+def per_job(answer: Callable[..., Any]) -> Callable[..., Any]:
+    """Snakemake inspects a rule's functions anew for each job, unless they bring a signature."""
+    function = partial(answer)
+    function.__signature__ = signature(answer)  # type: ignore[attr-defined]
+    return function
 
 
 def is_launched() -> bool:
@@ -86,11 +95,14 @@ class Wiring:
         """A finished job lists no input that is being rebuilt, or Snakemake would rerun it.
 
         Publication reruns it after all, should that input come out with other values.
+        A pending job leaves out what its pending sources wait for, which halves a large graph.
         """
-        job = self._job(wildcards)
-        paths = _paths(wildcards.study, job.inputs)
-        pending = (wildcards.study, job.key) in self._pending
-        return paths if pending else [path for path in paths if Path(path).exists()]
+        name, job = wildcards.study, self._job(wildcards)
+        if (name, job.key) not in self._pending:
+            return [path for path in _paths(name, job.inputs) if Path(path).exists()]
+        sources = self._pending & {(name, ref.partition("/")[2]) for ref in job.inputs}
+        implied = {reference for source in sources for reference in self._jobs[source].inputs}
+        return _paths(name, [reference for reference in job.inputs if reference not in implied])
 
     def command(self, wildcards: Any) -> str:
         return shlex.join(self.runs[wildcards.study].command(self._job(wildcards)))
@@ -113,14 +125,20 @@ class Wiring:
         return attempt * (5 + ceil(self._job(wildcards).seconds / 15))
 
     def artifacts(self, name: str) -> list[str]:
-        """An artifact of every job, since Snakemake rebuilds only what a target lists.
+        """An artifact of each job, since Snakemake rebuilds only what a target leads to.
 
-        It is a missing one if there is any. To list all would slow a large study's start.
+        A pending job that another waits for needs no mention, which speeds a large study's start.
         """
         if not (run := self.runs.get(name)):
             return []
-        outputs = (_paths(name, job.references) for job in run.plan.jobs)
-        return [next((p for p in paths if not Path(p).exists()), paths[0]) for paths in outputs]
+        pending = (job for job in run.plan.jobs if (name, job.key) in self._pending)
+        awaited = {reference for job in pending for reference in job.inputs}
+        listed = []
+        for job in run.plan.jobs:
+            missing = [ref for ref in job.references if not run.study.artifact(ref).exists()]
+            if awaited.isdisjoint(missing):
+                listed.append((missing or job.references)[0])
+        return _paths(name, listed)
 
 
 def _paths(name: str, references: list[str]) -> list[str]:

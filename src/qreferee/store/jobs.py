@@ -1,7 +1,7 @@
 """Jobs and plans. A job's key, which names its artifacts, is the digest of its recipe."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
 
@@ -46,6 +46,11 @@ class Job:
     def key(self) -> str:
         return digest_json(self.recipe)
 
+    def to_json(self) -> str:
+        # Not `asdict`, whose deep copy takes seconds over a large plan.
+        record = {field.name: getattr(self, field.name) for field in fields(self)}
+        return json.dumps(record, separators=(",", ":"))
+
     def output(self, name: str) -> str:
         return f"{name}/{self.key}"
 
@@ -72,7 +77,7 @@ class Plan:
 
     def to_bytes(self) -> bytes:
         # A line per job keeps the file small and its differences readable.
-        lines = ",\n".join(json.dumps(asdict(job), separators=(",", ":")) for job in self.jobs)
+        lines = ",\n".join(job.to_json() for job in self.jobs)
         return f'{{"format":{FORMAT},"jobs":[\n{lines}\n]}}\n'.encode()
 
     @classmethod
