@@ -26,9 +26,9 @@ def test_each_claim_is_ruled_on_each_data_set_with_its_closest_call():
         ["narrow", "unsupported", None, "unsupported"],
     ]
     assert [row[-1] for row in reasons.rows] == [
-        f"rank 6 (one of 2): {every.slices[1].reason}",
-        f"rank 6 (one of 2): {every.slices[3].reason}",
-        narrow.slices[0].reason,
+        f"supported; rank 6 (one of 2): {every.slices[1].reason}",
+        f"mixed; rank 6 (one of 2): {every.slices[3].reason}",
+        f"unsupported; {narrow.slices[0].reason}",
     ]
     assert [series.y for series in exhibits.figures[0].panels[0].series] == [[1, 0], [None, -1]]
 

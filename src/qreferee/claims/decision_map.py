@@ -34,7 +34,8 @@ def with_decision_map(exhibits: Exhibits, findings: list[Finding]) -> Exhibits:
             slices = [piece for piece in finding.slices if piece.where.get("dataset") == dataset]
             verdicts.append(verdict := _verdict(finding, slices) if slices else None)
             if verdict:
-                reasons.append([claim, dataset, verdict, _deciding_reason(verdict, slices)])
+                reason = _deciding_reason(verdict, slices)
+                reasons.append([f"{claim} on {dataset}", f"{verdict}; {reason}"])
         grid.append([claim, finding.verdict, *verdicts])
         shades = [_SHADES.get(verdict or "") for verdict in verdicts]
         series.append(Series(label=claim, x=[*datasets], y=shades))
@@ -49,7 +50,7 @@ def with_decision_map(exhibits: Exhibits, findings: list[Finding]) -> Exhibits:
             name="decision_reasons",
             caption="The reason for each verdict. Of several comparisons on one data set, it "
             "quotes the closest call among those that decided the verdict.",
-            columns=[Column(heading=word) for word in ("Claim", "Data set", "Verdict", "Reason")],
+            columns=[Column(heading="Claim"), Column(heading="Verdict and reason")],
             rows=reasons,
         ),
     ]
