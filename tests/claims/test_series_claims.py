@@ -77,6 +77,12 @@ def test_a_lead_that_parity_removes_is_unsupported_and_shown_beside_the_naive_on
     assert shrinkage == pytest.approx(naive - parity)
 
 
+def test_a_rival_that_loses_to_its_naive_twin_is_pointed_out():
+    claim = BENCHMARK | {"naive": {"rff": "naive_rff"}}
+    assert "beats rff on henon" in finding(claim, {"rff": 2}).remarks[0]
+    assert not finding(claim, {"naive_rff": 2}).remarks
+
+
 def test_solved_tasks_tie_in_the_customary_tests_too():
     found = finding(BENCHMARK, {"photonic": 1e-14, "rff": 1e-9})
     assert rows_of(found, "forecast_tests")[1][3:] == [0, 1, 0, 0, 5]

@@ -164,6 +164,12 @@ def test_a_trial_is_judged_on_every_tuning_seed(generated):
     assert trial["score"] == pytest.approx(np.sqrt(first * second)) and first != second
 
 
+def test_an_echo_state_network_starts_from_its_customary_form(generated):
+    first = artifacts(generated, "ledger").to_pandas().query("trial == 1").groupby("arm")["setting"]
+    windows = {arm: json.loads(text).get("window") for arm, text in first.first().items()}
+    assert (windows["esn"], windows["rff"]) == (1, 10)
+
+
 def test_the_stage_adds_averages_and_the_block(generated):
     cell = next(t.cell for t in tuned_cells(generated, "henon") if t.cell.variant.arm == "linear")
     features = cell.features({"window": 2, "averages": 2, "average_rate": 0.5, "block": 3})

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from qreferee.claims.claim import Contrast
+from qreferee.claims.claim import Contrast, listed
 from qreferee.claims.pairing import check_arm_names
 from qreferee.claims.superiority import Superiority
 from qreferee.evaluation.experiment import Experiment
@@ -46,4 +46,10 @@ class Benchmark(Superiority):
             tables.append(shown.parity_table(name, evidence, duels))
             figures.append(shown.parity_figure(name, evidence, duels, self.least_gap(evidence)))
         finding = super().conclude(name, evidence, contrasts)
-        return finding.model_copy(update={"exhibits": Exhibits(tables=tables, figures=figures)})
+        finding.exhibits = Exhibits(tables=tables, figures=figures)
+        if weak := [f"{d.rival} on {d.where}" for d in duels if d.shrinkage.ci_high < 0]:
+            finding.remarks.append(
+                f"The naive twin clearly beats {listed(weak)}. The rival's search missed that "
+                "setting, so the gap to it flatters the arm."
+            )
+        return finding

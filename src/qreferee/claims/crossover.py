@@ -61,11 +61,11 @@ class Crossover(Claim):
         speedups = {n: self._simulated(n) / self._on_device(device, n) for n in self._photons}
         best = max(speedups, key=lambda photons: speedups[photons])
         faster = speedups[best] > 1
-        factor = speedups[best] if faster else 1 / speedups[best]
+        factor = float(f"{max(speedups[best], 1 / speedups[best]):.2g}")
         return Slice(
             label=device,
             verdict="supported" if faster else "unsupported",
-            reason=f"at its best, with {best} photons, the device is {factor:.2g} times "
+            reason=f"at its best, with {best} photons, the device is {factor:,.10g} times "
             f"{'faster' if faster else 'slower'} than simulation",
             estimate=log10(speedups[best]),
             where={"device": device},

@@ -64,6 +64,8 @@ def caveats(evidence: Evidence) -> list[str]:
                 f"Arm {name} was trained on only {limit:,} of up to {cells['train_rows'].max():,} "
                 "training rows, its max_rows."
             )
+    if experiment.parity.tuning_seeds:
+        said.append("Each arm was tuned once, so intervals leave out the luck of its search.")
     if naive := [name for name, arm in experiment.arms.items() if arm.naive]:
         subject = f"Arms {listed(naive)} break" if naive[1:] else f"Arm {naive[0]} breaks"
         said.append(f"{subject} parity on purpose.")

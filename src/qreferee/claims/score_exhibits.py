@@ -74,12 +74,7 @@ def score_exhibits(evidence: Evidence) -> Exhibits:
         for heading in headings
     ]
     figure = Figure(
-        name="scores",
-        caption=caption,
-        kind="intervals",
-        y_label=metric.label,
-        log_y=experiment.on_series,
-        panels=panels,
+        name="scores", caption=caption, kind="intervals", y_label=metric.label, panels=panels
     )
     table = Table(name="scores", caption=caption, columns=columns, rows=rows)
     return Exhibits(tables=[table], figures=[figure], numbers={**numbers})

@@ -140,7 +140,7 @@ class VariedClaim(ArmClaim):
             + "; ".join(f"{verdict} at {listed(values)}" for verdict, values in found.items())
             + "."
             for label, found in groups.items()
-            if len(found) > 1
+            if len({piece.verdict for piece in slices}) > 1
         ]
         return finding if signed else split_if_both(finding, statement)
 

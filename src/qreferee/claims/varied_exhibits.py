@@ -20,10 +20,11 @@ _WIDE_RANGE = 15
 def axis_of(claim: VariedClaim) -> tuple[list[float | str], bool]:
     """Where the values lie along x, and whether they need a log scale."""
     numbers = [value for value in claim.values if isinstance(value, int | float)]
-    if len(numbers) < len(claim.values):
-        return [claim.spelled(value) for value in claim.values], False
     sizes = [abs(number) for number in numbers if number] or [1]
-    return [*numbers], max(sizes) > _WIDE_RANGE * min(sizes)
+    wide = max(sizes) > _WIDE_RANGE * min(sizes)
+    if len(numbers) < len(claim.values) or (wide and min(numbers) <= 0):
+        return [claim.spelled(value) for value in claim.values], False
+    return [*numbers], wide
 
 
 def held(claim: VariedClaim) -> str:

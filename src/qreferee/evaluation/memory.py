@@ -13,7 +13,7 @@ from qreferee.strict import Strict
 
 
 class Memory(Strict):
-    """One setting of the stage. The defaults are every arm's first trial."""
+    """One setting of the stage. The defaults are the first trial, unless a model has its own."""
 
     window: int = Field(10, ge=1, le=1000, description="The latest steps that the model reads.")
     averages: int = Field(1, ge=0, le=10, description="Leaky averages of the model's features.")

@@ -109,6 +109,7 @@ class Variant(Record):
         if self.memory is not None:
             fields = fields | Memory.model_fields
         defaults = {name: field.default for name, field in fields.items()} | {WIDTH: self.width}
+        defaults |= self.declaration.first_memory
         return {
             name: defaults[name]
             for name, space in self.search.items()

@@ -92,6 +92,8 @@ class Model(Strict):
     label: ClassVar[str]
     search: ClassVar[dict[str, Range | Choice]] = {}
     reads: ClassVar[Literal["inputs", "row_ids", "present"]] = "inputs"
+    # On a series: where its first trial departs from the memory stage's defaults.
+    first_memory: ClassVar[dict[str, int]] = {}
     # Whether a column can be computed without the rest, so that a policy's discards cost nothing.
     separate_columns: ClassVar[bool] = False
 

@@ -32,11 +32,13 @@ class _Untrained:
 
 class RecurrentEchoState(FeatureMap):
     spectral_radius: float = Field(0.9, ge=0)
-    input_scaling: float = Field(0.3, gt=0, description="Divided by the root of the input count.")
+    input_scaling: float = Field(0.1, gt=0, description="Divided by the root of the input count.")
     leak_rate: float = Field(1.0, gt=0, le=1)
     sparsity: float = Field(0.0, ge=0, lt=1, description="The share of connections left out.")
 
     label = "echo state network"
+    # Its customary form, which a search that starts from a long window seldom finds.
+    first_memory: ClassVar[dict[str, int]] = {"window": 1, "averages": 0, "block": 1}
     search: ClassVar[dict[str, Range | Choice]] = {
         "spectral_radius": Range(low=0.1, high=1.5),
         "input_scaling": Range(low=0.01, high=5, log=True),
