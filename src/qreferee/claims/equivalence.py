@@ -26,7 +26,9 @@ class Equivalence(PairedClaim):
         """A slice for each rival, since a gap in either direction counts."""
         return [
             Contrast(
-                pairing.where | rival.where | {"rival": rival.arm},
+                pairing.where
+                | rival.where
+                | ({"rival": rival.arm} if len(self.against) > 1 else {}),
                 evidence.gap(pairing.dataset, pairing.variant, rival),
                 rival.arm,
                 evidence.failed_audits(pairing.dataset, [pairing.variant, rival]),

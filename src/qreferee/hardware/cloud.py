@@ -22,7 +22,7 @@ try:
     from perceval.providers.quandela.rpc_handler import RPCHandler
     from perceval.serialization import deserialize
 except ImportError:
-    raise DeviceError("The cloud needs Perceval: pip install 'qreferee[perceval]'") from None
+    raise DeviceError("The cloud needs Perceval: pip install perceval-quandela") from None
 
 TOKEN_VARIABLE = "PCVL_CLOUD_TOKEN"
 _REQUEST_SECONDS = 60

@@ -53,7 +53,7 @@ def _settings(profile: str) -> dict[str, Any]:
 
 def _check_setup() -> None:
     if not find_spec("snakemake_executor_plugin_slurm"):
-        raise RunError("Slurm needs Snakemake's plugin for it: pip install 'qreferee[slurm]'")
+        raise RunError("Slurm needs a plugin: pip install snakemake-executor-plugin-slurm")
     if not shutil.which("sbatch"):
         raise RunError("There is no sbatch here. Start the run on the cluster's login node.")
     if shlex.quote(sys.executable) != sys.executable:
