@@ -4,17 +4,16 @@ Run from the top of the repository: `python benchmarks/verification.py [PROJECT]
 config/quickstart.yaml and is brought up to date first; by default it is this repository.
 """
 
-import resource
 import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+from commands import QREFEREE, best_cost
 from timing import print_table
 
 from qreferee.store.artifacts import read_provenance, write_artifact
@@ -23,19 +22,7 @@ from qreferee.store.digests import digest_file, digest_json
 from qreferee.store.layout import Study, artifact_path
 from qreferee.store.manifest import Entry, read_manifest
 
-QREFEREE = [sys.executable, "-m", "qreferee"]
 STORE_BYTES = 10**9
-
-
-def best_seconds(command, project, repeats=3):
-    """The least CPU time, over all threads, and the least wall time, once the files are cached."""
-    times = []
-    for _ in range(repeats + 1):
-        used, start = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]), time.perf_counter()
-        subprocess.run(command, cwd=project, check=True, stdout=subprocess.DEVNULL)
-        wall = time.perf_counter() - start
-        times.append((sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - used, wall))
-    return np.min(times[1:], axis=0).tolist()
 
 
 def result_files(study):
@@ -64,7 +51,7 @@ def main(project="."):
     rows = [
         [
             f"`qreferee {command} quickstart`{note}",
-            *best_seconds([*QREFEREE, command, study.name], project),
+            *best_cost([*QREFEREE, command, study.name], project),
         ]
         for command, note in (("verify", ""), ("tables", ""), ("run", ", nothing to do"))
     ]
@@ -74,11 +61,11 @@ def main(project="."):
         # As a draft, since a freeze would not admit artifacts that it never planned.
         large.manifest.write_bytes(replace(read_manifest(large), freeze=None).to_bytes())
         enlarge(large)
-        ours = best_seconds([*QREFEREE, "verify"], folder)
-        theirs = best_seconds(["sha256sum", *result_files(large)], folder)
+        ours = best_cost([*QREFEREE, "verify"], folder)
+        theirs = best_cost(["sha256sum", *result_files(large)], folder)
     rows += [["`qreferee verify`, 1 GB", *ours], ["`sha256sum`, the same files", *theirs]]
     rows += [["ratio, start-up included", *np.divide(ours, theirs).tolist()]]
-    print_table(["Command", "CPU seconds", "Wall seconds"], rows)
+    print_table(["Command", "seconds", "CPU seconds", "peak MB"], rows)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,26 @@
+"""Run every benchmark, each in a process of its own and with one thread for linear algebra."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+SCRIPTS = [
+    "ising",
+    "ising_shots",
+    "ising_noise",
+    "photonic",
+    "boltzmann",
+    "ridge",
+    "study",
+    "own_table",
+    "verification",
+    "planning",
+]
+
+if __name__ == "__main__":
+    environment = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    for name in SCRIPTS:
+        print(f"\n## {name}\n", flush=True)
+        script = Path(__file__).with_name(f"{name}.py")
+        subprocess.run([sys.executable, script], env=environment, check=True)
