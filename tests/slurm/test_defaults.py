@@ -63,7 +63,7 @@ def test_what_is_missing_is_named(monkeypatch):
     with pytest.raises(RunError, match="no Snakemake profile 'absent'"):
         slurm_options(["--profile", "absent"])
     monkeypatch.setattr(slurm, "find_spec", lambda name: None)
-    with pytest.raises(RunError, match=r"pip install 'qreferee\[slurm\]'"):
+    with pytest.raises(RunError, match="pip install snakemake-executor-plugin-slurm"):
         slurm_options(SLURM)
     monkeypatch.setattr(slurm, "find_spec", lambda name: True)
     monkeypatch.setattr("sys.executable", "/my python/bin/python")
