@@ -23,7 +23,9 @@ CLAIM = {"kind": "attribution", "arm": "ising", "against": "rff", "naive": "rff_
 
 @pytest.fixture(autouse=True)
 def few_resamples(monkeypatch):
-    monkeypatch.setattr("qreferee.claims.factorial.attribute", partial(attribute, resamples=200))
+    monkeypatch.setattr(
+        "qreferee.claims.mechanism.factorial.attribute", partial(attribute, resamples=200)
+    )
 
 
 def evidence_for(by_policy=0.08, by_family=0.02, claim=None, **replaced):

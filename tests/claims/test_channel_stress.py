@@ -8,8 +8,8 @@ from support.projects import TINY
 from support.tuned import tuned_cell
 from support.worlds import findings, world
 
-from qreferee.claims.channel_stress import ChannelStress
 from qreferee.claims.replay import replay
+from qreferee.claims.sensitivity.channel_stress import ChannelStress
 from qreferee.protocol.schema import parse_protocol
 
 ARMS = TINY["arms"] | {"esn": {"role": "classical", "model": "esn"}}

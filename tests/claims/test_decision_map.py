@@ -1,6 +1,6 @@
 from support.worlds import findings, world
 
-from qreferee.claims.decision_map import with_decision_map
+from qreferee.claims.summary.decision_map import with_decision_map
 from qreferee.findings import Exhibits
 
 CLAIM = {"kind": "superiority", "arm": "ising", "against": ["rff"]}

@@ -5,7 +5,7 @@ import pytest
 from support.projects import TINY
 from support.worlds import findings, world
 
-from qreferee.claims.alarms import alarms
+from qreferee.claims.summary.alarms import alarms
 
 ARMS = TINY["arms"] | {"tanh": {"role": "classical", "model": "tanh"}}
 BEATS = {"kind": "superiority", "arm": "ising", "against": ["rff", "tanh"]}

@@ -1,1 +1,1 @@
-"""One module per kind of claim: artifacts in, verdicts out."""
+"""Evidence in, verdicts out. Kinds of claim lie in folders by subject, around what they share."""

@@ -14,7 +14,7 @@ from qreferee.simulators.boltzmann.instances import instance_seeds
 
 if TYPE_CHECKING:
     from qreferee.claims.boltzmann.evidence import Evidence
-    from qreferee.claims.overview import Overview
+    from qreferee.claims.summary.overview import Overview
     from qreferee.store.context import Context
 
 

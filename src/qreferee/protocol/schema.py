@@ -14,7 +14,7 @@ from qreferee.protocol.planner import Planner
 from qreferee.strict import Name, Strict, parse_registered
 
 if TYPE_CHECKING:
-    from qreferee.claims.overview import Overview
+    from qreferee.claims.summary.overview import Overview
     from qreferee.store.context import Context
 
 DESIGNS = {

@@ -18,7 +18,7 @@ from qreferee.store.jobs import TIMINGS
 
 if TYPE_CHECKING:
     from qreferee.claims.evidence import Evidence
-    from qreferee.claims.overview import Overview
+    from qreferee.claims.summary.overview import Overview
     from qreferee.store.context import Context
 
 
@@ -118,6 +118,6 @@ class Supervised(Experiment, Protocol):
         )
 
     def overview(self, evidence: "Evidence", draft: bool) -> "Overview":
-        from qreferee.claims.overview import overview
+        from qreferee.claims.summary.overview import overview
 
         return overview(evidence, draft)

@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from qreferee.claims.assessment import assess
 from qreferee.claims.claim import listed
-from qreferee.claims.decision_map import with_decision_map
+from qreferee.claims.summary.decision_map import with_decision_map
 from qreferee.findings import Alarm, Amendment, Analysis, Finding, Slice
 from qreferee.protocol.history import mark_amended
 from qreferee.protocol.schema import Protocol, parse_protocol

@@ -13,7 +13,7 @@ from qreferee.claims.boltzmann.successes import (
 )
 from qreferee.claims.boltzmann.traps import eligible_traps, trap_exhibits
 from qreferee.claims.claim import listed
-from qreferee.claims.overview import Overview
+from qreferee.claims.summary.overview import Overview
 from qreferee.findings import Alarm, Exhibits
 from qreferee.simulators.boltzmann.instances import commitment_hash
 

@@ -6,9 +6,9 @@ from pydantic import Field
 
 from qreferee.claims.claim import Contrast, Probe, probes_by_dataset, slice_label
 from qreferee.claims.counted_costs import Cost, Prices
+from qreferee.claims.emulation.simulability_exhibits import simulability_exhibits
+from qreferee.claims.emulation.simulability_terms import boundary_terms
 from qreferee.claims.pairing import ArmClaim
-from qreferee.claims.simulability_exhibits import simulability_exhibits
-from qreferee.claims.simulability_terms import boundary_terms
 from qreferee.claims.slicing import briefly_labelled
 from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.variant import Variant

@@ -34,7 +34,7 @@ class Benchmark(Superiority):
                 raise ValueError(f"naive: '{twin}' needs the model of '{rival}' and `naive: true`")
 
     def conclude(self, name: str, evidence: "Evidence", contrasts: list[Contrast]) -> Finding:
-        from qreferee.claims import benchmark_exhibits as shown
+        from qreferee.claims.advantage import benchmark_exhibits as shown
 
         pairings = self.pairings(evidence.experiment)
         tables = [

@@ -9,7 +9,7 @@ from qreferee.claims.claim import listed, slice_label
 from qreferee.findings import Column, Exhibits, Figure, Panel, Series, Table
 
 if TYPE_CHECKING:
-    from qreferee.claims.device import DeviceRun
+    from qreferee.claims.devices.device import DeviceRun
     from qreferee.claims.evidence import Evidence
 
 _REHEARSAL = "Rehearsal: the counts were sampled from the simulator, and no platform was used."

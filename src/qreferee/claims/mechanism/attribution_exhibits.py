@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from qreferee.claims.factorial import Factorial
+from qreferee.claims.mechanism.factorial import Factorial
 from qreferee.claims.slicing import Row, gap_cells, gap_columns, gap_series
 from qreferee.evaluation.variant import Variant
 from qreferee.findings import Column, Exhibits, Figure, Panel, Series, Table

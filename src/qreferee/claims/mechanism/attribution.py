@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from qreferee.claims.attribution_exhibits import Outcome, Shrinkage, attribution_exhibits
 from qreferee.claims.claim import Contrast, slice_label
-from qreferee.claims.factorial import Factorial
+from qreferee.claims.mechanism.attribution_exhibits import Outcome, Shrinkage, attribution_exhibits
+from qreferee.claims.mechanism.factorial import Factorial
 from qreferee.claims.naive import check_twins
 from qreferee.claims.pairing import ArmNames, PairedClaim, Pairing, counterparts
 from qreferee.claims.slicing import Where, briefly_labelled, grouped

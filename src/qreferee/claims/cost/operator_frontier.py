@@ -4,12 +4,12 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from qreferee.claims.claim import Contrast, Probe, listed, probes_by_dataset, slice_label
-from qreferee.claims.counted_costs import check_counted, counted_cost
-from qreferee.claims.operator_checks import (
+from qreferee.claims.cost.operator_checks import (
     KERNEL_ROWS,
     failed_operator_audits,
     operator_diagnostics,
 )
+from qreferee.claims.counted_costs import check_counted, counted_cost
 from qreferee.claims.pairing import Pairing
 from qreferee.claims.slicing import briefly_labelled, gap_cells, gap_columns, telling
 from qreferee.claims.superiority import Superiority

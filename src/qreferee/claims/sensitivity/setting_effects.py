@@ -6,9 +6,9 @@ import numpy as np
 from pydantic import Field
 
 from qreferee.claims.claim import Contrast, listed
+from qreferee.claims.sensitivity.varied import VariedClaim, is_shared
+from qreferee.claims.sensitivity.varied_exhibits import curves, held
 from qreferee.claims.superiority import Superiority
-from qreferee.claims.varied import VariedClaim, is_shared
-from qreferee.claims.varied_exhibits import curves, held
 from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.variant import Variant
 from qreferee.findings import Finding

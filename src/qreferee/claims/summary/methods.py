@@ -2,7 +2,7 @@
 
 from qreferee.claims.claim import listed
 from qreferee.claims.evidence import Evidence
-from qreferee.claims.series_methods import series_intervals, series_sampling
+from qreferee.claims.summary.series_methods import series_intervals, series_sampling
 
 
 def methods(evidence: Evidence, draft: bool) -> str:

@@ -102,7 +102,7 @@ class KernelNull(ArmClaim):
     def measure(cls, settings: dict[str, Any], cells: "list[Tuned]") -> "pd.DataFrame":
         import pandas as pd
 
-        from qreferee.claims.emulators import audit_cell, feature_pair
+        from qreferee.claims.emulation.emulators import audit_cell, feature_pair
 
         return pd.DataFrame(audit_cell(tuned, *feature_pair(tuned, **settings)) for tuned in cells)
 

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
 import numpy as np
 from pydantic import AfterValidator, Field
 
-from qreferee.claims.channel_exhibits import Stressed, channel_table, shift_figure
 from qreferee.claims.claim import Contrast, Probe, listed, slice_label
 from qreferee.claims.pairing import PairedClaim, Pairing
 from qreferee.claims.replay import replay, rough_rows
+from qreferee.claims.sensitivity.channel_exhibits import Stressed, channel_table, shift_figure
 from qreferee.evaluation.arm import distinct
 from qreferee.evaluation.experiment import Experiment, Seeds
 from qreferee.evaluation.variant import Variant

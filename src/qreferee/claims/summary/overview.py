@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from qreferee.claims.alarms import alarms
 from qreferee.claims.audits import parity_audits
 from qreferee.claims.claim import listed
 from qreferee.claims.evidence import Evidence
-from qreferee.claims.methods import caveats, methods
-from qreferee.claims.score_exhibits import score_exhibits, score_rows
+from qreferee.claims.summary.alarms import alarms
+from qreferee.claims.summary.methods import caveats, methods
+from qreferee.claims.summary.score_exhibits import score_exhibits, score_rows
 from qreferee.evaluation.variant import Variant
 from qreferee.findings import Alarm, Audit, Exhibits
 

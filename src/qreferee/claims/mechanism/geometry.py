@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from qreferee.claims.separation import (
+from qreferee.claims.mechanism.separation import (
     calibration_error,
     fit_temperature,
     margins,

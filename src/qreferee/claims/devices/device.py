@@ -156,7 +156,7 @@ class Device(Superiority):
         return contrasts
 
     def conclude(self, name: str, evidence: "Evidence", contrasts: list[Contrast]) -> Finding:
-        from qreferee.claims.device_exhibits import device_exhibits, device_remarks
+        from qreferee.claims.devices.device_exhibits import device_exhibits, device_remarks
 
         runs = self.runs(name, evidence)
         least, quantity = self.least_gap(evidence), evidence.metric.gap_label

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from pydantic import Field
 
-from qreferee.claims.curve import CurveShape, curve_shape
+from qreferee.claims.mechanism.curve import CurveShape, curve_shape
 from qreferee.claims.slicing import Where
 from qreferee.evaluation.variant import Variant
 from qreferee.statistics.comparison import Gap

@@ -57,7 +57,7 @@ class EntanglementWindow(ArmClaim):
     def measure(cls, settings: dict[str, Any], cells: "list[Tuned]") -> "pd.DataFrame":
         import pandas as pd
 
-        from qreferee.claims.geometry import measure_geometry
+        from qreferee.claims.mechanism.geometry import measure_geometry
 
         measured = pd.DataFrame([measure_geometry(tuned) for tuned in cells])
         return measured[["seed", "variant"]].join(measured[[*_GEOMETRY]].map(np.mean))

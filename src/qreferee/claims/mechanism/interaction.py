@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from pydantic import AfterValidator, Field
 
 from qreferee.claims.claim import Contrast, listed, slice_label
-from qreferee.claims.coupling_grid import Square, mean_contrast, utility_exhibits
+from qreferee.claims.mechanism.coupling_grid import Square, mean_contrast, utility_exhibits
 from qreferee.claims.pairing import ArmClaim, ArmNames, check_arm_names
 from qreferee.claims.slicing import Row, gap_cells
 from qreferee.evaluation.arm import distinct

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 from pydantic import Field
 
 from qreferee.claims.claim import Contrast, Probe
+from qreferee.claims.mechanism.utility_curve import UtilityCurve, Weights
 from qreferee.claims.pairing import ArmClaim
 from qreferee.claims.slicing import Where, briefly_labelled, grouped
-from qreferee.claims.utility_curve import UtilityCurve, Weights
 from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.variant import Variant
 from qreferee.findings import Finding
@@ -65,7 +65,7 @@ class InteriorOptimum(ArmClaim):
     def measure(cls, settings: dict[str, Any], cells: "list[Tuned]") -> "pd.DataFrame":
         import pandas as pd
 
-        from qreferee.claims.geometry import measure_geometry
+        from qreferee.claims.mechanism.geometry import measure_geometry
 
         return pd.DataFrame([measure_geometry(tuned) for tuned in cells])
 
@@ -94,7 +94,7 @@ class InteriorOptimum(ArmClaim):
         return contrasts
 
     def conclude(self, name: str, evidence: "Evidence", contrasts: list[Contrast]) -> Finding:
-        from qreferee.claims.utility_exhibits import utility_exhibits
+        from qreferee.claims.mechanism.utility_exhibits import utility_exhibits
 
         curves = self._curves(name, evidence)
         slices = briefly_labelled([self.signed_slice(c, self.min_effect) for c in contrasts])

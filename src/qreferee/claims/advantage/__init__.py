@@ -1,0 +1,1 @@
+"""Whether an arm is ahead of its rivals, and where."""

@@ -1,0 +1,1 @@
+"""Whether an arm's score is worth its counted cost."""

@@ -1,0 +1,1 @@
+"""What a real processor would give, and how fast."""

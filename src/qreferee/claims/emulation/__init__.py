@@ -1,0 +1,1 @@
+"""How closely a classical model can stand in for an arm."""

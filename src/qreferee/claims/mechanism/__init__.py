@@ -1,0 +1,1 @@
+"""Which ingredient of an arm moves its score."""

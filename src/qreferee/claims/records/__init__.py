@@ -1,0 +1,1 @@
+"""Whether stored records are whole, and published ones come out again."""
