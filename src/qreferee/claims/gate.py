@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Literal
 from pydantic import Field
 
 from qreferee.claims.claim import Claim, Contrast, listed, slice_label
+from qreferee.claims.exhibit_parts import Row, gap_cells, gap_columns
 from qreferee.claims.pairing import PairedClaim, Pairing
-from qreferee.claims.slicing import Row, briefly_labelled, gap_cells, gap_columns
+from qreferee.claims.slicing import briefly_labelled
 from qreferee.claims.validation import best_on_validation, validation_merits
 from qreferee.findings import Column, Exhibits, Finding, Slice, Table, Verdict
 from qreferee.statistics.comparison import Gap

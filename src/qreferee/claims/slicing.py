@@ -1,14 +1,12 @@
-"""Grouping an arm's variants into slices, naming those slices, and printing their gaps."""
+"""Grouping an arm's variants into slices, and naming those slices."""
 
 from collections.abc import Iterable, Sequence
 
 from qreferee.claims.claim import slice_label
 from qreferee.evaluation.variant import Variant
-from qreferee.findings import Column, Series, Slice, Value
-from qreferee.statistics.comparison import Gap
+from qreferee.findings import Slice, Value
 
 Where = dict[str, Value]
-Row = list[Value | list[float | None]]
 
 
 def grouped(
@@ -33,24 +31,3 @@ def briefly_labelled(slices: Sequence[Slice]) -> list[Slice]:
         piece.model_copy(update={"label": slice_label(where)})
         for piece, where in zip(slices, telling([piece.where for piece in slices]), strict=True)
     ]
-
-
-def gap_columns(heading: str) -> list[Column]:
-    return [
-        Column(heading=heading, style="signed"),
-        Column(heading="95% interval", style="interval"),
-    ]
-
-
-def gap_cells(gap: Gap) -> Row:
-    return [gap.estimate, [gap.ci_low, gap.ci_high]]
-
-
-def gap_series(label: str, places: Sequence[str], gaps: Sequence[Gap]) -> Series:
-    return Series(
-        label=label,
-        x=[*places],
-        y=[gap.estimate for gap in gaps],
-        low=[gap.ci_low for gap in gaps],
-        high=[gap.ci_high for gap in gaps],
-    )

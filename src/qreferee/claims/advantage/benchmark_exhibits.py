@@ -6,9 +6,15 @@ import numpy as np
 
 from qreferee.claims.claim import slice_label
 from qreferee.claims.evidence import Evidence
+from qreferee.claims.exhibit_parts import (
+    Row,
+    error_column,
+    gap_cells,
+    gap_columns,
+    gap_series,
+    median_series,
+)
 from qreferee.claims.pairing import Pairing, counterparts
-from qreferee.claims.slicing import Row, gap_cells, gap_columns, gap_series
-from qreferee.claims.spread import error_column, median_series
 from qreferee.evaluation.variant import Variant
 from qreferee.findings import Column, Figure, Panel, Table
 from qreferee.statistics.comparison import Gap

@@ -8,8 +8,8 @@ import numpy as np
 from pydantic import Field
 
 from qreferee.claims.claim import Contrast, Probe, listed, slice_label
+from qreferee.claims.exhibit_parts import Row
 from qreferee.claims.pairing import PairedClaim
-from qreferee.claims.slicing import Row
 from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.variant import Variant
 from qreferee.findings import Column, Exhibits, Figure, Finding, Panel, Series, Table

@@ -6,8 +6,8 @@ import numpy as np
 from pydantic import Field
 
 from qreferee.claims.claim import Contrast, listed
+from qreferee.claims.exhibit_parts import gap_cells, gap_columns
 from qreferee.claims.pairing import Pairing, check_arm_names
-from qreferee.claims.slicing import gap_cells, gap_columns
 from qreferee.claims.superiority import Superiority
 from qreferee.claims.validation import best_on_validation, validation_merits
 from qreferee.evaluation.experiment import Experiment

@@ -7,9 +7,10 @@ import numpy as np
 from pydantic import Field
 
 from qreferee.claims.claim import Contrast, listed
+from qreferee.claims.exhibit_parts import Row, gap_cells, gap_columns, gap_series
 from qreferee.claims.naive import check_twins, twin_of
 from qreferee.claims.pairing import ArmNames, Pairing
-from qreferee.claims.slicing import Row, briefly_labelled, gap_cells, gap_columns, gap_series
+from qreferee.claims.slicing import briefly_labelled
 from qreferee.claims.superiority import Superiority
 from qreferee.claims.validation import selection_merits
 from qreferee.evaluation.experiment import Experiment

@@ -5,8 +5,8 @@ from itertools import groupby
 from typing import TYPE_CHECKING
 
 from qreferee.claims.claim import Contrast, listed, slice_label
+from qreferee.claims.exhibit_parts import Row, gap_cells, gap_series
 from qreferee.claims.pairing import Pairing
-from qreferee.claims.slicing import Row, gap_cells, gap_series
 from qreferee.claims.superiority import Superiority
 from qreferee.evaluation.experiment import Experiment
 from qreferee.findings import Column, Exhibits, Figure, Finding, Panel, Table

@@ -10,8 +10,9 @@ from qreferee.claims.cost.operator_checks import (
     operator_diagnostics,
 )
 from qreferee.claims.counted_costs import check_counted, counted_cost
+from qreferee.claims.exhibit_parts import gap_cells, gap_columns
 from qreferee.claims.pairing import Pairing
-from qreferee.claims.slicing import briefly_labelled, gap_cells, gap_columns, telling
+from qreferee.claims.slicing import briefly_labelled, telling
 from qreferee.claims.superiority import Superiority
 from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.variant import Variant

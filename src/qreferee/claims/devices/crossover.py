@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, Field
 
 from qreferee.claims.claim import Claim, Contrast
-from qreferee.claims.slicing import Row
+from qreferee.claims.exhibit_parts import Row
 from qreferee.evaluation.arm import distinct
 from qreferee.findings import Column, Exhibits, Figure, Finding, Panel, Series, Slice, Table
 from qreferee.simulators.photonic import counts

@@ -7,9 +7,10 @@ import numpy as np
 from pydantic import Field
 
 from qreferee.claims.claim import Contrast, Probe, slice_label
+from qreferee.claims.exhibit_parts import gap_cells, gap_columns
 from qreferee.claims.pairing import ArmClaim
 from qreferee.claims.replay import rough_rows
-from qreferee.claims.slicing import briefly_labelled, gap_cells, gap_columns, telling
+from qreferee.claims.slicing import briefly_labelled, telling
 from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.variant import Variant
 from qreferee.findings import Column, Exhibits, Figure, Finding, Panel, Series, Slice, Table, Value

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from qreferee.claims.exhibit_parts import Row, gap_cells, gap_columns, gap_series
 from qreferee.claims.mechanism.factorial import Factorial
-from qreferee.claims.slicing import Row, gap_cells, gap_columns, gap_series
 from qreferee.evaluation.variant import Variant
 from qreferee.findings import Column, Exhibits, Figure, Panel, Series, Table
 from qreferee.statistics.comparison import Gap

@@ -6,8 +6,9 @@ import numpy as np
 from pydantic import Field
 
 from qreferee.claims.claim import Contrast, Probe, probes_by_dataset, slice_label
+from qreferee.claims.exhibit_parts import Row, gap_columns
 from qreferee.claims.pairing import ArmClaim
-from qreferee.claims.slicing import Row, Where, gap_columns, grouped, telling
+from qreferee.claims.slicing import Where, grouped, telling
 from qreferee.claims.validation import best_on_validation
 from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.variant import Variant

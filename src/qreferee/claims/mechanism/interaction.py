@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 from pydantic import AfterValidator, Field
 
 from qreferee.claims.claim import Contrast, listed, slice_label
-from qreferee.claims.mechanism.coupling_grid import Square, mean_contrast, utility_exhibits
+from qreferee.claims.exhibit_parts import Row, gap_cells
+from qreferee.claims.mechanism.coupling_grid import Square, mean_contrast
+from qreferee.claims.mechanism.coupling_prices import price_exhibits
 from qreferee.claims.pairing import ArmClaim, ArmNames, check_arm_names
-from qreferee.claims.slicing import Row, gap_cells
 from qreferee.evaluation.arm import distinct
 from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.policies import PolicyName
@@ -120,7 +121,7 @@ class Interaction(ArmClaim):
         singles = self._by_slice(evidence, squares)
         sliced = [(s.coupling, single) for s, single in zip(squares, singles, strict=True)]
         counts = Counter(map(self._sign, singles))
-        priced = utility_exhibits(name, evidence, squares, self.beta)
+        priced = price_exhibits(name, evidence, squares, self.beta)
         exhibits = Exhibits(
             tables=[*self._tables(name, contrasts, sliced), *priced.tables],
             figures=[_heatmap(name, sliced), *priced.figures],

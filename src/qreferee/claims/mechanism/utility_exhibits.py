@@ -5,9 +5,10 @@ from math import isnan
 from typing import Any
 
 from qreferee.claims.claim import slice_label
+from qreferee.claims.exhibit_parts import Row, gap_cells, gap_columns, gap_series
 from qreferee.claims.mechanism.geometry import CUTS
 from qreferee.claims.mechanism.utility_curve import UtilityCurve
-from qreferee.claims.slicing import Row, Where, gap_cells, gap_columns, gap_series, telling
+from qreferee.claims.slicing import Where, telling
 from qreferee.evaluation.variant import spell
 from qreferee.findings import Column, Exhibits, Figure, Panel, Series, Table
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import Field
 
 from qreferee.claims.claim import Claim, Contrast, Probe, listed
-from qreferee.claims.slicing import Row
+from qreferee.claims.exhibit_parts import Row
 from qreferee.claims.split_verdict import split_if_both
 from qreferee.datasets.registry import parse_source
 from qreferee.datasets.series.generated import Generated

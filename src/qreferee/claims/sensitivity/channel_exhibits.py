@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from qreferee.claims.claim import listed, slice_label
+from qreferee.claims.exhibit_parts import gap_cells, gap_columns, gap_series
 from qreferee.claims.pairing import Pairing
-from qreferee.claims.slicing import gap_cells, gap_columns, gap_series, telling
+from qreferee.claims.slicing import telling
 from qreferee.findings import Column, Figure, Panel, Table
 from qreferee.statistics.comparison import Gap
 

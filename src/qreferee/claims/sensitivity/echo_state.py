@@ -6,9 +6,9 @@ import numpy as np
 from pydantic import Field
 
 from qreferee.claims.claim import Contrast, slice_label
+from qreferee.claims.exhibit_parts import Row, error_column
 from qreferee.claims.sensitivity.varied import VariedClaim
-from qreferee.claims.slicing import Row, Where
-from qreferee.claims.spread import error_column
+from qreferee.claims.slicing import Where
 from qreferee.evaluation.experiment import Experiment
 from qreferee.findings import Column, Exhibits, Figure, Finding, Panel, Series, Slice, Table
 from qreferee.statistics.verdicts import Ruling

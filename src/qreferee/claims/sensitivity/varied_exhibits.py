@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from qreferee.claims.claim import slice_label
+from qreferee.claims.exhibit_parts import Row, error_column, median_series
 from qreferee.claims.sensitivity.varied import VariedClaim
-from qreferee.claims.slicing import Row
-from qreferee.claims.spread import error_column, median_series
 from qreferee.evaluation.variant import WIDTH, Variant, spell
 from qreferee.findings import Column, Exhibits, Figure, Panel, Table
 
