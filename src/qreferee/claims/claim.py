@@ -66,16 +66,30 @@ class Probe:
     stage: str = "probe"
 
 
-def probes_by_dataset(
-    subjects: "Iterable[tuple[str, Variant]]", seeds: Sequence[int], cell_seconds: float
-) -> list[Probe]:
-    """One job for each data set among the (data set, variant) pairs, which may repeat."""
-    names: dict[str, dict[str, None]] = {}
+def by_dataset(subjects: "Iterable[tuple[str, Variant]]") -> "dict[str, list[Variant]]":
+    """Each data set's variants, once each, from (data set, variant) pairs that may repeat."""
+    named: dict[str, dict[str, Variant]] = {}
     for dataset, variant in subjects:
-        names.setdefault(dataset, {})[variant.name] = None
+        named.setdefault(dataset, {})[variant.name] = variant
+    return {dataset: [*variants.values()] for dataset, variants in named.items()}
+
+
+def probes_by_dataset(
+    subjects: "Iterable[tuple[str, Variant]]",
+    seeds: Sequence[int],
+    cell_seconds: float,
+    **settings: Any,
+) -> list[Probe]:
+    """One job for each data set."""
     return [
-        Probe(dataset, sorted(seeds), [*variants], cell_seconds * len(seeds) * len(variants))
-        for dataset, variants in names.items()
+        Probe(
+            dataset,
+            sorted(seeds),
+            [variant.name for variant in variants],
+            cell_seconds * len(seeds) * len(variants),
+            settings,
+        )
+        for dataset, variants in by_dataset(subjects).items()
     ]
 
 

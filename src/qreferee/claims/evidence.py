@@ -62,6 +62,12 @@ class Evidence:
         """(seeds, test rows): hits, or squared errors."""
         return np.stack(self.cells_of(dataset, variant)["outcomes"].to_list())
 
+    def probed(self, claim: str, dataset: str, variant: Variant) -> pd.DataFrame:
+        """What a claim's probes measured on one variant, in ascending order of seed."""
+        rows = self.probes[claim]
+        own = (rows["dataset"] == dataset) & (rows["variant"] == variant.name)
+        return rows[own].sort_values("seed")
+
     def mean(self, dataset: str, variant: Variant, column: str = "score") -> float:
         return float(self.cells_of(dataset, variant)[column].mean())
 

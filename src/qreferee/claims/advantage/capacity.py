@@ -7,7 +7,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from pydantic import Field
 
-from qreferee.claims.claim import Contrast, Probe, listed, slice_label
+from qreferee.claims.claim import (
+    Contrast,
+    Probe,
+    by_dataset,
+    listed,
+    probes_by_dataset,
+)
 from qreferee.claims.exhibit_parts import Row
 from qreferee.claims.pairing import PairedClaim
 from qreferee.evaluation.experiment import Experiment
@@ -33,12 +39,8 @@ class Capacity(PairedClaim):
     lags: int = Field(10, ge=1, le=_WASHOUT, description="Lags within the polynomial targets.")
     degree: int = Field(3, ge=1, le=10, description="Their highest total degree.")
 
-    def _variants(self, experiment: Experiment) -> dict[str, dict[str, Variant]]:
-        found: dict[str, dict[str, Variant]] = {}
-        for pairing in self.pairings(experiment):
-            members = {v.name: v for v in (pairing.variant, *pairing.rivals)}
-            found.setdefault(pairing.dataset, {}).update(members)
-        return found
+    def _members(self, experiment: Experiment) -> list[tuple[str, Variant]]:
+        return [(p.dataset, v) for p in self.pairings(experiment) for v in (p.variant, *p.rivals)]
 
     def check(self, experiment: Experiment) -> None:
         super().check(experiment)
@@ -56,12 +58,8 @@ class Capacity(PairedClaim):
                 raise ValueError(f"{key}: '{name}' is not a feature map of the inputs")
 
     def probes(self, experiment: Experiment) -> list[Probe]:
-        seeds = sorted(experiment.seeds)
         settings = self.model_dump(include={"steps", "memory_lags", "lags", "degree"})
-        return [
-            Probe(dataset, seeds, [*variants], 0.3 * len(seeds) * len(variants), settings)
-            for dataset, variants in self._variants(experiment).items()
-        ]
+        return probes_by_dataset(self._members(experiment), experiment.seeds, 0.3, **settings)
 
     @classmethod
     def measure(cls, settings: dict[str, Any], cells: "list[Tuned]") -> "pd.DataFrame":
@@ -69,15 +67,11 @@ class Capacity(PairedClaim):
 
         return pd.DataFrame([_measured(tuned, **settings) for tuned in cells])
 
-    def _rows(self, name: str, evidence: "Evidence", dataset: str, variant: str) -> "pd.DataFrame":
-        rows = evidence.probes[name]
-        return rows[(rows["dataset"] == dataset) & (rows["variant"] == variant)].sort_values("seed")
-
     def contrasts(self, name: str, evidence: "Evidence") -> list[Contrast]:
         contrasts = []
         for pairing in self.pairings(evidence.experiment):
             members = [pairing.variant, *pairing.rivals]
-            own, *others = (self._rows(name, evidence, pairing.dataset, v.name) for v in members)
+            own, *others = (evidence.probed(name, pairing.dataset, v) for v in members)
             failed = evidence.failed_audits(pairing.dataset, members)
             for column, measure in _MEASURES.items():
                 gaps = {
@@ -104,20 +98,19 @@ class Capacity(PairedClaim):
         degrees = [f"Degree {degree}" for degree in range(1, self.degree + 1)]
         rows: list[Row] = []
         panels = []
-        for dataset, variants in self._variants(evidence.experiment).items():
-            panels.append(Panel(title=slice_label({"dataset": dataset}), series=[]))
+        for dataset, variants in by_dataset(self._members(evidence.experiment)).items():
+            panels.append(Panel(title=dataset, series=[]))
             for variant in variants:
-                measured = self._rows(name, evidence, dataset, variant)
+                measured = evidence.probed(name, dataset, variant)
                 width, memory, total, null = (
                     float(measured[column].mean()) for column in ("width", *_MEASURES, "null")
                 )
                 by_degree = np.mean(measured["by_degree"].to_list(), axis=0).tolist()
-                rows.append(
-                    [dataset, variant, round(width), memory, *by_degree, total, total / width, null]
-                )
+                sums = [memory, *by_degree, total]
+                rows.append([dataset, variant.name, round(width), *sums, total / width, null])
                 recall = np.mean(measured["by_lag"].to_list(), axis=0).tolist()
                 lags: list[float | str] = [*range(1, self.memory_lags + 1)]
-                panels[-1].series.append(Series(label=variant, x=lags, y=recall))
+                panels[-1].series.append(Series(label=variant.name, x=lags, y=recall))
         table = Table(
             name=f"{name}_capacities",
             caption="Capacities of the tuned arms, memory stage included: sums of R² on held-out "

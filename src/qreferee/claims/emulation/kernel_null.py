@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from pydantic import Field
 
-from qreferee.claims.claim import Contrast, Probe, slice_label
+from qreferee.claims.claim import Contrast, Probe, by_dataset, slice_label
 from qreferee.claims.exhibit_parts import gap_cells, gap_columns
 from qreferee.claims.pairing import ArmClaim
 from qreferee.claims.replay import rough_rows
@@ -82,11 +82,8 @@ class KernelNull(ArmClaim):
 
     def probes(self, experiment: Experiment) -> list[Probe]:
         settings = {"emulator": self.emulator, "landmarks": self.landmarks}
-        by_dataset: dict[str, list[Variant]] = {}
-        for dataset, variant in self.subjects(experiment):
-            by_dataset.setdefault(dataset, []).append(variant)
         seeds, probes = sorted(experiment.seeds), []
-        for dataset, variants in by_dataset.items():
+        for dataset, variants in by_dataset(self.subjects(experiment)).items():
             rows = rough_rows(experiment, dataset)
             seconds = len(seeds) * sum(self._seconds(variant, rows) for variant in variants)
             probes.append(Probe(dataset, seeds, [v.name for v in variants], seconds, settings))
@@ -108,10 +105,9 @@ class KernelNull(ArmClaim):
         return pd.DataFrame(audit_cell(tuned, *feature_pair(tuned, **settings)) for tuned in cells)
 
     def conclude(self, name: str, evidence: "Evidence", contrasts: list[Contrast]) -> Finding:
-        measured = evidence.probes[name].sort_values("seed").groupby(["dataset", "variant"])
         audited, slices, failures = [], [], set()
         for dataset, variant in self.subjects(evidence.experiment):
-            cells = measured.get_group((dataset, variant.name))
+            cells = evidence.probed(name, dataset, variant)
             observed, bound, emulated = (
                 np.stack(cells[column].to_list()) for column in ("observed", "bound", "outcomes")
             )

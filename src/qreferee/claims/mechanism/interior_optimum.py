@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import Field
 
-from qreferee.claims.claim import Contrast, Probe
+from qreferee.claims.claim import Contrast, Probe, probes_by_dataset
 from qreferee.claims.mechanism.utility_curve import UtilityCurve, Weights
 from qreferee.claims.pairing import ArmClaim
 from qreferee.claims.slicing import Where, briefly_labelled, grouped
@@ -52,14 +52,7 @@ class InteriorOptimum(ArmClaim):
                 raise ValueError(f"over: '{self.over}' must be swept over at least 3 numbers")
 
     def probes(self, experiment: Experiment) -> list[Probe]:
-        subjects, seeds = self.subjects(experiment), sorted(experiment.seeds)
-        names: dict[str, list[str]] = {}
-        for dataset, variant in subjects:
-            names.setdefault(dataset, []).append(variant.name)
-        return [
-            Probe(dataset, seeds, variants, _SECONDS_PER_CELL * len(seeds) * len(variants))
-            for dataset, variants in names.items()
-        ]
+        return probes_by_dataset(self.subjects(experiment), experiment.seeds, _SECONDS_PER_CELL)
 
     @classmethod
     def measure(cls, settings: dict[str, Any], cells: "list[Tuned]") -> "pd.DataFrame":
@@ -70,12 +63,10 @@ class InteriorOptimum(ArmClaim):
         return pd.DataFrame([measure_geometry(tuned) for tuned in cells])
 
     def _curves(self, name: str, evidence: "Evidence") -> list[UtilityCurve]:
-        measured = evidence.probes[name].sort_values("seed").groupby(["dataset", "variant"])
-
         def curve(where: Where, variants: list[Variant]) -> UtilityCurve:
             at: dict[Any, Variant] = {variant.where[self.over]: variant for variant in variants}
             grid = sorted(at)
-            cells = [measured.get_group((where["dataset"], at[value].name)) for value in grid]
+            cells = [evidence.probed(name, str(where["dataset"]), at[value]) for value in grid]
             return UtilityCurve(evidence, where, grid, [at[x] for x in grid], cells, self.weights)
 
         return [curve(*group) for group in grouped(self.subjects(evidence.experiment), [self.over])]

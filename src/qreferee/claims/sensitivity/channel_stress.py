@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
 import numpy as np
 from pydantic import AfterValidator, Field
 
-from qreferee.claims.claim import Contrast, Probe, listed, slice_label
+from qreferee.claims.claim import Contrast, Probe, by_dataset, listed, slice_label
 from qreferee.claims.pairing import PairedClaim, Pairing
 from qreferee.claims.replay import replay, rough_rows
 from qreferee.claims.sensitivity.channel_exhibits import Stressed, channel_table, shift_figure
@@ -73,21 +73,18 @@ class ChannelStress(PairedClaim):
 
     def probes(self, experiment: Experiment) -> list[Probe]:
         settings = {"channels": self.channels, "strengths": self.strengths}
-        by_dataset: dict[str, dict[str, Variant]] = {}
-        for pairing in self.pairings(experiment):
-            by_dataset.setdefault(pairing.dataset, {}).update(
-                {v.name: v for v in _on_qubits(pairing)}
-            )
+        noisy = ((p.dataset, v) for p in self.pairings(experiment) for v in _on_qubits(p))
         probes = []
-        for dataset, variants in by_dataset.items():
+        for dataset, variants in by_dataset(noisy).items():
             rows = (
                 rough_rows(experiment, dataset)
                 * len(self.channels)
                 * sum(map(bool, self.strengths))
             )
-            seconds = rows * sum(map(_row_seconds, variants.values()))
+            seconds = rows * sum(map(_row_seconds, variants))
             seeds = sorted(self.seeds or experiment.seeds)
-            probes += [Probe(dataset, [seed], list(variants), seconds, settings) for seed in seeds]
+            names = [variant.name for variant in variants]
+            probes += [Probe(dataset, [seed], names, seconds, settings) for seed in seeds]
         return probes
 
     @classmethod

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from pydantic import Field, ValidationError
 
-from qreferee.claims.claim import Probe, listed, slice_label
+from qreferee.claims.claim import Probe, listed, probes_by_dataset, slice_label
 from qreferee.claims.pairing import ArmClaim
 from qreferee.claims.split_verdict import split_if_both
 from qreferee.evaluation.arm import Axis
@@ -68,15 +68,8 @@ class VariedClaim(ArmClaim):
                 _check_changes(variant, changes)
 
     def probes(self, experiment: Experiment) -> list[Probe]:
-        names: dict[str, dict[str, None]] = {}
-        for dataset, variant in self.moved(experiment):
-            names.setdefault(dataset, {})[variant.name] = None
-        seeds = sorted(experiment.seeds)
-        seconds = _SECONDS_PER_FIT * len(seeds) * len(self.values)
-        return [
-            Probe(dataset, seeds, [*variants], seconds * len(variants), {"changes": self.changes})
-            for dataset, variants in names.items()
-        ]
+        moved, seconds = self.moved(experiment), _SECONDS_PER_FIT * len(self.values)
+        return probes_by_dataset(moved, experiment.seeds, seconds, changes=self.changes)
 
     @classmethod
     def measure(cls, settings: dict[str, Any], cells: "list[Tuned]") -> "pd.DataFrame":
@@ -115,9 +108,7 @@ class VariedClaim(ArmClaim):
         self, name: str, evidence: "Evidence", dataset: str, variant: Variant
     ) -> "list[pd.DataFrame]":
         """For each value, a row per seed in ascending order."""
-        rows = evidence.probes[name]
-        rows = rows[(rows["dataset"] == dataset) & (rows["variant"] == variant.name)]
-        return [group for _, group in rows.sort_values("seed").groupby("position")]
+        return [rows for _, rows in evidence.probed(name, dataset, variant).groupby("position")]
 
     def finding_by_value(
         self,
