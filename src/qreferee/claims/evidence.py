@@ -87,6 +87,10 @@ class Evidence:
         balanced = self.metric.name == "balanced_accuracy"
         return options | {"strata": rows["target"].to_numpy(), "balanced": balanced}
 
+    def error_floor(self, dataset: str) -> float:
+        """The RMSE under which errors tie."""
+        return float(self.experiment.error_floor * self.test_rows(dataset)["target"].std(ddof=0))
+
     def contrast(
         self, dataset: str, weights: Sequence[float], outcomes: Sequence[np.ndarray]
     ) -> Gap:
@@ -94,7 +98,7 @@ class Evidence:
         if self.metric.classifies:
             differences = np.tensordot(weights, outcomes, axes=1)
             return contrast(differences, bounded=True, **self.sampling(dataset))
-        floor = self.experiment.error_floor * self.test_rows(dataset)["target"].std(ddof=0)
+        floor = self.error_floor(dataset)
         return contrast_errors(weights, outcomes, floor=floor, **self.sampling(dataset))
 
     def gap(self, dataset: str, variant: Variant, rival: Variant) -> Gap:

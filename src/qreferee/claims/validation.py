@@ -16,8 +16,7 @@ def validation_merits(evidence: "Evidence", dataset: str, variant: Variant) -> n
 
 
 def merits(evidence: "Evidence", dataset: str, variant: Variant, column: str) -> np.ndarray:
-    """Each seed's accuracy or −log error, so that differences are on the scale of a gap."""
-    return _merits(evidence, dataset, evidence.cells_of(dataset, variant)[column].to_numpy())
+    return as_merits(evidence, dataset, evidence.cells_of(dataset, variant)[column].to_numpy())
 
 
 def selection_merits(evidence: "Evidence", dataset: str, variant: Variant) -> np.ndarray:
@@ -27,15 +26,16 @@ def selection_merits(evidence: "Evidence", dataset: str, variant: Variant) -> np
     ledger = evidence.ledger
     searched = (ledger["dataset"] == dataset) & (ledger["variant"] == variant.name)
     scores = ledger.loc[searched & ~ledger["chosen"], "score"].to_numpy()
-    return _merits(evidence, dataset, scores).max(keepdims=True)
+    return as_merits(evidence, dataset, scores).max(keepdims=True)
 
 
-def _merits(evidence: "Evidence", dataset: str, scores: np.ndarray) -> np.ndarray:
+def as_merits(evidence: "Evidence", dataset: str, scores: np.ndarray) -> np.ndarray:
+    """Accuracies, or −log errors, so that differences are on the scale of a gap."""
     if evidence.metric.classifies:
         return scores
-    unit = 1.0 if evidence.metric.name == "nrmse" else evidence.test_rows(dataset)["target"].std()
-    floor = max(evidence.experiment.error_floor * unit, np.finfo(float).tiny)
-    return -np.log(np.maximum(scores, floor))
+    relative = evidence.metric.name == "nrmse"
+    floor = evidence.experiment.error_floor if relative else evidence.error_floor(dataset)
+    return -np.log(np.maximum(scores, max(floor, np.finfo(float).tiny)))
 
 
 def best_on_validation(evidence: "Evidence", dataset: str, variants: Sequence[Variant]) -> Variant:

@@ -63,7 +63,7 @@ def forecast_tests(
     rows: list[Row] = []
     for pairing in pairings:
         dataset, members = pairing.dataset, _members(pairing)
-        floor = evidence.experiment.error_floor * evidence.test_rows(dataset)["target"].std(ddof=0)
+        floor = evidence.error_floor(dataset)
         losses = {
             arm: np.maximum(evidence.outcomes(dataset, variant), floor**2)
             for arm, variant in members.items()

@@ -8,6 +8,7 @@ import numpy as np
 
 from qreferee.claims.exhibit_parts import Row, gap_columns
 from qreferee.claims.mechanism.coupling_grid import Square, mean_contrast
+from qreferee.claims.validation import validation_merits
 from qreferee.evaluation.variant import Variant
 from qreferee.findings import Column, Exhibits, Figure, Panel, Series, Table
 from qreferee.models.contract import Range
@@ -29,10 +30,8 @@ def _merit_and_time(
         for setting, inputs in zip(cells["setting"], cells["inputs"], strict=True):
             model = cast(Ising, variant.configured(json.loads(setting)))
             times.append(model.coupling * model.time * layer_count(inputs, model.n_qubits))
-    scores = evidence.cells_of(dataset, *variants)["validation"].to_numpy()
-    if not evidence.metric.classifies:
-        scores = -np.log(np.maximum(scores, np.finfo(float).tiny))
-    return float(scores.mean()), float(np.mean(times))
+    merits = [validation_merits(evidence, dataset, variant) for variant in variants]
+    return float(np.mean(merits)), float(np.mean(times))
 
 
 def _priced(

@@ -9,6 +9,7 @@ from qreferee.claims.claim import Contrast, listed
 from qreferee.claims.sensitivity.varied import VariedClaim, is_shared
 from qreferee.claims.sensitivity.varied_exhibits import curves, held
 from qreferee.claims.superiority import Superiority
+from qreferee.claims.validation import as_merits
 from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.variant import Variant
 from qreferee.findings import Finding
@@ -43,8 +44,7 @@ class AgainstReference(VariedClaim):
             outcomes = [np.stack(each["outcomes"].to_list()) for each in (rows, reference)]
             where = {"dataset": dataset, **variant.where, self.parameter: self.spelled(value)}
             contrast = Contrast(where, evidence.contrast(dataset, [1, -1], outcomes), None, failed)
-            scores = rows["validation"].to_numpy()
-            merits = scores if evidence.metric.classifies else -np.log(np.maximum(scores, 1e-300))
+            merits = as_merits(evidence, dataset, rows["validation"].to_numpy())
             found.append((contrast, float(merits.mean())))
         return found
 

@@ -10,7 +10,7 @@ from qreferee.claims.evidence import Evidence
 from qreferee.claims.summary.alarms import alarms
 from qreferee.claims.summary.methods import caveats, methods
 from qreferee.claims.summary.score_exhibits import score_exhibits, score_rows
-from qreferee.evaluation.variant import Variant
+from qreferee.claims.validation import best_on_validation
 from qreferee.findings import Alarm, Audit, Exhibits
 
 _MOST_SPELLED_OUT = 3
@@ -49,10 +49,6 @@ def overview(evidence: Evidence, draft: bool) -> Overview:
 
 def _headline(evidence: Evidence) -> str:
     """The best arm of each role, chosen on validation rows and scored on test rows."""
-
-    def merit(dataset: str, variant: Variant) -> float:
-        return evidence.metric.sign * evidence.mean(dataset, variant, "validation")
-
     roles = {"quantum": "quantum arm", "classical": "matched rival", "challenger": "challenger"}
     sentences = []
     for dataset in evidence.experiment.datasets:
@@ -60,7 +56,7 @@ def _headline(evidence: Evidence) -> str:
         parts, brief = [], []
         for role, noun in roles.items():
             if candidates := [variant for variant in variants if variant.role == role]:
-                best = max(candidates, key=lambda variant: merit(dataset, variant))
+                best = best_on_validation(evidence, dataset, candidates)
                 score = f"{evidence.mean(dataset, best):#.3g}"
                 parts.append(f"{score} for the best {noun} ({best.arm})")
                 brief.append(f"{score} ({best.arm})")

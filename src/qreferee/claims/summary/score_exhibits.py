@@ -3,6 +3,7 @@
 import pandas as pd
 
 from qreferee.claims.evidence import Evidence
+from qreferee.claims.validation import validation_merits
 from qreferee.evaluation.variant import Variant
 from qreferee.findings import Column, Exhibits, Figure, Panel, Series, Table, Value
 from qreferee.store.columns import uniform
@@ -83,7 +84,7 @@ def score_exhibits(evidence: Evidence) -> Exhibits:
 def _best_by_rank(evidence: Evidence, dataset: str, arm: str) -> dict[int | None, Variant]:
     ascending = sorted(
         evidence.experiment.variants(dataset, arm),
-        key=lambda variant: evidence.metric.sign * evidence.mean(dataset, variant, "validation"),
+        key=lambda variant: validation_merits(evidence, dataset, variant).mean(),
     )
     return {variant.rank: variant for variant in ascending}
 

@@ -1,0 +1,18 @@
+from support.projects import TINY
+from support.worlds import world
+
+from qreferee.claims.summary.overview import overview
+from qreferee.claims.validation import best_on_validation
+
+
+def test_the_headline_and_score_table_show_the_variant_that_a_claim_would_choose():
+    arms = TINY["arms"] | {"ising": TINY["arms"]["ising"] | {"sweep": {"coupling": [0, 1]}}}
+    evidence = world(lambda _, v: 1 + v.where.get("coupling", 0), arms=arms, metric="rmse")
+    # One wild seed spoils the mean error of coupling 0, but not its mean log error.
+    uncoupled, _ = variants = evidence.experiment.variants("digits", "ising")
+    ledger = evidence.ledger
+    ledger["score"] = ledger["score"].mask(ledger.eval("variant == @uncoupled.name & seed == 1"), 9)
+    assert best_on_validation(evidence, "digits", variants) == uncoupled
+    shown, score = overview(evidence, draft=True), evidence.mean("digits", uncoupled)
+    assert shown.exhibits.numbers["score digits ising rank 6"] == score
+    assert f"{score:#.3g} for the best quantum arm" in shown.headline
