@@ -13,7 +13,7 @@ from pydantic import Field
 
 from qreferee.findings import Exhibits, Finding, Slice, Value
 from qreferee.statistics.comparison import Gap
-from qreferee.statistics.verdicts import Ruling, overall_ruling, signed_ruling
+from qreferee.statistics.verdicts import Ruling, equivalence_ruling, overall_ruling, signed_ruling
 from qreferee.strict import Name, Strict
 
 if TYPE_CHECKING:
@@ -136,6 +136,11 @@ class Claim(Strict):
             failed_audits=contrast.failed_audits,
         )
         return contrast.sliced(ruling, min_effect)
+
+    def equivalence_slice(self, contrast: Contrast, margin: float) -> Slice:
+        failed = contrast.failed_audits
+        ruling = equivalence_ruling(contrast.gap, margin=margin, failed_audits=failed)
+        return contrast.sliced(ruling, margin)
 
     def finding(
         self,

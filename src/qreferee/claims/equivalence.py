@@ -8,7 +8,6 @@ from qreferee.claims.claim import Claim, Contrast, listed
 from qreferee.claims.pairing import PairedClaim
 from qreferee.evaluation.experiment import Experiment
 from qreferee.findings import Finding
-from qreferee.statistics.verdicts import equivalence_ruling
 
 if TYPE_CHECKING:
     from qreferee.claims.evidence import Evidence
@@ -38,15 +37,7 @@ class Equivalence(PairedClaim):
         ]
 
     def conclude(self, name: str, evidence: "Evidence", contrasts: list[Contrast]) -> Finding:
-        slices = [
-            contrast.sliced(
-                equivalence_ruling(
-                    contrast.gap, margin=self.margin, failed_audits=contrast.failed_audits
-                ),
-                self.margin,
-            )
-            for contrast in contrasts
-        ]
+        slices = [self.equivalence_slice(contrast, self.margin) for contrast in contrasts]
         quantity = evidence.metric.gap_label
         statement = (
             f"{self.arm} and {listed(self.against)} differ by a {quantity} under {self.margin:g}"

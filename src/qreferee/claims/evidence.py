@@ -87,6 +87,9 @@ class Evidence:
         balanced = self.metric.name == "balanced_accuracy"
         return options | {"strata": rows["target"].to_numpy(), "balanced": balanced}
 
+    def min_effect(self, declared: float | None) -> float:
+        return self.metric.min_effect if declared is None else declared
+
     def error_floor(self, dataset: str) -> float:
         """The RMSE under which errors tie."""
         return float(self.experiment.error_floor * self.test_rows(dataset)["target"].std(ddof=0))

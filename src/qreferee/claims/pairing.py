@@ -16,12 +16,8 @@ from qreferee.strict import unknown
 if TYPE_CHECKING:
     from qreferee.claims.evidence import Evidence
 
-ArmNames = Annotated[
-    list[str],
-    BeforeValidator(lambda names: [names] if isinstance(names, str) else names),
-    Field(min_length=1),
-    AfterValidator(distinct),
-]
+ONE_OR_MORE = BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
+ArmNames = Annotated[list[str], ONE_OR_MORE, Field(min_length=1), AfterValidator(distinct)]
 
 
 @dataclass(frozen=True)
@@ -116,6 +112,12 @@ def check_arm_names(experiment: Experiment, key: str, names: list[str]) -> None:
     for name in names:
         if name not in experiment.arms:
             raise ValueError(f"{key}: {unknown('arm', name, experiment.arms)}")
+
+
+def check_swept(key: str, axis: str, variant: Variant) -> None:
+    if axis not in (axes := variant.where):
+        fault = unknown("sweep", axis, axes) if axes else f"'{variant.arm}' has no sweep"
+        raise ValueError(f"{key}: {fault}")
 
 
 def _check_fair(variant: Variant, rival: Variant) -> None:

@@ -17,11 +17,8 @@ class Superiority(PairedClaim):
         None, ge=0, description="The least gap that matters: 0.015 in accuracy, 0.05 in log error."
     )
 
-    def least_gap(self, evidence: "Evidence") -> float:
-        return evidence.metric.min_effect if self.min_effect is None else self.min_effect
-
     def conclude(self, name: str, evidence: "Evidence", contrasts: list[Contrast]) -> Finding:
-        least, quantity = self.least_gap(evidence), evidence.metric.gap_label
+        least, quantity = evidence.min_effect(self.min_effect), evidence.metric.gap_label
         return self.finding(
             name,
             f"{self.arm} beats {listed(self.against)} by a {quantity} of at least {least:g}",

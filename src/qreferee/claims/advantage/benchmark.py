@@ -44,7 +44,9 @@ class Benchmark(Superiority):
         figures = [shown.errors(name, evidence, pairings)]
         if duels := shown.duels(evidence, pairings, self.naive):
             tables.append(shown.parity_table(name, evidence, duels))
-            figures.append(shown.parity_figure(name, evidence, duels, self.least_gap(evidence)))
+            figures.append(
+                shown.parity_figure(name, evidence, duels, evidence.min_effect(self.min_effect))
+            )
         finding = super().conclude(name, evidence, contrasts)
         finding.exhibits = Exhibits(tables=tables, figures=figures)
         if weak := [f"{d.rival} on {d.where}" for d in duels if d.shrinkage.ci_high < 0]:

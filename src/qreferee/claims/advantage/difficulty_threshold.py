@@ -67,7 +67,7 @@ class DifficultyThreshold(Superiority):
         return [every[repr(pairing.where)] for pairing in self._ladder(evidence)]
 
     def conclude(self, name: str, evidence: "Evidence", contrasts: list[Contrast]) -> Finding:
-        least, quantity = self.least_gap(evidence), evidence.metric.gap_label
+        least, quantity = evidence.min_effect(self.min_effect), evidence.metric.gap_label
         slices = [self.signed_slice(contrast, least) for contrast in contrasts]
         datasets = [str(contrast.where["dataset"]) for contrast in contrasts]
         positive = [c.gap.ci_low > 0 and c.p_adjusted <= self.alpha for c in contrasts]

@@ -74,7 +74,7 @@ class ParityGap(Superiority):
         ]
 
     def conclude(self, name: str, evidence: "Evidence", contrasts: list[Contrast]) -> Finding:
-        least, quantity = self.least_gap(evidence), evidence.metric.gap_label
+        least, quantity = evidence.min_effect(self.min_effect), evidence.metric.gap_label
         duels = [self._duels(evidence, pairing) for pairing in self.pairings(evidence.experiment)]
         audited = [_audited(*pair) for pair in zip(contrasts, duels, strict=True)]
         shares = [min(_positive_share(duel.parity) for duel in group) for group in duels]

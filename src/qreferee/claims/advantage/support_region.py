@@ -49,7 +49,7 @@ class SupportRegion(Superiority):
         return ahead and not contrast.failed_audits
 
     def conclude(self, name: str, evidence: "Evidence", contrasts: list[Contrast]) -> Finding:
-        least, quantity = self.least_gap(evidence), evidence.metric.gap_label
+        least, quantity = evidence.min_effect(self.min_effect), evidence.metric.gap_label
         curves: dict[str, list[tuple[Pairing, Contrast]]] = {}
         paired = zip(self.pairings(evidence.experiment), contrasts, strict=True)
         for pairing, contrast in sorted(paired, key=lambda pair: pair[0].variant.rank or 0):

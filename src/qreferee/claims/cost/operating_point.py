@@ -84,7 +84,10 @@ class OperatingPoint(Superiority):
         return contrasts
 
     def conclude(self, name: str, evidence: "Evidence", contrasts: list[Contrast]) -> Finding:
-        least, quantity = self.least_gap(evidence), f"cost-adjusted {evidence.metric.gap_label}"
+        least, quantity = (
+            evidence.min_effect(self.min_effect),
+            f"cost-adjusted {evidence.metric.gap_label}",
+        )
         figures = (self._sweep_figure(name, evidence, arm) for arm in (self.arm, *self.along))
         return self.finding(
             name,

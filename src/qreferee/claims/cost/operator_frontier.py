@@ -75,7 +75,7 @@ class OperatorFrontier(Superiority):
         finding = self.finding(
             name,
             f"{self.arm} beats {listed(self.against)} by a {quantity} of at least "
-            f"{self.least_gap(evidence):g}, at no higher counted cost,",
+            f"{evidence.min_effect(self.min_effect):g}, at no higher counted cost,",
             quantity,
             briefly_labelled(slices),
             exhibits,
@@ -90,7 +90,7 @@ class OperatorFrontier(Superiority):
         return finding
 
     def _slice(self, evidence: "Evidence", pairing: Pairing, contrast: Contrast) -> Slice:
-        piece = self.signed_slice(contrast, self.least_gap(evidence))
+        piece = self.signed_slice(contrast, evidence.min_effect(self.min_effect))
         own = counted_cost(evidence, pairing.dataset, pairing.variant).multiply_adds
         least, cheapest = min(
             (counted_cost(evidence, pairing.dataset, rival).multiply_adds, rival.arm)

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import numpy as np
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, Field
 
 from qreferee.claims.claim import Contrast, Probe, listed
-from qreferee.claims.pairing import Pairing
+from qreferee.claims.pairing import ONE_OR_MORE, Pairing
 from qreferee.claims.superiority import Superiority
 from qreferee.evaluation.arm import distinct
 from qreferee.evaluation.experiment import Experiment
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 CONTROL = "classical control"
 _SIZE = ("n_modes", "n_photons", "copies")
 _NOISE = ("coincidences", "indistinguishability", "g2", "transmittance", "brightness", "device")
-_ONE_OR_MORE = BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
 _Platform = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.:-]{0,63}$")]
 
 
@@ -49,14 +48,14 @@ class DeviceRun:
 
 
 class Device(Superiority):
-    against: Annotated[list[str], _ONE_OR_MORE, AfterValidator(distinct)] = Field(
+    against: Annotated[list[str], ONE_OR_MORE, AfterValidator(distinct)] = Field(
         [], description="Arms that the device must beat, besides the classical control."
     )
-    platforms: Annotated[list[_Platform], _ONE_OR_MORE, AfterValidator(distinct)] = Field(
+    platforms: Annotated[list[_Platform], ONE_OR_MORE, AfterValidator(distinct)] = Field(
         min_length=1, max_length=16, description="As the cloud names them, such as sim:ascella."
     )
     driving: Annotated[
-        list[Literal["open_loop", "replay"]], _ONE_OR_MORE, AfterValidator(distinct)
+        list[Literal["open_loop", "replay"]], ONE_OR_MORE, AfterValidator(distinct)
     ] = Field(
         ["open_loop"],
         min_length=1,
@@ -159,7 +158,7 @@ class Device(Superiority):
         from qreferee.claims.devices.device_exhibits import device_exhibits, device_remarks
 
         runs = self.runs(name, evidence)
-        least, quantity = self.least_gap(evidence), evidence.metric.gap_label
+        least, quantity = evidence.min_effect(self.min_effect), evidence.metric.gap_label
         how = "in a rehearsal for" if self.rehearsal else "run on"
         finding = self.finding(
             name,

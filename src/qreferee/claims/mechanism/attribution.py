@@ -8,7 +8,7 @@ from qreferee.claims.claim import Contrast, slice_label
 from qreferee.claims.mechanism.attribution_exhibits import Outcome, Shrinkage, attribution_exhibits
 from qreferee.claims.mechanism.factorial import Factorial
 from qreferee.claims.naive import check_twins
-from qreferee.claims.pairing import ArmNames, PairedClaim, Pairing, counterparts
+from qreferee.claims.pairing import ArmNames, PairedClaim, Pairing, check_swept, counterparts
 from qreferee.claims.slicing import Where, briefly_labelled, grouped
 from qreferee.claims.validation import best_on_validation
 from qreferee.evaluation.experiment import Experiment
@@ -16,7 +16,6 @@ from qreferee.evaluation.variant import Variant
 from qreferee.findings import Finding, Slice
 from qreferee.statistics import components
 from qreferee.statistics.verdicts import share_ruling
-from qreferee.strict import unknown
 
 if TYPE_CHECKING:
     from qreferee.claims.evidence import Evidence
@@ -43,11 +42,8 @@ class Attribution(PairedClaim):
         for key, variants in (("arm", [first.variant]), ("against", first.rivals)):
             for variant in (variant for variant in variants if not variant.is_matched):
                 raise ValueError(f"{key}: '{variant.arm}' has a width of its own, so no budget")
-        axes = first.variant.where
-        for key, axis in (("operator", self.operator), ("dynamics", self.dynamics)):
-            if axis not in axes:
-                fault = unknown("sweep", axis, axes) if axes else f"'{self.arm}' has no sweep"
-                raise ValueError(f"{key}: {fault}")
+        check_swept("operator", self.operator, first.variant)
+        check_swept("dynamics", self.dynamics, first.variant)
         if self.operator == self.dynamics:
             raise ValueError("dynamics: must be another sweep than `operator`")
         if self.naive:

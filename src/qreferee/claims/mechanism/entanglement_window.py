@@ -79,7 +79,7 @@ class EntanglementWindow(ArmClaim):
         return contrasts
 
     def conclude(self, name: str, evidence: "Evidence", contrasts: list[Contrast]) -> Finding:
-        least = evidence.metric.min_effect if self.min_effect is None else self.min_effect
+        least = evidence.min_effect(self.min_effect)
         quantity = evidence.metric.gap_label
         slices = [self.signed_slice(contrast, least) for contrast in contrasts]
         for piece, where in zip(slices, telling([piece.where for piece in slices]), strict=True):

@@ -116,7 +116,7 @@ class Interaction(ArmClaim):
         return "positive" if contrast.gap.estimate > 0 else "negative"
 
     def conclude(self, name: str, evidence: "Evidence", contrasts: list[Contrast]) -> Finding:
-        least = evidence.metric.min_effect if self.min_effect is None else self.min_effect
+        least = evidence.min_effect(self.min_effect)
         squares = self.squares(evidence.experiment)
         singles = self._by_slice(evidence, squares)
         sliced = [(s.coupling, single) for s, single in zip(squares, singles, strict=True)]

@@ -7,13 +7,12 @@ from pydantic import Field
 
 from qreferee.claims.claim import Contrast, Probe, probes_by_dataset
 from qreferee.claims.mechanism.utility_curve import UtilityCurve, Weights
-from qreferee.claims.pairing import ArmClaim
+from qreferee.claims.pairing import ArmClaim, check_swept
 from qreferee.claims.slicing import Where, briefly_labelled, grouped
 from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.variant import Variant
 from qreferee.findings import Finding
 from qreferee.statistics.comparison import against_all
-from qreferee.strict import unknown
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -42,10 +41,7 @@ class InteriorOptimum(ArmClaim):
         _, first = self.subjects(experiment)[0]
         if not first.has_shared_readout:
             raise ValueError(f"arm: '{self.arm}' has no features to measure; name a feature map")
-        if self.over not in first.where:
-            axes = first.where
-            fault = unknown("sweep", self.over, axes) if axes else f"'{self.arm}' has no sweep"
-            raise ValueError(f"over: {fault}")
+        check_swept("over", self.over, first)
         for _, variants in grouped(self.subjects(experiment), [self.over]):
             values = [variant.where[self.over] for variant in variants]
             if len(values) < 3 or any(type(value) not in (int, float) for value in values):

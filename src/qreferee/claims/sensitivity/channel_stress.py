@@ -16,7 +16,6 @@ from qreferee.evaluation.variant import Variant
 from qreferee.findings import Exhibits, Finding
 from qreferee.models.ising import Ising
 from qreferee.simulators.ising.counts import MAX_NOISY_QUBITS, layer_count
-from qreferee.statistics.verdicts import equivalence_ruling
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -152,13 +151,12 @@ class ChannelStress(PairedClaim):
 
     def conclude(self, name: str, evidence: "Evidence", contrasts: list[Contrast]) -> Finding:
         metric, stressed = evidence.metric, self._stressed(name, evidence)
-        margin = self.margin or metric.min_effect
+        margin = evidence.min_effect(self.margin)
         slices = []
         for c in contrasts:
-            ruling = equivalence_ruling(c.gap, margin=margin, failed_audits=c.failed_audits)
             *others, (_, channel), (_, strength) = c.where.items()
             label = f"{slice_label(dict(others))}, {str(channel).replace('_', ' ')} {strength:g}"
-            slices.append(c.sliced(ruling, margin).model_copy(update={"label": label}))
+            slices.append(self.equivalence_slice(c, margin).model_copy(update={"label": label}))
         worst = max(-contrast.gap.estimate for contrast in contrasts)
         lowest = min((s.correlation for s in stressed if s.correlation is not None), default=None)
         shift = f"fall in {metric.label}" if metric.classifies else f"rise in log {metric.label}"

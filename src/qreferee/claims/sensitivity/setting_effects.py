@@ -15,7 +15,6 @@ from qreferee.evaluation.variant import Variant
 from qreferee.findings import Finding
 from qreferee.models.contract import Scalar
 from qreferee.statistics.comparison import against_all
-from qreferee.statistics.verdicts import equivalence_ruling
 
 if TYPE_CHECKING:
     from qreferee.claims.evidence import Evidence
@@ -62,7 +61,7 @@ class SettingGain(AgainstReference):
 
     def conclude(self, name: str, evidence: "Evidence", contrasts: list[Contrast]) -> Finding:
         quantity = evidence.metric.gap_label
-        least = evidence.metric.min_effect if self.min_effect is None else self.min_effect
+        least = evidence.min_effect(self.min_effect)
         statement = (
             f"{self.arm} with its best {self.parameter} on validation rows beats {self.parameter} "
             f"{self.spelled(self.reference)} by a {quantity} of at least {least:g}{held(self)}"
@@ -87,12 +86,7 @@ class Tolerance(AgainstReference):
             f"{self.arm} stays within a {quantity} of {margin:g} as {self.parameter} moves from "
             f"{self.spelled(self.reference)}{held(self)}"
         )
-        slices = [
-            c.sliced(
-                equivalence_ruling(c.gap, margin=margin, failed_audits=c.failed_audits), margin
-            )
-            for c in contrasts
-        ]
+        slices = [self.equivalence_slice(contrast, margin) for contrast in contrasts]
         exhibits = curves(self, name, evidence, [])
         return self.finding_by_value(name, statement, quantity, slices, exhibits, signed=False)
 
@@ -149,7 +143,7 @@ class LeadCurve(VariedClaim, Superiority):
         return contrasts
 
     def conclude(self, name: str, evidence: "Evidence", contrasts: list[Contrast]) -> Finding:
-        least, quantity = self.least_gap(evidence), evidence.metric.gap_label
+        least, quantity = evidence.min_effect(self.min_effect), evidence.metric.gap_label
         statement = (
             f"{self.arm} beats {listed(self.against)} by a {quantity} of at least {least:g} at "
             f"each value of {self.parameter}{held(self)}"
