@@ -1,10 +1,55 @@
-"""Naive twins: each rival once more, left at its defaults."""
+"""Naive twins: each rival once more without parity, and how much it would flatter an arm."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from qreferee.claims.pairing import check_arm_names, counterparts
+from qreferee.claims.exhibit_parts import gap_series
+from qreferee.claims.pairing import Pairing, check_arm_names, counterparts
 from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.variant import Variant
+from qreferee.findings import Figure, Panel
+from qreferee.statistics.comparison import Gap
+
+if TYPE_CHECKING:
+    from qreferee.claims.evidence import Evidence
+
+
+@dataclass(frozen=True)
+class Duel:
+    """An arm's gap to one rival, with parity and without. `shrinkage` is the difference."""
+
+    rival: str
+    naive: Gap
+    parity: Gap
+    shrinkage: Gap
+
+    @classmethod
+    def of(
+        cls, evidence: "Evidence", pairing: Pairing, label: str, rival: Variant, twin: Variant
+    ) -> "Duel":
+        pairs = (pairing.variant, twin), (pairing.variant, rival), (rival, twin)
+        return cls(label, *(evidence.gap(pairing.dataset, *pair) for pair in pairs))
+
+
+def duel_figure(name: str, quantity: str, duels: dict[str, list[Duel]], least: float) -> Figure:
+    """A panel for each slice, by its label."""
+
+    def panel(label: str, group: list[Duel]) -> Panel:
+        rivals = [duel.rival for duel in group]
+        series = [
+            gap_series("rival under parity", rivals, [duel.parity for duel in group]),
+            gap_series("naive rival", rivals, [duel.naive for duel in group]),
+        ]
+        return Panel(title=label, series=series, guides={"no gap": 0, "minimum effect": least})
+
+    return Figure(
+        name=name,
+        caption="The gap to each rival with and without parity, with 95% intervals.",
+        kind="intervals",
+        y_label=quantity,
+        panels=[panel(label, group) for label, group in duels.items()],
+    )
 
 
 def check_twins(experiment: Experiment, against: Sequence[str], naive: list[str]) -> None:

@@ -32,6 +32,10 @@ class Pairing:
     def where(self) -> dict[str, Value]:
         return {"dataset": self.dataset, **self.variant.where}
 
+    def label_of(self, member: Variant) -> str:
+        """Its arm, with its swept values only if it has some that this slice does not."""
+        return member.name if member.where.keys() - self.variant.where.keys() else member.arm
+
 
 def counterparts(experiment: Experiment, dataset: str, variant: Variant, arm: str) -> list[Variant]:
     """The variants of `arm` that agree with `variant` on every axis that both sweep."""

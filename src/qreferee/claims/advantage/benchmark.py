@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from pydantic import Field
 
 from qreferee.claims.claim import Contrast, listed
+from qreferee.claims.naive import duel_figure
 from qreferee.claims.pairing import check_arm_names
 from qreferee.claims.superiority import Superiority
 from qreferee.evaluation.experiment import Experiment
@@ -44,9 +45,8 @@ class Benchmark(Superiority):
         figures = [shown.errors(name, evidence, pairings)]
         if duels := shown.duels(evidence, pairings, self.naive):
             tables.append(shown.parity_table(name, evidence, duels))
-            figures.append(
-                shown.parity_figure(name, evidence, duels, evidence.min_effect(self.min_effect))
-            )
+            least, quantity = evidence.min_effect(self.min_effect), evidence.metric.gap_label
+            figures.append(duel_figure(f"{name}_naive_and_parity", quantity, duels, least))
         finding = super().conclude(name, evidence, contrasts)
         finding.exhibits = Exhibits(tables=tables, figures=figures)
         if weak := [f"{d.rival} on {d.where}" for d in duels if d.shrinkage.ci_high < 0]:

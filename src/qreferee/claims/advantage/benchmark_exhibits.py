@@ -1,7 +1,5 @@
 """The tables and figures of a forecasting benchmark."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from qreferee.claims.claim import slice_label
@@ -11,24 +9,19 @@ from qreferee.claims.exhibit_parts import (
     error_column,
     gap_cells,
     gap_columns,
-    gap_series,
     median_series,
 )
+from qreferee.claims.naive import Duel
 from qreferee.claims.pairing import Pairing, counterparts
 from qreferee.evaluation.variant import Variant
 from qreferee.findings import Column, Figure, Panel, Table
-from qreferee.statistics.comparison import Gap
 from qreferee.statistics.forecasts import diebold_mariano, model_confidence_set
 
 _BLOCK_LENGTH = 20
 
 
 def _members(pairing: Pairing) -> dict[str, Variant]:
-    """The arm, then its rivals. A rival keeps its swept values only if it has further ones."""
-    return {
-        v.name if v.where.keys() - pairing.variant.where.keys() else v.arm: v
-        for v in (pairing.variant, *pairing.rivals)
-    }
+    return {pairing.label_of(v): v for v in (pairing.variant, *pairing.rivals)}
 
 
 def _scores(evidence: Evidence, pairing: Pairing) -> dict[str, np.ndarray]:
@@ -137,37 +130,26 @@ def errors(name: str, evidence: Evidence, pairings: list[Pairing]) -> Figure:
     )
 
 
-@dataclass(frozen=True)
-class Duel:
-    """The arm against one rival, with parity and without. `shrinkage` is the difference."""
-
-    where: str
-    rival: str
-    naive: Gap
-    parity: Gap
-    shrinkage: Gap
-
-
-def duels(evidence: Evidence, pairings: list[Pairing], naive: dict[str, str]) -> list[Duel]:
-    return [
-        Duel(
-            slice_label(pairing.where),
-            twin.name if twin.where.keys() - rival.where.keys() else label,
-            evidence.gap(pairing.dataset, pairing.variant, twin),
-            evidence.gap(pairing.dataset, pairing.variant, rival),
-            evidence.gap(pairing.dataset, rival, twin),
-        )
-        for pairing in pairings
-        for label, rival in _members(pairing).items()
-        if rival.arm in naive
-        for twin in counterparts(evidence.experiment, pairing.dataset, rival, naive[rival.arm])
-    ]
+def duels(
+    evidence: Evidence, pairings: list[Pairing], naive: dict[str, str]
+) -> dict[str, list[Duel]]:
+    """By the label of each slice in which a naive twin ran."""
+    found: dict[str, list[Duel]] = {}
+    for pairing in pairings:
+        for rival in (rival for rival in pairing.rivals if rival.arm in naive):
+            for twin in counterparts(evidence.experiment, pairing.dataset, rival, naive[rival.arm]):
+                further = twin.where.keys() - rival.where.keys()
+                label = twin.name if further else pairing.label_of(rival)
+                duel = Duel.of(evidence, pairing, label, rival, twin)
+                found.setdefault(slice_label(pairing.where), []).append(duel)
+    return found
 
 
-def parity_table(name: str, evidence: Evidence, found: list[Duel]) -> Table:
+def parity_table(name: str, evidence: Evidence, found: dict[str, list[Duel]]) -> Table:
     rows: list[Row] = [
-        [d.where, d.rival, *gap_cells(d.naive), *gap_cells(d.parity), *gap_cells(d.shrinkage)]
-        for d in found
+        [label, d.rival, *gap_cells(d.naive), *gap_cells(d.parity), *gap_cells(d.shrinkage)]
+        for label, group in found.items()
+        for d in group
     ]
     return Table(
         name=f"{name}_naive_and_parity",
@@ -179,26 +161,4 @@ def parity_table(name: str, evidence: Evidence, found: list[Duel]) -> Table:
             *(column for each in ("Naive", "Parity", "Shrinkage") for column in gap_columns(each)),
         ],
         rows=rows,
-    )
-
-
-def parity_figure(name: str, evidence: Evidence, found: list[Duel], least: float) -> Figure:
-    def panel(where: str) -> Panel:
-        group = [duel for duel in found if duel.where == where]
-        rivals = [duel.rival for duel in group]
-        return Panel(
-            title=where,
-            series=[
-                gap_series("parity", rivals, [duel.parity for duel in group]),
-                gap_series("naive", rivals, [duel.naive for duel in group]),
-            ],
-            guides={"no gap": 0, "minimum effect": least},
-        )
-
-    return Figure(
-        name=f"{name}_naive_and_parity",
-        caption="The gap to each rival with and without parity, with 95% intervals.",
-        kind="intervals",
-        y_label=evidence.metric.gap_label,
-        panels=[panel(where) for where in dict.fromkeys(duel.where for duel in found)],
     )

@@ -1,21 +1,21 @@
 """The claim that an advantage survives parity, and how much untuned rivals would flatter it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 from pydantic import Field
 
 from qreferee.claims.claim import Contrast, listed
-from qreferee.claims.exhibit_parts import Row, gap_cells, gap_columns, gap_series
-from qreferee.claims.naive import check_twins, twin_of
+from qreferee.claims.exhibit_parts import Row, gap_cells, gap_columns
+from qreferee.claims.naive import Duel, check_twins, duel_figure, twin_of
 from qreferee.claims.pairing import ArmNames, Pairing
 from qreferee.claims.slicing import briefly_labelled
 from qreferee.claims.superiority import Superiority
 from qreferee.claims.validation import selection_merits
 from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.variant import Variant
-from qreferee.findings import Column, Exhibits, Figure, Finding, Panel, Slice, Table
+from qreferee.findings import Column, Exhibits, Finding, Slice, Table
 from qreferee.statistics.comparison import Gap
 from qreferee.statistics.verdicts import Ruling, signed_ruling
 
@@ -24,17 +24,6 @@ if TYPE_CHECKING:
 
 ORDER_AUDIT = "naive gap at least the parity gap on validation rows"
 _ROUNDING = 1e-12
-
-
-@dataclass(frozen=True)
-class _Duel:
-    """The arm against one rival, tuned and naive. `on_validation` is each search's shrinkage."""
-
-    rival: str
-    parity: Gap
-    naive: Gap
-    shrinkage: Gap
-    on_validation: np.ndarray
 
 
 class ParityGap(Superiority):
@@ -59,24 +48,30 @@ class ParityGap(Superiority):
             for rival in pairing.rivals
         ]
 
-    def _duels(self, evidence: "Evidence", pairing: Pairing) -> list[_Duel]:
-        dataset, variant = pairing.dataset, pairing.variant
+    def _duels(self, evidence: "Evidence", pairing: Pairing) -> list[Duel]:
         return [
-            _Duel(
-                rival.name if rival.where.keys() - variant.where.keys() else rival.arm,
-                evidence.gap(dataset, variant, rival),
-                evidence.gap(dataset, variant, twin),
-                evidence.gap(dataset, rival, twin),
-                selection_merits(evidence, dataset, rival)
-                - selection_merits(evidence, dataset, twin),
-            )
+            Duel.of(evidence, pairing, pairing.label_of(rival), rival, twin)
             for rival, twin in self._twins(evidence.experiment, pairing)
         ]
 
+    def _reversed(self, evidence: "Evidence", pairing: Pairing) -> np.ndarray:
+        """For each search, whether its first trial, the default, beats its best. None should."""
+        harms = [
+            selection_merits(evidence, pairing.dataset, twin)
+            - selection_merits(evidence, pairing.dataset, rival)
+            for rival, twin in self._twins(evidence.experiment, pairing)
+        ]
+        return np.concatenate(harms) > _ROUNDING
+
     def conclude(self, name: str, evidence: "Evidence", contrasts: list[Contrast]) -> Finding:
         least, quantity = evidence.min_effect(self.min_effect), evidence.metric.gap_label
-        duels = [self._duels(evidence, pairing) for pairing in self.pairings(evidence.experiment)]
-        audited = [_audited(*pair) for pair in zip(contrasts, duels, strict=True)]
+        pairings = self.pairings(evidence.experiment)
+        duels = [self._duels(evidence, pairing) for pairing in pairings]
+        reversals = [self._reversed(evidence, pairing) for pairing in pairings]
+        audited = [
+            replace(c, failed_audits=[*c.failed_audits, ORDER_AUDIT]) if found.any() else c
+            for c, found in zip(contrasts, reversals, strict=True)
+        ]
         shares = [min(_positive_share(duel.parity) for duel in group) for group in duels]
         slices = briefly_labelled(
             [
@@ -84,12 +79,13 @@ class ParityGap(Superiority):
                 for contrast, share in zip(audited, shares, strict=True)
             ]
         )
+        labelled = {piece.label: group for piece, group in zip(slices, duels, strict=True)}
         exhibits = Exhibits(
             tables=[
                 self._acceptance(name, slices, audited, shares, least),
-                _shrinkage_table(name, quantity, slices, duels),
+                _shrinkage_table(name, quantity, labelled),
             ],
-            figures=[_ladder(name, quantity, slices, duels, least)],
+            figures=[duel_figure(f"{name}_ladder", quantity, labelled, least)],
             numbers={"accepted": sum(piece.verdict == "supported" for piece in slices)},
         )
         statement = (
@@ -97,7 +93,7 @@ class ParityGap(Superiority):
             f"least {least:g}"
         )
         finding = self.finding(name, statement, quantity, slices, exhibits)
-        return finding.model_copy(update={"remarks": [_order_remark(duels)]})
+        return finding.model_copy(update={"remarks": [_order_remark(np.concatenate(reversals))]})
 
     def _thresholds(self, least: float, tightening: float) -> tuple[float, float, float]:
         return (
@@ -171,21 +167,9 @@ def _positive_share(gap: Gap) -> float:
     return float(np.mean(np.array(gap.per_seed) > _ROUNDING))
 
 
-def _reversals(duels: list[_Duel]) -> int:
-    """Tuning starts from the default, so on the rows that chose it, it cannot have done harm."""
-    return sum(int(np.sum(duel.on_validation < -_ROUNDING)) for duel in duels)
-
-
-def _audited(contrast: Contrast, duels: list[_Duel]) -> Contrast:
-    if not _reversals(duels):
-        return contrast
-    return replace(contrast, failed_audits=[*contrast.failed_audits, ORDER_AUDIT])
-
-
-def _order_remark(groups: list[list[_Duel]]) -> str:
-    duels = [duel for group in groups for duel in group]
-    cells = sum(len(duel.on_validation) for duel in duels)
-    if reversals := _reversals(duels):
+def _order_remark(reversed_: np.ndarray) -> str:
+    cells = len(reversed_)
+    if reversals := reversed_.sum():
         return (
             f"An audit failed: on validation rows a naive rival beats its tuned twin in "
             f"{reversals} of {cells} cells, so it is not that twin's first trial."
@@ -193,18 +177,10 @@ def _order_remark(groups: list[list[_Duel]]) -> str:
     return f"On validation rows the naive gap is at least the parity gap in all {cells} cells."
 
 
-def _shrinkage_table(
-    name: str, quantity: str, slices: list[Slice], duels: list[list[_Duel]]
-) -> Table:
+def _shrinkage_table(name: str, quantity: str, duels: dict[str, list[Duel]]) -> Table:
     rows: list[Row] = [
-        [
-            piece.label,
-            duel.rival,
-            duel.naive.estimate,
-            duel.parity.estimate,
-            *gap_cells(duel.shrinkage),
-        ]
-        for piece, group in zip(slices, duels, strict=True)
+        [label, duel.rival, duel.naive.estimate, duel.parity.estimate, *gap_cells(duel.shrinkage)]
+        for label, group in duels.items()
         for duel in group
     ]
     return Table(
@@ -222,27 +198,4 @@ def _shrinkage_table(
             *gap_columns("Shrinkage"),
         ],
         rows=rows,
-    )
-
-
-def _ladder(
-    name: str, quantity: str, slices: list[Slice], duels: list[list[_Duel]], least: float
-) -> Figure:
-    def panel(piece: Slice, group: list[_Duel]) -> Panel:
-        rivals = [duel.rival for duel in group]
-        return Panel(
-            title=piece.label,
-            series=[
-                gap_series("rival tuned (parity)", rivals, [duel.parity for duel in group]),
-                gap_series("rival at its defaults (naive)", rivals, [d.naive for d in group]),
-            ],
-            guides={"no gap": 0, "minimum effect": least},
-        )
-
-    return Figure(
-        name=f"{name}_ladder",
-        caption="The gap to each rival, tuned and at its defaults, with 95% intervals.",
-        kind="intervals",
-        y_label=quantity,
-        panels=[panel(*pair) for pair in zip(slices, duels, strict=True)],
     )
