@@ -210,3 +210,16 @@ def test_a_setting_can_be_varied_on_a_table(tmp_path):
     one_shot, exact = rows_of(analysis_of(study).findings[0], "curve")
     scores = published(study, "scores").query("arm == 'ising'")["score"]
     assert exact[-1] == pytest.approx(scores.median()) and one_shot[-1] < exact[-1]
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        {"kind": "capacity", "arm": "ising", "against": "rff"},
+        {"kind": "echo_state", "arm": "ising", "parameter": "gain", "values": [1]},
+        reproduction("digits"),
+    ],
+)
+def test_a_kind_for_series_is_refused_on_a_table(claim):
+    with pytest.raises(ValueError, match=r"claims\.c\.kind: .* needs time series"):
+        parse_protocol(TINY | {"claims": {"c": claim}})

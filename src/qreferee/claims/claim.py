@@ -103,6 +103,8 @@ class Claim(Strict):
     gate: Name | None = Field(None, description="A claim of kind gate, which must be open.")
 
     design: ClassVar[str] = "supervised"
+    # A claim that simulates each row on its own needs tables: it would skip a series' memory stage.
+    needs: ClassVar[Literal["tables", "time series"] | None] = None
     # If set, the report plots time and memory, and the evidence says which cells were measured.
     reads_timings: ClassVar[bool] = False
 

@@ -33,8 +33,6 @@ KINDS = {
     "device": "claims.devices.device:Device",
     "success_gain": "claims.boltzmann.success_gain:SuccessGain",
 }
-# These simulate each row on its own, which would leave a series' memory stage out.
-TABLES_ONLY = ("kernel_null", "channel_stress", "interior_optimum", "entanglement_window")
 
 
 def claim_class(kind: str) -> type[Claim]:

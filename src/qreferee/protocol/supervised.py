@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import Field, model_validator
 
-from qreferee.claims.registry import TABLES_ONLY
 from qreferee.datasets.source import Source
 from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.variant import seed_name
@@ -27,9 +26,12 @@ class Supervised(Experiment, Protocol):
 
     @model_validator(mode="after")
     def _check_claims(self) -> Self:
+        given = "time series" if self.on_series else "tables"
         for name, claim in self.claims.items():
-            if self.on_series and claim.kind in TABLES_ONLY:
-                raise ValueError(f"claims.{name}.kind: {claim.kind} needs tables, not series")
+            if claim.needs not in (None, given):
+                raise ValueError(
+                    f"claims.{name}.kind: {claim.kind} needs {claim.needs}, not {given}"
+                )
         return self.check_claims()
 
     def commitment(self) -> dict[str, int]:

@@ -39,13 +39,13 @@ class Capacity(PairedClaim):
     lags: int = Field(10, ge=1, le=_WASHOUT, description="Lags within the polynomial targets.")
     degree: int = Field(3, ge=1, le=10, description="Their highest total degree.")
 
+    needs = "time series"
+
     def _members(self, experiment: Experiment) -> list[tuple[str, Variant]]:
         return [(p.dataset, v) for p in self.pairings(experiment) for v in (p.variant, *p.rivals)]
 
     def check(self, experiment: Experiment) -> None:
         super().check(experiment)
-        if not experiment.on_series:
-            raise ValueError("kind: capacity needs time series")
         targets = comb(self.lags + self.degree, self.degree) - 1
         if targets * self.steps > _MOST_VALUES:
             raise ValueError(

@@ -63,6 +63,8 @@ class KernelNull(ArmClaim):
         300, ge=1, le=5000, description="The size of a fitted emulator's Nyström basis."
     )
 
+    needs = "tables"
+
     def check(self, experiment: Experiment) -> None:
         super().check(experiment)
         for _, variant in self.subjects(experiment):

@@ -35,13 +35,13 @@ class Simulability(ArmClaim):
     )
     prices: Prices = Prices()
 
+    needs = "tables"
+
     def check(self, experiment: Experiment) -> None:
         super().check(experiment)
         variants = [variant for _, variant in self.subjects(experiment)]
-        if experiment.on_series or {(v.model, v.policy) for v in variants} != {("ising", "fixed")}:
-            raise ValueError(
-                f"arm: '{self.arm}' needs `model: ising`, the fixed policy and a table"
-            )
+        if {(variant.model, variant.policy) for variant in variants} != {("ising", "fixed")}:
+            raise ValueError(f"arm: '{self.arm}' needs `model: ising` and the fixed policy")
         counts = {variant.fixed.get("shots") or 0 for variant in variants}
         if min(counts) < _LEAST_SHOTS:
             raise ValueError(f"arm: '{self.arm}' must fix or sweep 'shots', from {_LEAST_SHOTS} up")

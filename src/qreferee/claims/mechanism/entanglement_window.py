@@ -32,6 +32,8 @@ class EntanglementWindow(ArmClaim):
     axis: str = Field("coupling", description="The swept parameter, at which 0 entangles nothing.")
     min_effect: float | None = Field(None, ge=0, description="The least gain that matters.")
 
+    needs = "tables"
+
     def _level(self, variant: Variant) -> Any:
         return variant.where.get(self.axis)
 

@@ -32,6 +32,8 @@ class InteriorOptimum(ArmClaim):
         0.015, ge=0, description="The least lead over both ends that matters."
     )
 
+    needs = "tables"
+
     def check(self, experiment: Experiment) -> None:
         super().check(experiment)
         if not experiment.scoring.classifies:

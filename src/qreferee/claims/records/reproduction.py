@@ -35,13 +35,13 @@ class Reproduction(Claim):
         False, description="Allow recorded series, whose held-back rows even a draft then scores."
     )
 
+    needs = "time series"
+
     def _recorded(self, experiment: Experiment) -> list[str]:
         sources = experiment.datasets
         return [name for name in self.scores if not isinstance(sources[name], Generated)]
 
     def check(self, experiment: Experiment) -> None:
-        if not experiment.on_series:
-            raise ValueError("kind: reproduction needs time series")
         for dataset, scores in self.scores.items():
             if dataset not in experiment.datasets:
                 raise ValueError(f"scores: {unknown('data set', dataset, experiment.datasets)}")

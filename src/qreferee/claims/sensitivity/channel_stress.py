@@ -51,6 +51,8 @@ class ChannelStress(PairedClaim):
         None, gt=0, description="Shifts within this do not matter: 0.015, or 0.05 in log error."
     )
 
+    needs = "tables"
+
     def check(self, experiment: Experiment) -> None:
         super().check(experiment)
         if experiment.arms[self.arm].model != "ising":

@@ -32,7 +32,7 @@ class EchoState(VariedClaim):
         0.1, gt=0, lt=1, description="A run that keeps more than this share never forgets."
     )
 
-    needs_series = True
+    needs = "time series"
 
     def check(self, experiment: Experiment) -> None:
         super().check(experiment)

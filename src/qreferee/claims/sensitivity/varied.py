@@ -5,7 +5,7 @@ setting itself does, and cost one fit per value.
 """
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
 from pydantic import Field, ValidationError
 
@@ -40,8 +40,6 @@ class VariedClaim(ArmClaim):
     values: Axis
     fixed: dict[str, Scalar] = Field({}, description="Other settings to change, at every value.")
 
-    needs_series: ClassVar[bool] = False
-
     def moved(self, experiment: Experiment) -> list[tuple[str, Variant]]:
         """Each data set and variant that is measured at every value."""
         return self.subjects(experiment)
@@ -57,8 +55,6 @@ class VariedClaim(ArmClaim):
 
     def check(self, experiment: Experiment) -> None:
         super().check(experiment)
-        if self.needs_series and not experiment.on_series:
-            raise ValueError(f"kind: {self.kind} needs time series")
         if self.parameter in self.fixed:
             raise ValueError(f"fixed: '{self.parameter}' is the parameter that varies")
         for _, variant in self.moved(experiment):
