@@ -61,6 +61,10 @@ def test_harmful_noise_is_unsupported_and_reorders_the_arms():
     assert correlations == pytest.approx([1, 0.5, -0.5])
 
 
+def test_noise_that_harms_at_one_strength_alone_is_mixed():
+    assert stressed(lambda hits, strength: hits * (strength < 0.02)).verdict == "mixed"
+
+
 def test_a_subset_of_seeds_is_paired_with_the_same_seeds():
     finding = stressed(lambda hits, _: hits, seeds=(5, 2, 4))
     assert [piece.estimate for piece in finding.slices] == [0, 0]

@@ -170,6 +170,14 @@ def test_crossover(speed, verdict):
     assert 30_000 / (80e6 * ascella[-1][-1] ** 12) == pytest.approx(simulated)
 
 
+def test_one_device_that_outruns_simulation_is_enough():
+    stated = {"kind": "crossover", "max_photons": 2, "reconfiguration_seconds": 0}
+    # Two photons take Ascella 0.6 s and Belenos 2.6 s, and here the simulator one second.
+    found = finding(stated | {"multiply_adds_per_second": multiply_adds(24, 2, feedback=False)})
+    assert [piece.verdict for piece in found.slices] == ["supported", "unsupported"]
+    assert found.verdict == "supported" and "on ascella" in found.sentence
+
+
 def reproduction(dataset="henon", **changed):
     score = {"model": "linear", "window": 40, "published": 0.5, "tolerance": 0.01} | changed
     return {"kind": "reproduction", "procedure": {"seeds": [42]}, "scores": {dataset: [score]}}

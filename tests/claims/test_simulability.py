@@ -102,6 +102,15 @@ def test_correlated_or_unbounded_shots_are_inadmissible(monkeypatch, spoil, chec
         )
 
 
+def test_one_stratum_that_breaks_the_bound_refutes_the_claim():
+    evidence = probed(boundary([16, 20_000]), penalty=1)
+    terms = evidence.probes["it"]
+    terms.loc[terms["shots"] == 20_000, "risk_quantum"] += 5
+    finding = findings(evidence)["it"]
+    assert [piece.verdict for piece in finding.slices] == ["inconclusive", "unsupported"]
+    assert finding.verdict == "unsupported" and "shots 20000" in finding.sentence
+
+
 def test_strata_gather_shot_counts_on_a_regression_too():
     evidence = boundary([16, 32, 64], strata={"low": [16, 32], "high": [64]}, metric="rmse")
     rows = rows_of(findings(probed(evidence))["it"], "admissibility")

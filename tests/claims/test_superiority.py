@@ -53,6 +53,11 @@ def test_equivalence(rival, verdict):
     assert verdict_on(by_arm(ising=0.8, rff=rival, tanh=0.5), claim).verdict == verdict
 
 
+def test_equivalence_to_one_rival_and_not_to_another_is_mixed():
+    claim = BEATS | {"kind": "equivalence", "margin": 0.03}
+    assert verdict_on(by_arm(ising=0.8, rff=0.8, tanh=0.5), claim).verdict == "mixed"
+
+
 def test_a_family_is_adjusted_together():
     def adjusted(**family):
         claims = {name: BEATS | {"against": [name]} | family for name in ("rff", "tanh")}

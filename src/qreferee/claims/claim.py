@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from pydantic import Field
 
+from qreferee.claims.overall import Combination, overall
 from qreferee.findings import Exhibits, Finding, Slice, Value
 from qreferee.statistics.comparison import Gap
-from qreferee.statistics.verdicts import Ruling, equivalence_ruling, overall_ruling, signed_ruling
+from qreferee.statistics.verdicts import Ruling, equivalence_ruling, signed_ruling
 from qreferee.strict import Name, Strict
 
 if TYPE_CHECKING:
@@ -105,6 +106,7 @@ class Claim(Strict):
     design: ClassVar[str] = "supervised"
     # A claim that simulates each row on its own needs tables: it would skip a series' memory stage.
     needs: ClassVar[Literal["tables", "time series"] | None] = None
+    combination: ClassVar[Combination] = "signed"
     # If set, the report plots time and memory, and the evidence says which cells were measured.
     reads_timings: ClassVar[bool] = False
 
@@ -151,16 +153,15 @@ class Claim(Strict):
         quantity: str,
         slices: list[Slice],
         exhibits: Exhibits | None = None,
-        signed: bool = True,
+        ruling: Ruling | None = None,
     ) -> Finding:
-        """The verdict over all slices. `statement` completes "The claim that ..."."""
-        ruling = overall_ruling((s.verdict, s.ci_high if signed else None) for s in slices)
-        reason = slices[0].reason if len(slices) == 1 else ruling.reason
+        """`statement` completes "The claim that ...". By default the slices combine to rule."""
+        ruling = ruling or overall(slices, self.combination)
         return Finding(
             claim=name,
             kind=self.kind,
             verdict=ruling.verdict,
-            sentence=f"The claim that {statement} is {ruling.verdict}: {reason}.",
+            sentence=f"The claim that {statement} is {ruling.verdict}: {ruling.reason}.",
             quantity=quantity,
             slices=slices,
             exhibits=exhibits or Exhibits(),

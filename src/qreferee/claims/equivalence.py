@@ -21,6 +21,8 @@ class Equivalence(PairedClaim):
         if self.alpha != Claim.model_fields["alpha"].default:
             raise ValueError("alpha: equivalence is always judged on the 90% interval")
 
+    combination = "unsigned"
+
     def contrasts(self, name: str, evidence: "Evidence") -> list[Contrast]:
         """A slice for each rival, since a gap in either direction counts."""
         return [
@@ -42,4 +44,4 @@ class Equivalence(PairedClaim):
         statement = (
             f"{self.arm} and {listed(self.against)} differ by a {quantity} under {self.margin:g}"
         )
-        return self.finding(name, statement, quantity, slices, signed=False)
+        return self.finding(name, statement, quantity, slices)

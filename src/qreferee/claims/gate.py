@@ -7,6 +7,7 @@ from pydantic import Field
 
 from qreferee.claims.claim import Claim, Contrast, listed, slice_label
 from qreferee.claims.exhibit_parts import Row, gap_cells, gap_columns
+from qreferee.claims.overall import overall
 from qreferee.claims.pairing import PairedClaim, Pairing
 from qreferee.claims.slicing import briefly_labelled
 from qreferee.claims.validation import best_on_validation, validation_merits
@@ -29,16 +30,15 @@ class Gate(PairedClaim):
         "stop", description="Leave the gated claims untested, or mark them exploratory."
     )
 
+    combination = "some"
+
     def contrasts(self, name: str, evidence: "Evidence") -> list[Contrast]:
         return []
 
     def conclude(self, name: str, evidence: "Evidence", contrasts: list[Contrast]) -> Finding:
         judged = [self._judge(evidence, pairing) for pairing in self.pairings(evidence.experiment)]
         slices = briefly_labelled([piece for piece, _ in judged])
-        verdicts = {piece.verdict for piece in slices}
-        verdict: Verdict = next(
-            v for v in ("supported", "inconclusive", "unsupported") if v in verdicts
-        )
+        verdict = overall(slices, self.combination).verdict
         deciding = max((s for s in slices if s.verdict == verdict), key=lambda s: s.estimate or 0)
         is_open = verdict == "supported"
         return Finding(

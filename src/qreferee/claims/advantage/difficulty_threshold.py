@@ -12,6 +12,7 @@ from qreferee.claims.superiority import Superiority
 from qreferee.claims.validation import best_on_validation, validation_merits
 from qreferee.evaluation.experiment import Experiment
 from qreferee.findings import Column, Exhibits, Figure, Finding, Panel, Series, Table
+from qreferee.statistics.verdicts import Ruling
 
 if TYPE_CHECKING:
     from qreferee.claims.evidence import Evidence
@@ -77,24 +78,21 @@ class DifficultyThreshold(Superiority):
         exhibits.numbers = {f"{name} index": index, f"{name} robust margin": min(robust[1:])}
         # Whatever the threshold, the hardest set lies beyond it, so that set decides.
         hardest = slices[-1]
-        return Finding(
-            claim=name,
-            kind=self.kind,
-            verdict=hardest.verdict,
-            sentence=f"The claim that {self.arm} beats {listed(self.against)} by a {quantity} of "
-            f"at least {least:g} from some difficulty on is {hardest.verdict}: on the hardest "
-            f"set, {datasets[-1]}, {hardest.reason}.",
-            quantity=quantity,
-            slices=slices,
-            exhibits=exhibits,
-            remarks=[
-                f"The threshold index is {index} of {len(slices)}: from {datasets[index - 1]} on, "
-                "every adjusted lower bound is positive."
-                if index
-                else "There is no threshold index: the hardest set has no positive lower bound.",
-                f"The least robust margin beyond the easiest set is {min(robust[1:]):+.3f}.",
-            ],
+        ruling = Ruling(hardest.verdict, f"on the hardest set, {datasets[-1]}, {hardest.reason}")
+        statement = (
+            f"{self.arm} beats {listed(self.against)} by a {quantity} of at least {least:g} from "
+            "some difficulty on"
         )
+        finding = self.finding(name, statement, quantity, slices, exhibits, ruling)
+        finding.remarks = [
+            f"The threshold index is {index} of {len(slices)}: from {datasets[index - 1]} on, "
+            "every adjusted lower bound is positive."
+            if index
+            else "There is no threshold index: the hardest set has no positive lower bound that "
+            "survives adjustment and the audits.",
+            f"The least robust margin beyond the easiest set is {min(robust[1:]):+.3f}.",
+        ]
+        return finding
 
     def _exhibits(
         self,

@@ -32,6 +32,8 @@ class Crossover(Claim):
         13.0, ge=0, le=1e6, description="How long the device takes to set a step's phases."
     )
 
+    combination = "some"
+
     @property
     def _photons(self) -> range:
         return range(2, self.max_photons + 1)

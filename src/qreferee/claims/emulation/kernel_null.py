@@ -64,6 +64,7 @@ class KernelNull(ArmClaim):
     )
 
     needs = "tables"
+    combination = "every"
 
     def check(self, experiment: Experiment) -> None:
         super().check(experiment)
@@ -142,9 +143,7 @@ class KernelNull(ArmClaim):
         cases = (np.broadcast_arrays(a.observed, a.bound, a.value_range) for a in audited)
         observed, bound, limit = (np.hstack(part) for part in zip(*cases, strict=True))
         ruling = bound_ruling(observed, bound, value_range=limit, failed_audits=sorted(failures))
-        finding = self.finding(name, statement, "", briefly_labelled(slices), exhibits)
-        finding.verdict = ruling.verdict
-        finding.sentence = f"The claim that {statement} is {ruling.verdict}: {ruling.reason}."
+        finding = self.finding(name, statement, "", briefly_labelled(slices), exhibits, ruling)
         gaps = [a.gap.estimate for a in audited]
         finding.remarks = [
             f"The two predictions for a test row differ by at most {largest:.2g}. Over the "

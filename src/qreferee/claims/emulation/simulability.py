@@ -36,6 +36,7 @@ class Simulability(ArmClaim):
     prices: Prices = Prices()
 
     needs = "tables"
+    combination = "every"
 
     def check(self, experiment: Experiment) -> None:
         super().check(experiment)
@@ -108,7 +109,6 @@ class Simulability(ArmClaim):
             "",
             briefly_labelled(slices),
             simulability_exhibits(name, slices, members, self.prices),
-            signed=False,
         )
         finding.remarks = _remarks(cases)
         return finding

@@ -34,6 +34,8 @@ class Attribution(PairedClaim):
         None, description="Each arm of `against` at its defaults, to report the shrinkage."
     )
 
+    combination = "unsigned"
+
     def check(self, experiment: Experiment) -> None:
         super().check(experiment)
         if experiment.parity.width is None:
@@ -95,7 +97,6 @@ class Attribution(PairedClaim):
             f"{self.operator}'s share of variance",
             slices,
             attribution_exhibits(name, self.operator, self.dynamics, labelled),
-            signed=False,
         )
         remark = f"The intervals hold only for the {self.operator} and {self.dynamics} values run."
         return finding.model_copy(update={"remarks": [remark]})

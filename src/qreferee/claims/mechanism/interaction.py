@@ -10,6 +10,7 @@ from qreferee.claims.claim import Contrast, listed, slice_label
 from qreferee.claims.exhibit_parts import Row, gap_cells
 from qreferee.claims.mechanism.coupling_grid import Square, mean_contrast
 from qreferee.claims.mechanism.coupling_prices import price_exhibits
+from qreferee.claims.overall import overall
 from qreferee.claims.pairing import ArmClaim, ArmNames, check_arm_names
 from qreferee.evaluation.arm import distinct
 from qreferee.evaluation.experiment import Experiment
@@ -20,7 +21,7 @@ from qreferee.models.contract import Range
 from qreferee.models.ising import Ising
 from qreferee.statistics.comparison import pool
 from qreferee.statistics.multiplicity import adjust
-from qreferee.statistics.verdicts import overall_ruling
+from qreferee.statistics.verdicts import Ruling
 
 if TYPE_CHECKING:
     from qreferee.claims.evidence import Evidence
@@ -132,14 +133,10 @@ class Interaction(ArmClaim):
             f"what {self.policies[1]} observables gain over {self.policies[0]} ones"
         )
         pooled = [self.signed_slice(contrast, least) for contrast in contrasts]
-        finding = self.finding(name, statement, f"pooled {_QUANTITY}", pooled, exhibits)
-        apart = overall_ruling(
-            (self.signed_slice(c, least).verdict, c.gap.ci_high) for c in singles
-        )
-        if apart.verdict == "mixed":
-            # An average of opposite effects describes neither.
-            finding.verdict = "mixed"
-            finding.sentence = f"The claim that {statement} is mixed: by slice, {apart.reason}."
+        apart = overall([self.signed_slice(single, least) for single in singles], "signed")
+        # An average of opposite effects describes neither.
+        ruling = Ruling("mixed", f"by slice, {apart.reason}") if apart.verdict == "mixed" else None
+        finding = self.finding(name, statement, f"pooled {_QUANTITY}", pooled, exhibits, ruling)
         tally = ", ".join(f"{counts[sign]} {sign}" for sign in _SIGNS)
         finding.remarks = [f"Signs of the interaction by slice, after adjustment: {tally}."]
         if below := [f"{c.where['coupling']:g}" for c in contrasts if self._sign(c) == "negative"]:

@@ -6,7 +6,6 @@ from pydantic import Field
 
 from qreferee.claims.claim import Claim, Contrast, Probe, listed
 from qreferee.claims.exhibit_parts import Row
-from qreferee.claims.split_verdict import split_if_both
 from qreferee.datasets.registry import parse_source
 from qreferee.datasets.series.generated import Generated
 from qreferee.errors import ModelError
@@ -36,6 +35,7 @@ class Reproduction(Claim):
     )
 
     needs = "time series"
+    combination = "unsigned"
 
     def _recorded(self, experiment: Experiment) -> list[str]:
         sources = experiment.datasets
@@ -120,7 +120,6 @@ class Reproduction(Claim):
         exhibits = _shown(name, evidence.metric.label, rows, series)
         statement = f"{len(rows)} published scores are reproduced under their own procedure"
         finding = self.finding(name, statement, evidence.metric.label, slices, exhibits)
-        finding = split_if_both(finding, statement)
         remarks = [
             "These scores use the published settings, seeds and splits. They check the code, and "
             "are no evidence for or against any other claim."

@@ -28,6 +28,7 @@ _FIELDS = {
 
 class SchemaAudit(Claim):
     reads_timings = True
+    combination = "every"
 
     def check(self, experiment: Experiment) -> None:
         """Any experiment can be audited."""
@@ -36,22 +37,13 @@ class SchemaAudit(Claim):
         datasets = [d for d in evidence.experiment.datasets if evidence.experiment.variants(d)]
         present = {dataset: _present(evidence, dataset) for dataset in datasets}
         slices = [_slice(evidence, dataset, fields) for dataset, fields in present.items()]
-        finding = self.finding(
+        return self.finding(
             name,
             f"every planned cell kept to the budget and records its {listed([*_FIELDS])}",
             "",
             slices,
             _exhibits(name, present),
-            signed=False,
         )
-        # One incomplete record refutes a claim about all of them.
-        if broken := [piece for piece in slices if piece.verdict == "unsupported"]:
-            finding.verdict = "unsupported"
-            finding.sentence = (
-                "The claim that every planned cell kept to the budget and has a full record is "
-                f"unsupported: on {broken[0].label}, {broken[0].reason}."
-            )
-        return finding
 
 
 def _present(evidence: "Evidence", dataset: str) -> "pd.DataFrame":

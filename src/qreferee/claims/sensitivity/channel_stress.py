@@ -52,6 +52,7 @@ class ChannelStress(PairedClaim):
     )
 
     needs = "tables"
+    combination = "unsigned"
 
     def check(self, experiment: Experiment) -> None:
         super().check(experiment)
@@ -174,7 +175,6 @@ class ChannelStress(PairedClaim):
             f"{metric.gap_label}, noisy against noiseless",
             slices,
             exhibits,
-            signed=False,
         )
         if lowest is not None:
             finding.remarks.append(

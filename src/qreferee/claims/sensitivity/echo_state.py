@@ -33,6 +33,7 @@ class EchoState(VariedClaim):
     )
 
     needs = "time series"
+    combination = "unsigned"
 
     def check(self, experiment: Experiment) -> None:
         super().check(experiment)
@@ -124,7 +125,6 @@ class EchoState(VariedClaim):
             "share of the peak distance",
             [piece for piece, _ in found],
             Exhibits(tables=[table], figures=[figure]),
-            signed=False,
         )
 
 

@@ -73,6 +73,8 @@ class SettingGain(AgainstReference):
 class Tolerance(AgainstReference):
     margin: float = Field(gt=0, description="Gaps within plus or minus this do not matter.")
 
+    combination = "unsigned"
+
     def contrasts(self, name: str, evidence: "Evidence") -> list[Contrast]:
         return [
             contrast
@@ -88,7 +90,7 @@ class Tolerance(AgainstReference):
         )
         slices = [self.equivalence_slice(contrast, margin) for contrast in contrasts]
         exhibits = curves(self, name, evidence, [])
-        return self.finding_by_value(name, statement, quantity, slices, exhibits, signed=False)
+        return self.finding_by_value(name, statement, quantity, slices, exhibits)
 
 
 class LeadCurve(VariedClaim, Superiority):
@@ -150,4 +152,4 @@ class LeadCurve(VariedClaim, Superiority):
         )
         slices = [self.signed_slice(contrast, least) for contrast in contrasts]
         exhibits = curves(self, name, evidence, self._rivals(evidence.experiment, moving=False))
-        return self.finding_by_value(name, statement, quantity, slices, exhibits, signed=True)
+        return self.finding_by_value(name, statement, quantity, slices, exhibits)

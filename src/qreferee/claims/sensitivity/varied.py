@@ -11,7 +11,6 @@ from pydantic import Field, ValidationError
 
 from qreferee.claims.claim import Probe, listed, probes_by_dataset, slice_label
 from qreferee.claims.pairing import ArmClaim
-from qreferee.claims.split_verdict import split_if_both
 from qreferee.evaluation.arm import Axis
 from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.memory import MEMORY_KEYS
@@ -107,16 +106,10 @@ class VariedClaim(ArmClaim):
         return [rows for _, rows in evidence.probed(name, dataset, variant).groupby("position")]
 
     def finding_by_value(
-        self,
-        name: str,
-        statement: str,
-        quantity: str,
-        slices: list[Slice],
-        exhibits: Exhibits,
-        signed: bool,
+        self, name: str, statement: str, quantity: str, slices: list[Slice], exhibits: Exhibits
     ) -> Finding:
         """For a slice per value: the finding, with remarks that say at which values it holds."""
-        finding = self.finding(name, statement, quantity, slices, exhibits, signed)
+        finding = self.finding(name, statement, quantity, slices, exhibits)
         groups: dict[str, dict[str, list[object]]] = {}
         for piece in slices:
             rest = {axis: value for axis, value in piece.where.items() if axis != self.parameter}
@@ -129,7 +122,7 @@ class VariedClaim(ArmClaim):
             for label, found in groups.items()
             if len({piece.verdict for piece in slices}) > 1
         ]
-        return finding if signed else split_if_both(finding, statement)
+        return finding
 
 
 def is_shared(parameter: str, experiment: Experiment) -> bool:

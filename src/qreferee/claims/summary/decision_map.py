@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from qreferee.claims.overall import overall
+from qreferee.claims.registry import claim_class
 from qreferee.findings import (
     Column,
     Exhibits,
@@ -13,7 +15,6 @@ from qreferee.findings import (
     Table,
     Verdict,
 )
-from qreferee.statistics.verdicts import overall_ruling
 
 _SHADES = {"supported": 1.0, "inconclusive": 0.0, "mixed": 0.0, "unsupported": -1.0}
 
@@ -29,10 +30,11 @@ def with_decision_map(exhibits: Exhibits, findings: list[Finding]) -> Exhibits:
     series = []
     for finding in findings:
         claim = finding.claim + " (exploratory)" * finding.exploratory
+        combination = claim_class(finding.kind).combination
         verdicts: list[Verdict | None] = []
         for dataset in datasets:
             slices = [piece for piece in finding.slices if piece.where.get("dataset") == dataset]
-            verdicts.append(verdict := _verdict(finding, slices) if slices else None)
+            verdicts.append(verdict := overall(slices, combination).verdict if slices else None)
             if verdict:
                 reason = _deciding_reason(verdict, slices)
                 reasons.append([f"{claim} on {dataset}", f"{verdict}; {reason}"])
@@ -67,12 +69,6 @@ def with_decision_map(exhibits: Exhibits, findings: list[Finding]) -> Exhibits:
         figures=[figure, *exhibits.figures],
         numbers=exhibits.numbers,
     )
-
-
-def _verdict(finding: Finding, slices: list[Slice]) -> Verdict:
-    # Only a claim that came out mixed is known to read a negative upper bound as a reversal.
-    signed = finding.verdict == "mixed"
-    return overall_ruling((s.verdict, s.ci_high if signed else None) for s in slices).verdict
 
 
 def _deciding_reason(verdict: Verdict, slices: list[Slice]) -> str:
