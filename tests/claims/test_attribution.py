@@ -53,6 +53,12 @@ def table(finding, what):
     return next(t.rows for t in finding.exhibits.tables if t.name == f"cause_{what}")
 
 
+def test_a_naive_arm_is_not_supported_even_on_a_full_budget():
+    arms = ARMS | {"ising": ARMS["ising"] | {"naive": True}}
+    finding = findings(evidence_for(arms=arms))["cause"]
+    assert finding.verdict == "inconclusive" and "(no naive arm)" in finding.sentence
+
+
 @pytest.mark.parametrize("metric", ["balanced_accuracy", "rmse"])
 @pytest.mark.parametrize(
     ("by_policy", "by_family", "verdict"), [(0.08, 0.02, "supported"), (0.02, 0.08, "unsupported")]

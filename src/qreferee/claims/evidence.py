@@ -109,8 +109,12 @@ class Evidence:
             dataset, [1, -1], [self.outcomes(dataset, v) for v in (variant, rival)]
         )
 
-    def failed_audits(self, dataset: str, variants: Sequence[Variant]) -> list[str]:
-        """The parity audits that these variants fail among themselves."""
-        audits = parity_audits(self.cells_of(dataset, *variants), variants, self.experiment.parity)
+    def failed_audits(
+        self, dataset: str, variants: Sequence[Variant], seeds: Sequence[int] | None = None
+    ) -> list[str]:
+        """The parity audits that these variants fail among themselves, by default on all seeds."""
+        cells = self.cells_of(dataset, *variants)
+        audited = cells if seeds is None else cells[cells["seed"].isin(seeds)]
+        audits = parity_audits(audited, variants, self.experiment.parity)
         naive = ["no naive arm"] * any(variant.naive for variant in variants)
         return [audit.name for audit in audits if not audit.passed] + naive

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from qreferee.claims.audits import parity_audits
 from qreferee.claims.pairing import Pairing
 from qreferee.evaluation.variant import Variant
 from qreferee.statistics.components import Attribution, attribute
@@ -66,11 +65,9 @@ class Factorial:
         return attribute(table, **self.evidence.sampling(self.dataset))
 
     def failed_audits(self) -> list[str]:
-        experiment = self.evidence.experiment
         variants = [*(pairing.variant for pairing in self.pairings), *self.rivals]
-        cells = self.evidence.cells_of(self.dataset, *variants)
-        kept = cells[cells["seed"].isin(np.sort(experiment.seeds)[self.levels[2]])]
-        return [a.name for a in parity_audits(kept, variants, experiment.parity) if not a.passed]
+        seeds = np.sort(self.evidence.experiment.seeds)[self.levels[2]]
+        return self.evidence.failed_audits(self.dataset, variants, seeds.tolist())
 
 
 def _budget_ratios(evidence: "Evidence", pairing: Pairing) -> np.ndarray:
