@@ -108,6 +108,7 @@ def test_the_readout_is_retrained_and_total_noise_leaves_it_guessing():
     ("replaced", "message"),
     [
         (study(arm="rff", against=["esn"]), "arm: noise acts on `model: ising`"),
+        (study(alpha=0.01), "alpha: equivalence is always judged"),
         (study(strengths=[0]), "strengths: needs a value above 0"),
         (study(seeds=[1, 9]), "seeds: the study's seeds do not include 9"),
         (

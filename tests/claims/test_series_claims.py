@@ -193,6 +193,7 @@ def test_reproduction(score, verdict):
     ("claim", "message"),
     [
         (reproduction(data_seed=2), "own seeds include 2"),
+        (VARIED | {"kind": "tolerance", "reference": 0, "margin": 1, "alpha": 0.01}, "alpha: "),
         (reproduction("laser"), "reads_held_back"),
         (reproduction(model="rff"), "needs a 'width'"),
         (reproduction(degre=2), "unknown key 'degre'"),

@@ -13,15 +13,17 @@ if TYPE_CHECKING:
     from qreferee.claims.evidence import Evidence
 
 
+def check_no_alpha(claim: Claim) -> None:
+    if claim.alpha != Claim.model_fields["alpha"].default:
+        raise ValueError("alpha: equivalence is always judged on the 90% interval")
+
+
 class Equivalence(PairedClaim):
     margin: float = Field(gt=0, description="Gaps within plus or minus this do not matter.")
 
     def check(self, experiment: Experiment) -> None:
         super().check(experiment)
-        if self.alpha != Claim.model_fields["alpha"].default:
-            raise ValueError("alpha: equivalence is always judged on the 90% interval")
-
-    combination = "unsigned"
+        check_no_alpha(self)
 
     def contrasts(self, name: str, evidence: "Evidence") -> list[Contrast]:
         """A slice for each rival, since a gap in either direction counts."""
