@@ -36,7 +36,13 @@ def ladder(lead, datasets=tuple(LINEAR), **replaced):
 def test_the_index_is_where_an_unbroken_run_to_the_hardest_set_starts(wins, index, verdict):
     finding = findings(ladder(lambda dataset, _: 0.08 if dataset in wins else -0.03))["it"]
     assert [piece.where["dataset"] for piece in finding.slices] == ["easy", "middle", "hard"]
-    assert (finding.exhibits.numbers["it index"], finding.verdict) == (index, verdict)
+    assert (finding.exhibits.numbers["index"], finding.verdict) == (index, verdict)
+
+
+def test_a_set_that_fails_an_audit_is_not_beyond_the_threshold():
+    evidence = ladder(lambda *_: 0.08)
+    evidence.ledger.loc[evidence.ledger.eval("dataset == 'middle' & arm == 'rff'"), "width"] = 9
+    assert findings(evidence)["it"].exhibits.numbers["index"] == 3
 
 
 def test_one_rank_serves_all_sets_and_has_the_best_worst_margin_on_the_hard_ones():
@@ -50,7 +56,7 @@ def test_one_rank_serves_all_sets_and_has_the_best_worst_margin_on_the_hard_ones
     ising, rff, _ = (v for v in evidence.experiment.variants("hard") if v.rank == 6)
     gap, rows = evidence.gap("hard", ising, rff), rows_of(finding, "ladder")
     assert rows[-1]["Robust margin"] == pytest.approx(gap.estimate - 2 * gap.std_error)
-    assert finding.exhibits.numbers["it robust margin"] == min(r["Robust margin"] for r in rows[1:])
+    assert finding.exhibits.numbers["robust margin"] == min(r["Robust margin"] for r in rows[1:])
 
 
 def test_under_an_error_metric_the_largest_error_is_hardest():

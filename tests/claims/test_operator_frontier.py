@@ -35,7 +35,7 @@ def ruled(*arguments, **options):
 def test_a_better_and_cheaper_arm_dominates(penalty):
     finding = ruled(0.8, penalty=penalty)
     assert finding.verdict == "supported"
-    assert finding.exhibits.numbers == {"frontier dominant data sets": 1}
+    assert finding.exhibits.numbers == {"dominant data sets": 1}
     rows = {row["Arm"]: row for row in rows_of(finding, "costs")}
     assert [row["On frontier"] for row in rows.values()] == ["yes", "no", "no"]
     assert rows["ising"]["Gain from weights"] == pytest.approx(0.1, abs=0.02)
@@ -51,7 +51,7 @@ def test_a_worse_arm_does_not_dominate():
 def test_a_better_but_dearer_arm_does_not_dominate():
     finding = ruled(0.8, against=["esn", "rff"])
     assert finding.verdict == "unsupported" and "where rff takes 198" in finding.sentence
-    assert finding.exhibits.numbers == {"frontier dominant data sets": 0}
+    assert finding.exhibits.numbers == {"dominant data sets": 0}
 
 
 def test_regression_is_ruled_on():

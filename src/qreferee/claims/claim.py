@@ -34,6 +34,10 @@ class Contrast:
     failed_audits: Sequence[str] = ()
     p_adjusted: float = 1.0
 
+    def is_ahead(self, alpha: float) -> bool:
+        """Whether the lower bound is positive, after adjustment and the audits."""
+        return self.gap.ci_low > 0 and self.p_adjusted <= alpha and not self.failed_audits
+
     def sliced(self, ruling: Ruling, min_effect: float | None) -> Slice:
         return Slice(
             label=slice_label(self.where),

@@ -71,11 +71,11 @@ class DifficultyThreshold(Superiority):
         least, quantity = evidence.min_effect(self.min_effect), evidence.metric.gap_label
         slices = [self.signed_slice(contrast, least) for contrast in contrasts]
         datasets = [str(contrast.where["dataset"]) for contrast in contrasts]
-        positive = [c.gap.ci_low > 0 and c.p_adjusted <= self.alpha for c in contrasts]
+        positive = [contrast.is_ahead(self.alpha) for contrast in contrasts]
         index = next((at + 1 for at in range(len(positive)) if all(positive[at:])), None)
         robust = [c.gap.estimate - self.kappa * c.gap.std_error for c in contrasts]
         exhibits = self._exhibits(name, evidence, contrasts, robust, positive)
-        exhibits.numbers = {f"{name} index": index, f"{name} robust margin": min(robust[1:])}
+        exhibits.numbers = {"index": index, "robust margin": min(robust[1:])}
         # Whatever the threshold, the hardest set lies beyond it, so that set decides.
         hardest = slices[-1]
         ruling = Ruling(hardest.verdict, f"on the hardest set, {datasets[-1]}, {hardest.reason}")

@@ -44,10 +44,6 @@ class SupportRegion(Superiority):
                 "against: matched rivals and challengers are reported apart. Make a claim for each."
             )
 
-    def _is_inside(self, contrast: Contrast) -> bool:
-        ahead = contrast.gap.ci_low > 0 and contrast.p_adjusted <= self.alpha
-        return ahead and not contrast.failed_audits
-
     def conclude(self, name: str, evidence: "Evidence", contrasts: list[Contrast]) -> Finding:
         least, quantity = evidence.min_effect(self.min_effect), evidence.metric.gap_label
         curves: dict[str, list[tuple[Pairing, Contrast]]] = {}
@@ -57,7 +53,7 @@ class SupportRegion(Superiority):
         regions = {
             label: runs(
                 evidence.experiment.sweep.rank,
-                [pairing.variant.rank for pairing, contrast in curve if self._is_inside(contrast)],
+                [pairing.variant.rank for pairing, c in curve if c.is_ahead(self.alpha)],
             )
             for label, curve in curves.items()
         }
@@ -88,7 +84,7 @@ class SupportRegion(Superiority):
         for label, curve in curves.items():
             gaps = [self._gaps(evidence, pairing) for pairing, _ in curve]
             for (pairing, contrast), by_rival in zip(curve, gaps, strict=True):
-                row: Row = [label, pairing.variant.rank, self._is_inside(contrast)]
+                row: Row = [label, pairing.variant.rank, contrast.is_ahead(self.alpha)]
                 for gap in by_rival.values():
                     row += gap_cells(gap)
                 rows.append(row)

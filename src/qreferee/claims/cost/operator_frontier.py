@@ -70,7 +70,7 @@ class OperatorFrontier(Superiority):
         dominated = {piece.where["dataset"] for piece in slices if piece.verdict == "supported"}
         exhibits = _frontier(name, evidence, pairings)
         exhibits.tables.append(_diagnostics_table(name, measured))
-        exhibits.numbers = {f"{name} dominant data sets": len(dominated)}
+        exhibits.numbers = {"dominant data sets": len(dominated)}
         quantity = evidence.metric.gap_label
         finding = self.finding(
             name,
