@@ -57,3 +57,13 @@ def test_under_an_error_metric_prices_are_in_log_error():
 def test_an_unknown_arm_is_refused():
     with pytest.raises(ValidationError, match=r"point\.along: .*did you mean 'by_shots'"):
         priced(0, along=["by_shot"])
+
+
+def test_another_model_cannot_win_in_the_arm_s_name():
+    with pytest.raises(ValidationError, match=r"point\.along: 'rff' must have the model"):
+        priced(0, along=["rff"])
+
+
+def test_a_wider_choice_than_a_rival_s_is_remarked_on():
+    assert "up to 3 tuned settings to choose from, and a rival only 1" in priced(0).remarks[0]
+    assert not priced(0, along=()).remarks

@@ -39,7 +39,10 @@ class OperatingPoint(Superiority):
     def check(self, experiment: Experiment) -> None:
         super().check(experiment)
         check_arm_names(experiment, "along", self.along)
+        model = experiment.arms[self.arm].model
         for arm in self.along:
+            if experiment.arms[arm].model != model:
+                raise ValueError(f"along: '{arm}' must have the model of '{self.arm}', {model}")
             Superiority(kind=self.kind, arm=arm, against=self.against).check(experiment)
         for key, arms in {"arm": [self.arm], "along": self.along, "against": self.against}.items():
             check_counted(key, (v for arm in arms for v in experiment.all_variants[arm]))
@@ -89,7 +92,7 @@ class OperatingPoint(Superiority):
             f"cost-adjusted {evidence.metric.gap_label}",
         )
         figures = (self._sweep_figure(name, evidence, arm) for arm in (self.arm, *self.along))
-        return self.finding(
+        finding = self.finding(
             name,
             f"{self.arm} at its operating point beats {listed(self.against)} at theirs by a "
             f"{quantity} of at least {least:g}",
@@ -100,6 +103,17 @@ class OperatingPoint(Superiority):
                 figures=[figure for figure in figures if figure],
             ),
         )
+        own = self._most_points(evidence, self.arm, *self.along)
+        if own > (theirs := min(self._most_points(evidence, rival) for rival in self.against)):
+            finding.remarks.append(
+                f"The choice favours {self.arm}: it had up to {own} tuned settings to choose from, "
+                f"and a rival only {theirs}."
+            )
+        return finding
+
+    def _most_points(self, evidence: "Evidence", *arms: str) -> int:
+        datasets = self._datasets(evidence.experiment)
+        return max(len(self._points(evidence, dataset, *arms)) for dataset in datasets)
 
     def _points_table(self, name: str, evidence: "Evidence") -> Table:
         rows: list[list[Any]] = [
