@@ -1,4 +1,4 @@
-from support.projects import TINY
+from support.projects import TINY, analysis_of, run_here, write_study
 from support.worlds import world
 
 from qreferee.claims.summary.overview import overview
@@ -16,3 +16,13 @@ def test_the_headline_and_score_table_show_the_variant_that_a_claim_would_choose
     shown, score = overview(evidence, draft=True), evidence.mean("digits", uncoupled)
     assert shown.exhibits.numbers["score digits ising rank 6"] == score
     assert f"{score:#.3g} for the best quantum arm" in shown.headline
+
+
+def test_a_data_set_that_no_arm_runs_on_is_left_out(tmp_path):
+    arms = {name: arm | {"only": {"dataset": ["digits"]}} for name, arm in TINY["arms"].items()}
+    datasets = TINY["datasets"] | {"unused": TINY["datasets"]["digits"]}
+    study = write_study(tmp_path, arms=arms, datasets=datasets)
+    run_here(study)
+    analysis = analysis_of(study)
+    assert "unused" not in analysis.methods
+    assert [panel.title for panel in analysis.exhibits.figures[0].panels] == ["digits"]

@@ -39,6 +39,11 @@ class Evidence:
     def metric(self) -> Metric:
         return self.experiment.scoring
 
+    @property
+    def datasets(self) -> list[str]:
+        """The data sets on which some arm runs."""
+        return [name for name in self.experiment.datasets if self.experiment.variants(name)]
+
     @cached_property
     def cells(self) -> pd.DataFrame:
         """Each cell's chosen trial, with its `validation` score, test `score` and `trials` run."""

@@ -34,8 +34,7 @@ class SchemaAudit(Claim):
         """Any experiment can be audited."""
 
     def conclude(self, name: str, evidence: "Evidence", contrasts: list[Contrast]) -> Finding:
-        datasets = [d for d in evidence.experiment.datasets if evidence.experiment.variants(d)]
-        present = {dataset: _present(evidence, dataset) for dataset in datasets}
+        present = {dataset: _present(evidence, dataset) for dataset in evidence.datasets}
         slices = [_slice(evidence, dataset, fields) for dataset, fields in present.items()]
         return self.finding(
             name,

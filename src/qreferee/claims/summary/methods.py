@@ -10,7 +10,7 @@ def methods(evidence: Evidence, draft: bool) -> str:
     train = evidence.cells.groupby("dataset")["train_rows"].min()
     data = [
         f"{name} ({train[name]:,} training and {len(evidence.test_rows(name)):,} test rows)"
-        for name in experiment.datasets
+        for name in evidence.datasets
     ]
     arms = [
         f"{name} ({arm.declaration.label}, {'naive ' * arm.naive}{arm.role})"

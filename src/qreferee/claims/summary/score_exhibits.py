@@ -46,7 +46,7 @@ def score_exhibits(evidence: Evidence) -> Exhibits:
     ranks: list[int | None] = [*experiment.sweep.rank] or [None]
     rows: list[list[Value | list[float | None]]] = []
     panels, numbers = [], {}
-    for dataset in experiment.datasets:
+    for dataset in evidence.datasets:
         series = []
         for arm in experiment.arms:
             if not (best := _best_by_rank(evidence, dataset, arm)):
