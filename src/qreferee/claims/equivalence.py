@@ -21,6 +21,8 @@ def check_no_alpha(claim: Claim) -> None:
 class Equivalence(PairedClaim):
     margin: float = Field(gt=0, description="Gaps within plus or minus this do not matter.")
 
+    combination = "unsigned"
+
     def check(self, experiment: Experiment) -> None:
         super().check(experiment)
         check_no_alpha(self)

@@ -49,7 +49,13 @@ class Benchmark(Superiority):
             figures.append(duel_figure(f"{name}_naive_and_parity", quantity, duels, least))
         finding = super().conclude(name, evidence, contrasts)
         finding.exhibits = Exhibits(tables=tables, figures=figures)
-        if weak := [f"{d.rival} on {d.where}" for d in duels if d.shrinkage.ci_high < 0]:
+        weak = [
+            f"{duel.rival} on {label}"
+            for label, group in duels.items()
+            for duel in group
+            if duel.shrinkage.ci_high < 0
+        ]
+        if weak:
             finding.remarks.append(
                 f"The naive twin clearly beats {listed(weak)}. The rival's search missed that "
                 "setting, so the gap to it flatters the arm."

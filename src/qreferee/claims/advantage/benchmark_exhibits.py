@@ -36,7 +36,7 @@ def medians(name: str, evidence: Evidence, pairings: list[Pairing]) -> Table:
     arms = dict.fromkeys(arm for each in scores for arm in each)
     rows: list[Row] = [
         [slice_label(pairing.where)]
-        + [float(np.median(each[arm])) if arm in each else None for arm in arms]  # type: ignore[misc]
+        + [float(np.median(each[arm])) if arm in each else None for arm in arms]
         for pairing, each in zip(pairings, scores, strict=True)
     ]
     experiment = evidence.experiment

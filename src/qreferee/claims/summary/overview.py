@@ -50,7 +50,7 @@ def overview(evidence: Evidence, draft: bool) -> Overview:
 def _headline(evidence: Evidence) -> str:
     """The best arm of each role, chosen on validation rows and scored on test rows."""
     roles = {"quantum": "quantum arm", "classical": "matched rival", "challenger": "challenger"}
-    sentences = []
+    sentences: list[str] = []
     for dataset in evidence.experiment.datasets:
         variants = [v for v in evidence.experiment.variants(dataset) if not v.naive]
         parts, brief = [], []
