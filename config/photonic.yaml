@@ -118,6 +118,13 @@ claims:
     parameter: window
     values: [1, 2, 3, 5, 8, 10, 12, 15, 20, 25]
     reference: 1
+  encoding_window_open_loop:
+    kind: setting_gain
+    arm: small
+    fixed: {feedback: 0}
+    parameter: window
+    values: [1, 2, 3, 5, 8, 10, 12, 15, 20, 25]
+    reference: 1
   echo_state:
     kind: echo_state
     arm: small
@@ -131,20 +138,24 @@ claims:
     parameter: indistinguishability
     values: [0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 1]
     reference: 1
-  visibility_when_sampled:
+  visibility_at_30000: &sampled_visibility
     <<: *noise
     fixed: {coincidences: 30000}
     parameter: indistinguishability
     values: [0.7, 0.85, 1]
     reference: 1
+  visibility_at_3000: {<<: *sampled_visibility, fixed: {coincidences: 3000}}
+  visibility_at_300: {<<: *sampled_visibility, fixed: {coincidences: 300}}
   multiphoton: {<<: *noise, parameter: g2, values: [0, 0.02, 0.05, 0.1, 0.2, 0.3], reference: 0}
-  devices:
+  devices: &devices
     <<: *noise
     only: {dataset: [narma10, narma20]}
     fixed: {window: 25}
     parameter: device
     values: [null, ascella, belenos]
     reference: null
+  devices_at_10000: {<<: *devices, only: *narma10, fixed: {coincidences: 10000}}
+  devices_at_1000: {<<: *devices, only: *narma10, fixed: {coincidences: 1000}}
   shot_convergence:
     <<: *noise
     fixed: {device: ascella}

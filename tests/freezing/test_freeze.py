@@ -75,10 +75,10 @@ def test_a_freeze_reports_held_back_rows_that_any_draft_used(tmp_path):
 
 
 def test_a_drafts_record_of_rows_is_published_and_its_loss_is_reported(draft):
-    used = drafted_rows(draft.project).fingerprints
+    used = drafted_rows(draft).fingerprints
     record = artifact(draft, "used_rows")
     flip(record, 8000)
-    assert np.array_equal(drafted_rows(draft.project).fingerprints, used) and len(used) == 1339
+    assert np.array_equal(drafted_rows(draft).fingerprints, used) and len(used) == 1339
     record.unlink()
     assert [(f.state, f.path) for f in verify_study(draft).faults] == [("missing", record)]
     omit(draft)

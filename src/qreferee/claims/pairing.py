@@ -16,7 +16,10 @@ from qreferee.strict import unknown
 if TYPE_CHECKING:
     from qreferee.claims.evidence import Evidence
 
-ONE_OR_MORE = BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
+ONE_OR_MORE = BeforeValidator(
+    lambda given: [given] if isinstance(given, str) else given,
+    json_schema_input_type=str | list[str],
+)
 ArmNames = Annotated[list[str], ONE_OR_MORE, Field(min_length=1), AfterValidator(distinct)]
 
 

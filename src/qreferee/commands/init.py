@@ -34,7 +34,7 @@ def init(study: Study, data: Path, target: str, forecast: bool, **options: Any) 
     inspect, draft = (
         (inspect_series, series_protocol) if forecast else (inspect_table, table_protocol)
     )
-    found = inspect(study.project, _from_project(study.project, data), target, **given)  # type: ignore[operator]
+    found = inspect(study.project, _from_project(study.project, data), target, **given)
     write_atomically(study.protocol, draft(study.name, found.entry, found.profile).encode())
     try:
         alarms = plan_run(study).plan.alarms

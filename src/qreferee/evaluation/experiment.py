@@ -133,7 +133,7 @@ class Experiment(Strict):
         for name, arm in self.arms.items():
             for dataset in arm.only.get("dataset", list(self.datasets)):
                 source = self.datasets.get(str(dataset))
-                forecast = source is None or getattr(source, "steps_ahead", 0)
+                forecast = source is None or getattr(source, "steps_ahead", 0) > 0
                 if arm.declaration.reads == "present" and not forecast:
                     raise ValueError(
                         f"arms.{name}: {arm.model} needs a series that forecasts its own values, "

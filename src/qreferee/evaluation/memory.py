@@ -62,7 +62,7 @@ def _listed(given: Any) -> Any:
     return [given] if isinstance(given, int | float) else given
 
 
-Offered = Annotated[Space, BeforeValidator(_listed)]
+Offered = Annotated[Space, BeforeValidator(_listed, json_schema_input_type=Space | float)]
 
 
 class MemoryRanges(Strict):

@@ -39,8 +39,8 @@ class RidgePath:
             scaled = centred * scale
             if width < rows:
                 # Rotating the targets along with the features spares forming the tall factor.
-                triangle = np.linalg.qr(np.hstack([scaled, residual]), mode="r")[:width]
-                scaled, residual = triangle[:, :width], triangle[:, width:]
+                triangle = np.asarray(np.linalg.qr(np.hstack([scaled, residual]), mode="r"))
+                scaled, residual = np.hsplit(triangle[:width], [width])
             left, singular, right = np.linalg.svd(scaled, full_matrices=False)
             squares, basis = singular**2, right.T
             projected = singular[:, None] * (left.T @ residual)

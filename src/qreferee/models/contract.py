@@ -63,7 +63,9 @@ def _parse_space(given: Any) -> Any:
     return (Choice if "choices" in given else Range).model_validate(given)
 
 
-Space = Annotated[Range | Choice, BeforeValidator(_parse_space)]
+Space = Annotated[
+    Range | Choice, BeforeValidator(_parse_space, json_schema_input_type=Range | Choice | list[Any])
+]
 
 
 @dataclass(frozen=True)

@@ -48,15 +48,15 @@ class _ColumnDigest:
         if len(chunk) == 0:
             return
         if self.kind == "number":
-            self.values.update(_numbers(chunk))
+            self.values.update(_numbers(chunk).data)
         elif self.kind == "vector":
             self.lengths.update(pc.list_value_length(chunk).to_numpy().astype("<i8"))
-            self.values.update(_numbers(chunk.flatten()))
+            self.values.update(_numbers(chunk.flatten()).data)
         elif self.kind in ("text", "bytes"):
             chunk = chunk.cast(pa.large_binary())
             _, offsets, data = chunk.buffers()
             ends = np.frombuffer(offsets, np.int64)[chunk.offset : chunk.offset + len(chunk) + 1]
-            self.lengths.update(np.diff(ends).astype("<i8"))
+            self.lengths.update(np.diff(ends).astype("<i8").data)
             self.values.update(memoryview(data or b"")[ends[0] : ends[-1]])
         else:
             self.values.update(chunk.to_numpy(zero_copy_only=False).astype("<i8"))

@@ -24,7 +24,7 @@ class QNodeFeatures:
 
     def transform(self, z: np.ndarray) -> np.ndarray:
         # Templates expect rows on the first axis. Code that reads z[i] needs them on the last.
-        layouts = [np.asarray, np.transpose]
+        layouts: list[Callable[..., np.ndarray]] = [np.asarray, np.transpose]
         features = []
         for rows in np.array_split(z, -(-len(z) // _ROWS_AT_ONCE)):
             ends = np.array([self._single(row) for row in rows[[0, -1]]])
