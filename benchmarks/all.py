@@ -14,6 +14,7 @@ SCRIPTS = [
     "ridge",
     "study",
     "own_table",
+    "cores",
     "verification",
     "planning",
 ]

@@ -1,6 +1,7 @@
 """Whole commands, timed as a user meets them."""
 
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -33,3 +34,9 @@ def cost_of(command, folder):
 def best_cost(command, folder, repeats=3):
     """The quickest of several runs, after one that fills the caches."""
     return min([cost_of(command, folder) for _ in range(repeats + 1)][1:])
+
+
+def from_scratch(command, project):
+    for folder in ("results", ".qreferee", ".snakemake"):
+        shutil.rmtree(project / folder, ignore_errors=True)
+    return cost_of(command, project)

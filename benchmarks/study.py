@@ -4,12 +4,11 @@ python benchmarks/study.py [--all]. The script's seeds cost alike, so by default
 five and its time is multiplied by five. `--all` runs them all.
 """
 
-import shutil
 import sys
 import tempfile
 from pathlib import Path
 
-from commands import QREFEREE, best_cost, cost_of
+from commands import QREFEREE, best_cost, cost_of, from_scratch
 from ruamel.yaml import YAML
 from timing import print_table
 
@@ -26,12 +25,6 @@ def plain_seconds(seeds, run):
     script = [sys.executable, ROOT / "benchmarks/plain_study.py"]
     imports, cost = best_cost(script, ROOT, repeats=1), cost_of([*script, *run], ROOT)
     return imports.wall + (cost.wall - imports.wall) * len(seeds) / len(run), cost.peak_mb
-
-
-def from_scratch(command, project):
-    for folder in ("results", ".qreferee", ".snakemake"):
-        shutil.rmtree(project / folder, ignore_errors=True)
-    return cost_of(command, project)
 
 
 def main():

@@ -10,6 +10,8 @@ for stage, job in stages.items():
         name:
             stage
         localrule: job.local
+        # Long jobs go first, so that short ones can fill the cores at the end.
+        priority: round(job.seconds)
         input:
             ancient(per_job(wiring.inputs)),
         output:

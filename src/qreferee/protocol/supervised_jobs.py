@@ -43,7 +43,7 @@ class _Work:
 def _packed(cells: list[_Work]) -> Iterator[list[_Work]]:
     """Runs of about equal cost. More work makes jobs both longer and more numerous."""
     total = sum(cell.seconds for cell in cells)
-    share = total / ceil(max(sqrt(total / 12), total / _LONGEST_JOB_SECONDS))
+    share = total / ceil(max(sqrt(total / 6), total / _LONGEST_JOB_SECONDS))
     batch, filled = [], 0.0
     for cell in cells:
         batch.append(cell)

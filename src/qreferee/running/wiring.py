@@ -85,8 +85,8 @@ class Wiring:
         self._token = os.environ.pop(_TOKEN_VARIABLE, "")
 
     def stages(self) -> dict[str, Job]:
-        """One job of each stage, to shape that stage's rule."""
-        return {job.stage: job for job in self._jobs.values()}
+        """The longest job of each stage, to shape that stage's rule."""
+        return {job.stage: job for job in sorted(self._jobs.values(), key=lambda j: j.seconds)}
 
     def _job(self, wildcards: Any) -> Job:
         return self._jobs[wildcards.study, wildcards.key]
