@@ -1,10 +1,15 @@
 """Features computed elsewhere."""
 
+import runpy
+import shutil
+from pathlib import Path
+
 import pytest
 from support.own_tables import made_up_table
 from support.projects import analysis_of, published, run_here, write_study
 
 from qreferee.errors import ModelError, ProtocolError
+from qreferee.store.layout import Study
 
 TABLE = made_up_table()
 FEATURES = TABLE[["id"]].assign(
@@ -38,6 +43,14 @@ def test_rows_are_matched_by_id_and_the_budget_is_called_declared(tmp_path):
     assert "declared and not audited" in (study.results / "report.html").read_text(encoding="utf-8")
     trials = next(audit for audit in analysis_of(study).audits if audit.name == "same trials")
     assert "Each of 2 cells" in trials.detail
+
+
+def test_the_example_runs(tmp_path, monkeypatch):
+    project = shutil.copytree(Path(__file__).parents[2] / "examples", tmp_path / "examples")
+    monkeypatch.chdir(project)
+    runpy.run_path("models/measure_elsewhere.py")
+    run_here(study := Study(project, "elsewhere"))
+    assert published(study, "scores").query("arm == 'device'")["score"].min() > 0.8
 
 
 @pytest.mark.parametrize(
