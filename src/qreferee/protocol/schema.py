@@ -1,7 +1,7 @@
 """What every protocol has, whatever its design."""
 
 from abc import abstractmethod
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, SerializeAsAny
 
@@ -26,7 +26,7 @@ DESIGNS = {
 class Protocol(Strict):
     """A design supplies the jobs between the seed commitment and the analysis."""
 
-    format: Literal[1] = Field(description="The version of this file's format.")
+    format: int = Field(ge=1, le=1, description="The version of this file's format.")
     design: str = "supervised"
     question: str = Field(min_length=1, max_length=2000)
     claims: dict[Name, Annotated[SerializeAsAny[Claim], BeforeValidator(parse_claim)]] = Field(
