@@ -39,7 +39,7 @@ def draw_circuit(z, trial, rng, coupled):
 
 
 def ising(z, trial, rng, coupled=True):
-    """All rows in one batch. On batches of this size default.qubit beats Lightning severalfold."""
+    """All rows in one batch. On batches of this size default.qubit is faster than Lightning."""
     angles, couplings, fields = draw_circuit(z, trial, rng, coupled)
     diagonal = np.exp(-1j * ((SPINS @ couplings) * SPINS).sum(axis=1))
 

@@ -64,9 +64,11 @@ def with_decision_map(exhibits: Exhibits, findings: list[Finding]) -> Exhibits:
         y_label="verdict",
         panels=[Panel(series=series)],
     )
+    # In one colour, the figure would show nothing.
+    varied = len({shade for row in series for shade in row.y} - {None}) > 1
     return Exhibits(
         tables=[*tables, *exhibits.tables],
-        figures=[figure, *exhibits.figures],
+        figures=[figure] * varied + exhibits.figures,
         numbers=exhibits.numbers,
     )
 

@@ -64,4 +64,4 @@ def _headline(evidence: Evidence) -> str:
             sentences.append(f"On {dataset}: {', '.join(brief)}.")
         elif parts:
             sentences.append(f"On {dataset}, {evidence.metric.label} is {listed(parts)}.")
-    return " ".join(sentences)
+    return " ".join([*sentences, "Validation rows chose the best of each."])

@@ -1,0 +1,69 @@
+"""The manual's links lead somewhere, and its examples run."""
+
+import doctest
+import re
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+from support.projects import TINY, published, run_here, write_study
+
+from qreferee.claims.registry import KINDS
+from qreferee.models.registry import MODELS
+from qreferee.protocol.document import parse_document
+from qreferee.store.stage_table import PACKAGE
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+WITH_EXAMPLES = [path for path in sorted(PACKAGE.rglob("*.py")) if ">>>" in path.read_text("utf-8")]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def test_links_lead_somewhere():
+    for page in PAGES:
+        for path, anchor in re.findall(
+            r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")
+        ):
+            target = page.parent / path if path else page
+            assert target.exists(), f"{page.name}: {path}"
+            assert not anchor or anchor in anchors(target), f"{page.name}: {path}#{anchor}"
+
+
+def test_the_reference_names_every_model_and_kind_of_claim():
+    reference = (ROOT / "docs/protocol.md").read_text("utf-8")
+    assert [name for name in (*MODELS, *KINDS) if f"`{name}`" not in reference] == []
+
+
+@pytest.mark.parametrize(
+    ("page", "name", "shape"), [("ising", "features", (100, 108)), ("series", "whole", (500, 286))]
+)
+def test_python_examples_run(page, name, shape):
+    names = {}
+    exec("\n".join(blocks(ROOT / f"docs/{page}.md", "python")), names)
+    assert names[name].shape == shape
+
+
+def test_the_circuit_in_the_manual_runs_as_an_arm(tmp_path):
+    page = ROOT / "docs/own-study.md"
+    (tmp_path / "circuit.py").write_text(blocks(page, "python")[0])
+    protocol = parse_document(
+        blocks(page, "yaml")[0].replace("trials: 16", "trials: 2").encode(), page
+    )
+    study = write_study(tmp_path, base=TINY | protocol)
+    run_here(study)
+    assert published(study, "scores").query("arm == 'mine'")["score"].min() > 0.3
+
+
+@pytest.mark.parametrize("path", WITH_EXAMPLES, ids=lambda path: path.stem)
+def test_docstring_examples_run(path):
+    module = import_module(".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts))
+    outcome = doctest.testmod(module)
+    assert (outcome.failed, outcome.attempted > 0) == (0, True)
