@@ -124,7 +124,7 @@ def test_a_data_set_that_is_not_at_hand_is_skipped_and_named(tmp_path, mirror):
 @pytest.mark.long
 def test_a_study_of_ones_own_is_replanned_without_its_files(tmp_path, capsys):
     (tmp_path / "mine.py").write_text(
-        "from sklearn.linear_model import Ridge\n\n\ndef ridge():\n    return Ridge()\n"
+        "from sklearn.linear_model import RidgeClassifier\ndef ridge(): return RidgeClassifier()"
     )
     own = {"role": "challenger", "model": "estimator", "code": "mine.py:ridge"}
     study = own_study(tmp_path, arms=TINY["arms"] | {"own": own})
