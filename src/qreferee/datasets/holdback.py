@@ -10,6 +10,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 
+from qreferee.datasets.mixing import mix
 from qreferee.datasets.source import INPUT_PREFIX
 
 
@@ -24,13 +25,13 @@ def fingerprints(columns: Sequence[np.ndarray]) -> np.ndarray:
     sums = np.zeros(len(columns[0]), np.uint64)
     for column in columns:
         sums += _cell_hashes(column, loosely=True)
-    sums = _mix(sums)
+    sums = mix(sums)
     if pd.Index(sums).is_unique:
         return sums.view(np.int64)
 
     def rank(column: np.ndarray) -> tuple[int, int]:
         cells = _cell_hashes(column, loosely=True)
-        return int((cells >> np.uint64(32)).sum()), int(_mix(cells ^ sums).sum())
+        return int((cells >> np.uint64(32)).sum()), int(mix(cells ^ sums).sum())
 
     exact = _row_hashes(sorted(columns, key=rank))
     shared = pd.Series(exact).groupby(sums).transform("nunique").to_numpy() > 1
@@ -49,13 +50,13 @@ def units(
     if group is not None:
         labels = _cell_hashes(group)
         members = _components(members, pd.factorize(labels)[0])
-    return _mix(pd.Series(labels).groupby(members).transform("min").to_numpy()).view(np.int64)
+    return mix(pd.Series(labels).groupby(members).transform("min").to_numpy()).view(np.int64)
 
 
 def is_held_back(unit: np.ndarray, share: float) -> np.ndarray:
     """Hold back about `share` of the units. A larger share keeps those of a smaller one."""
     # Hashing once more leaves the other units' numbers uniform, for splits to be drawn from.
-    return _mix(unit.view(np.uint64)) < np.uint64(int(share * 2**64))
+    return mix(unit.view(np.uint64)) < np.uint64(int(share * 2**64))
 
 
 def canonical_frame(
@@ -99,14 +100,6 @@ def content_digest(frame: pd.DataFrame) -> str:
     return digest.hexdigest()
 
 
-def _mix(state: np.ndarray) -> np.ndarray:
-    """One step of SplitMix64."""
-    state = state + np.uint64(0x9E3779B97F4A7C15)
-    state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return state ^ (state >> np.uint64(31))
-
-
 def _bits(column: np.ndarray) -> np.ndarray:
     """The bits of each number as a float64, with one zero and one NaN."""
     numbers = column.astype(np.float64) + 0.0
@@ -125,14 +118,14 @@ def _cell_hashes(column: np.ndarray, *, loosely: bool = False) -> np.ndarray:
         # Round to float32's 24 bits, half to even, but keep float64's range.
         dropped = np.uint64(29)
         bits = (bits + np.uint64(2**28 - 1) + ((bits >> dropped) & np.uint64(1))) >> dropped
-    return np.where(np.isnan(column), np.uint64(0), _mix(bits))
+    return np.where(np.isnan(column), np.uint64(0), mix(bits))
 
 
 def _row_hashes(columns: Iterable[np.ndarray]) -> np.ndarray:
     """Hash each row's exact values in the order given."""
     hashes = np.zeros(1, np.uint64)
     for column in columns:
-        hashes = _mix(hashes ^ _cell_hashes(column))
+        hashes = mix(hashes ^ _cell_hashes(column))
     return hashes
 
 

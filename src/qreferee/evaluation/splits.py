@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from qreferee.datasets.mixing import mix
+
 LEAST_ROWS = 4
 _SCORED_SALT = 0x5EED
 
@@ -30,11 +32,8 @@ def part_sizes(
 
 
 def _shuffled(rows: np.ndarray, units: np.ndarray, salt: int) -> np.ndarray:
-    """Rows ordered by a hash of their unit (SplitMix64), so no library's stream is involved."""
-    mixed = units[rows].view(np.uint64) + np.uint64(salt * 0x9E3779B97F4A7C15 % 2**64)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        mixed = (mixed ^ (mixed >> np.uint64(shift))) * np.uint64(factor)
-    return rows[np.argsort(mixed ^ (mixed >> np.uint64(31)), kind="stable")]
+    """Rows ordered by a hash of their unit."""
+    return rows[np.argsort(mix(units[rows].view(np.uint64), salt), kind="stable")]
 
 
 def _take(rows: np.ndarray, units: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
