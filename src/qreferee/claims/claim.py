@@ -113,6 +113,8 @@ class Claim(Strict):
     combination: ClassVar[Combination] = "signed"
     # If set, the report plots time and memory, and the evidence says which cells were measured.
     reads_timings: ClassVar[bool] = False
+    # Equivalence has a fixed level, so such a claim takes no `alpha`.
+    judges_equivalence: ClassVar[bool] = False
 
     @abstractmethod
     def check(self, experiment: Any) -> None:

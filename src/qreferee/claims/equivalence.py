@@ -4,28 +4,19 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from qreferee.claims.claim import Claim, Contrast, listed
+from qreferee.claims.claim import Contrast, listed
 from qreferee.claims.pairing import PairedClaim
-from qreferee.evaluation.experiment import Experiment
 from qreferee.findings import Finding
 
 if TYPE_CHECKING:
     from qreferee.claims.evidence import Evidence
 
 
-def check_no_alpha(claim: Claim) -> None:
-    if claim.alpha != Claim.model_fields["alpha"].default:
-        raise ValueError("alpha: equivalence is always judged on the 90% interval")
-
-
 class Equivalence(PairedClaim):
     margin: float = Field(gt=0, description="Gaps within plus or minus this do not matter.")
 
     combination = "unsigned"
-
-    def check(self, experiment: Experiment) -> None:
-        super().check(experiment)
-        check_no_alpha(self)
+    judges_equivalence = True
 
     def contrasts(self, name: str, evidence: "Evidence") -> list[Contrast]:
         """A slice for each rival, since a gap in either direction counts."""

@@ -73,6 +73,8 @@ class Protocol(Strict):
                 raise ValueError(f"claims.{name}.kind: {claim.kind} needs `design: {claim.design}`")
             try:
                 claim.check(self)
+                if claim.judges_equivalence and claim.alpha != Claim.model_fields["alpha"].default:
+                    raise ValueError("alpha: equivalence is always judged on the 90% interval")
             except ValueError as error:
                 raise ValueError(f"claims.{name}.{error}") from None
             list(gates_before(name, self.claims))

@@ -7,7 +7,6 @@ import numpy as np
 from pydantic import AfterValidator, Field
 
 from qreferee.claims.claim import Contrast, Probe, by_dataset, listed, slice_label
-from qreferee.claims.equivalence import check_no_alpha
 from qreferee.claims.pairing import PairedClaim, Pairing
 from qreferee.claims.replay import replay, rough_rows
 from qreferee.claims.sensitivity.channel_exhibits import Stressed, channel_table, shift_figure
@@ -54,10 +53,10 @@ class ChannelStress(PairedClaim):
 
     needs = "tables"
     combination = "unsigned"
+    judges_equivalence = True
 
     def check(self, experiment: Experiment) -> None:
         super().check(experiment)
-        check_no_alpha(self)
         if experiment.arms[self.arm].model != "ising":
             raise ValueError(f"arm: noise acts on `model: ising`, which '{self.arm}' is not")
         if not any(self.strengths):

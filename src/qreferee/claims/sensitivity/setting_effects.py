@@ -6,7 +6,6 @@ import numpy as np
 from pydantic import Field
 
 from qreferee.claims.claim import Contrast, listed
-from qreferee.claims.equivalence import check_no_alpha
 from qreferee.claims.sensitivity.varied import VariedClaim, is_shared
 from qreferee.claims.sensitivity.varied_exhibits import curves, held
 from qreferee.claims.superiority import Superiority
@@ -75,10 +74,7 @@ class Tolerance(AgainstReference):
     margin: float = Field(gt=0, description="Gaps within plus or minus this do not matter.")
 
     combination = "unsigned"
-
-    def check(self, experiment: Experiment) -> None:
-        super().check(experiment)
-        check_no_alpha(self)
+    judges_equivalence = True
 
     def contrasts(self, name: str, evidence: "Evidence") -> list[Contrast]:
         return [
