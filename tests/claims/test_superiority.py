@@ -41,6 +41,34 @@ def test_opposite_slices_are_mixed():
     assert verdict_on(truth, sweep={"rank": [4, 8]}).verdict == "mixed"
 
 
+@pytest.mark.parametrize(
+    ("claim", "left_out"),
+    [
+        ({}, "3 slices where tanh did not run: a, rank 8; b, rank 4; b, rank 8"),
+        ({"only": {"dataset": ["a"]}}, "1 slice where tanh did not run: a, rank 8"),
+        ({"only": {"dataset": ["a"], "rank": [4]}}, None),
+        (
+            {"kind": "gate", "threshold": 0, "only": {"rank": [4]}},
+            "1 slice where tanh did not run: b, rank 4",
+        ),
+        ({"kind": "operating_point"}, "2 slices where tanh did not run: b, rank 4; b, rank 8"),
+    ],
+)
+def test_slices_without_a_rival_are_named(claim, left_out):
+    evidence = world(
+        by_arm(ising=0.8, rff=0.7, tanh=0.7),
+        rows=100,
+        datasets={name: {"source": "digits"} for name in "ab"},
+        sweep={"rank": [4, 8]},
+        arms=ARMS | {"tanh": ARMS["tanh"] | {"only": {"dataset": ["a"], "rank": [4]}}},
+        claims={"c": BEATS | claim},
+    )
+    finding = findings(evidence)["c"]
+    assert len(finding.slices) == 1
+    said = [remark for remark in finding.remarks if "leaves out" in remark]
+    assert said == [f"The verdict leaves out {left_out}."] * bool(left_out)
+
+
 def test_a_lower_error_is_a_positive_gap():
     finding = verdict_on(by_arm(ising=1.0, rff=1.2, tanh=1.3), metric="rmse")
     assert finding.verdict == "supported"

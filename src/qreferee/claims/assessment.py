@@ -36,12 +36,11 @@ def assess(claims: Mapping[str, Claim], evidence: Any) -> list[Finding]:
         if stops := [gate for gate in shut if shut[gate].when_shut == "stop"]:
             return _untested(name, claim, stops[-1])
         finding = claim.conclude(name, evidence, contrasts[name])
-        if not shut:
-            return finding
-        remark = f"The gate '{list(shut)[-1]}' is shut, so this claim is exploratory."
-        return finding.model_copy(
-            update={"exploratory": True, "remarks": [remark, *finding.remarks]}
-        )
+        finding.remarks += claim.omissions(evidence)
+        if shut:
+            remark = f"The gate '{list(shut)[-1]}' is shut, so this claim is exploratory."
+            finding.exploratory, finding.remarks = True, [remark, *finding.remarks]
+        return finding
 
     return [rule(name) for name in claims]
 

@@ -133,6 +133,10 @@ class Claim(Strict):
         """The comparisons whose p-values are adjusted together."""
         return []
 
+    def omissions(self, evidence: Any) -> list[str]:
+        """Remarks on what the protocol names but this claim cannot rule on."""
+        return []
+
     @abstractmethod
     def conclude(self, name: str, evidence: Any, contrasts: list[Contrast]) -> Finding:
         """The verdict, as a pure function of the evidence and the adjusted contrasts."""

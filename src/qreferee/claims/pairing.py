@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from qreferee.claims.claim import Claim, Contrast
+from qreferee.claims.claim import Claim, Contrast, listed, slice_label
 from qreferee.evaluation.arm import Axis, check_only, distinct
 from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.variant import Variant
@@ -16,6 +16,7 @@ from qreferee.strict import unknown
 if TYPE_CHECKING:
     from qreferee.claims.evidence import Evidence
 
+_MOST_NAMED = 6
 ONE_OR_MORE = BeforeValidator(
     lambda given: [given] if isinstance(given, str) else given,
     json_schema_input_type=str | list[str],
@@ -89,6 +90,23 @@ class PairedClaim(ArmClaim):
             if all(found):
                 pairings.append(Pairing(dataset, variant, [v for group in found for v in group]))
         return pairings
+
+    def omissions(self, evidence: "Evidence") -> list[str]:
+        return self.left_out(evidence.experiment, self.subjects(evidence.experiment))
+
+    def left_out(self, experiment: Experiment, subjects: list[tuple[str, Variant]]) -> list[str]:
+        """A remark for each set of rivals that is missing from some of these slices."""
+        labels: dict[str, list[str]] = {}
+        for dataset, variant in subjects:
+            absent = [a for a in self.against if not counterparts(experiment, dataset, variant, a)]
+            if absent:
+                label = slice_label({"dataset": dataset, **variant.where})
+                labels.setdefault(listed(absent), []).append(label)
+        return [
+            f"The verdict leaves out {len(found)} slice{'s' * (len(found) > 1)} where {rivals} "
+            f"did not run: {'; '.join(found[:_MOST_NAMED])}{'; …' * (len(found) > _MOST_NAMED)}."
+            for rivals, found in labels.items()
+        ]
 
     def check(self, experiment: Experiment) -> None:
         super().check(experiment)

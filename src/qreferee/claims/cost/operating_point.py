@@ -50,6 +50,14 @@ class OperatingPoint(Superiority):
     def _datasets(self, experiment: Experiment) -> list[str]:
         return list(dict.fromkeys(pairing.dataset for pairing in self.pairings(experiment)))
 
+    def omissions(self, evidence: "Evidence") -> list[str]:
+        """Each arm chooses among its own settings, so only a whole data set can be left out."""
+        experiment = evidence.experiment
+        ruled = self._datasets(experiment)
+        return self.left_out(
+            experiment, [s for s in self.subjects(experiment) if s[0] not in ruled]
+        )
+
     def _points(self, evidence: "Evidence", dataset: str, *arms: str) -> list[_Point]:
         return [
             _Point(
