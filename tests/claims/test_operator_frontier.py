@@ -20,9 +20,8 @@ def frontier(score, against="esn", arm="ising", penalty=0.01, **replaced):
     claim = {"kind": "operator_frontier", "arm": arm, "against": against}
     evidence = world(
         lambda _, variant: score if variant.arm == "ising" else 0.7,
-        arms=ARMS,
         claims={"frontier": claim},
-        **replaced,
+        **{"arms": ARMS} | replaced,
     )
     return probed(evidence, penalty)
 
@@ -51,6 +50,16 @@ def test_a_worse_arm_does_not_dominate():
 def test_a_better_but_dearer_arm_does_not_dominate():
     finding = ruled(0.8, against=["esn", "rff"])
     assert finding.verdict == "unsupported" and "where rff takes 198" in finding.sentence
+    assert finding.exhibits.numbers == {"dominant data sets": 0}
+
+
+def test_shots_are_a_cost_too():
+    finding = ruled(0.8, arms=ARMS | {"ising": ARMS["ising"] | {"shots": 16}})
+    own, rival = rows_of(finding, "costs")
+    assert own["Score"] > rival["Score"] and own["Multiply-adds"] < rival["Multiply-adds"]
+    assert (own["On frontier"], rival["On frontier"]) == ("yes", "yes")
+    assert finding.verdict == "unsupported"
+    assert f"it takes {own['Shots']} shots a row where esn takes 0;" in finding.sentence
     assert finding.exhibits.numbers == {"dominant data sets": 0}
 
 

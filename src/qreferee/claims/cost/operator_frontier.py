@@ -1,6 +1,7 @@
 """The claim that an arm with optimised weights is Pareto-dominant in score and counted cost."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
+from operator import ge
 from typing import TYPE_CHECKING, Any
 
 from qreferee.claims.claim import Contrast, Probe, listed, probes_by_dataset, slice_label
@@ -91,17 +92,17 @@ class OperatorFrontier(Superiority):
 
     def _slice(self, evidence: "Evidence", pairing: Pairing, contrast: Contrast) -> Slice:
         piece = self.signed_slice(contrast, evidence.min_effect(self.min_effect))
-        own = counted_cost(evidence, pairing.dataset, pairing.variant).multiply_adds
-        least, cheapest = min(
-            (counted_cost(evidence, pairing.dataset, rival).multiply_adds, rival.arm)
-            for rival in pairing.rivals
-        )
-        if own > least:
+        own = counted_cost(evidence, pairing.dataset, pairing.variant)
+        theirs = [(counted_cost(evidence, pairing.dataset, v), v.arm) for v in pairing.rivals]
+        dearer = []
+        for key, spent in asdict(own).items():
+            least, cheapest = min((getattr(cost, key), arm) for cost, arm in theirs)
+            if spent > least:
+                unit = key.replace("_", "-")
+                dearer.append(f"{spent:,.0f} {unit} a row where {cheapest} takes {least:,.0f}")
+        if dearer:
             piece.verdict = "unsupported"
-            piece.reason = (
-                f"it takes {own:,.0f} multiply-adds a row where {cheapest} takes {least:,.0f}; "
-                f"on score alone, {piece.reason}"
-            )
+            piece.reason = f"it takes {', and '.join(dearer)}; on score alone, {piece.reason}"
         return piece
 
 
@@ -134,11 +135,11 @@ def _frontier(name: str, evidence: "Evidence", pairings: list[Pairing]) -> Exhib
         twins = {v.name: _unweighted(evidence.experiment, dataset, v) for v in members}
         members += [twin for twin in twins.values() if twin and twin.name not in twins]
         points = [(counted_cost(evidence, dataset, v), evidence.mean(dataset, v)) for v in members]
-        merits = [(-cost.multiply_adds, sign * score) for cost, score in points]
+        merits = [(-cost.multiply_adds, -cost.shots, sign * score) for cost, score in points]
         arms, series = [variant.arm for variant in members], []
         for variant, (cost, score), merit in zip(members, points, merits, strict=True):
             shown = variant.arm if arms.count(variant.arm) == 1 else variant.name
-            beaten = any(m != merit and m[0] >= merit[0] and m[1] >= merit[1] for m in merits)
+            beaten = any(other != merit and all(map(ge, other, merit)) for other in merits)
             twin = twins.get(variant.name)
             gap = evidence.gap(dataset, variant, twin) if twin else None
             gain = gap_cells(gap) if gap else [None, None]
@@ -149,8 +150,9 @@ def _frontier(name: str, evidence: "Evidence", pairings: list[Pairing]) -> Exhib
     caption = f"Test {evidence.metric.label} against the counted cost of a predicted row."
     table = Table(
         name=f"{name}_costs",
-        caption=f"{caption} An arm is on the frontier if no other is as good in score and "
-        "multiply-adds and better in one. The gain is over the same model with fixed columns.",
+        caption=f"{caption} An arm is on the frontier if no other is as good in score, "
+        "multiply-adds and shots, and better in one. The gain is over the same model with fixed "
+        "columns.",
         columns=[
             Column(heading="Data set"),
             Column(heading="Arm"),
