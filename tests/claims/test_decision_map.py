@@ -31,7 +31,6 @@ def test_each_claim_is_ruled_on_each_data_set_with_its_closest_call():
         f"mixed; rank 6 (one of 2): {every.slices[3].reason}",
         f"unsupported; {narrow.slices[0].reason}",
     ]
-    assert [series.y for series in exhibits.figures[0].panels[0].series] == [[1, 0], [None, -1]]
 
 
 def test_one_claim_needs_no_map():

@@ -75,4 +75,4 @@ def test_every_claim_has_a_table_and_a_figure(study):
         assert finding.exhibits.tables[0].name in written["tables"]
         assert finding.exhibits.figures[0].name in written["figures"]
     assert "decision_map" in written["tables"]
-    assert {"decision_map", "measured_time", "measured_memory"} <= set(written["figures"])
+    assert {"measured_time", "measured_memory"} <= set(written["figures"])

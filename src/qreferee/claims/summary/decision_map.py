@@ -4,19 +4,7 @@ from typing import Any
 
 from qreferee.claims.overall import overall
 from qreferee.claims.registry import claim_class
-from qreferee.findings import (
-    Column,
-    Exhibits,
-    Figure,
-    Finding,
-    Panel,
-    Series,
-    Slice,
-    Table,
-    Verdict,
-)
-
-_SHADES = {"supported": 1.0, "inconclusive": 0.0, "mixed": 0.0, "unsupported": -1.0}
+from qreferee.findings import Column, Exhibits, Finding, Slice, Table, Verdict
 
 
 def with_decision_map(exhibits: Exhibits, findings: list[Finding]) -> Exhibits:
@@ -27,7 +15,6 @@ def with_decision_map(exhibits: Exhibits, findings: list[Finding]) -> Exhibits:
         return exhibits
     grid: list[list[Any]] = []
     reasons: list[list[Any]] = []
-    series = []
     for finding in findings:
         claim = finding.claim + " (exploratory)" * finding.exploratory
         combination = claim_class(finding.kind).combination
@@ -39,8 +26,6 @@ def with_decision_map(exhibits: Exhibits, findings: list[Finding]) -> Exhibits:
                 reason = _deciding_reason(verdict, slices)
                 reasons.append([f"{claim} on {dataset}", f"{verdict}; {reason}"])
         grid.append([claim, finding.verdict, *verdicts])
-        shades = [_SHADES.get(verdict or "") for verdict in verdicts]
-        series.append(Series(label=claim, x=[*datasets], y=shades))
     tables = [
         Table(
             name="decision_map",
@@ -56,21 +41,7 @@ def with_decision_map(exhibits: Exhibits, findings: list[Finding]) -> Exhibits:
             rows=reasons,
         ),
     ]
-    figure = Figure(
-        name="decision_map",
-        caption="Each claim's verdict on each data set: 1 is supported, −1 unsupported, and 0 "
-        "inconclusive or mixed.",
-        kind="heatmap",
-        y_label="verdict",
-        panels=[Panel(series=series)],
-    )
-    # In one colour, the figure would show nothing.
-    varied = len({shade for row in series for shade in row.y} - {None}) > 1
-    return Exhibits(
-        tables=[*tables, *exhibits.tables],
-        figures=[figure] * varied + exhibits.figures,
-        numbers=exhibits.numbers,
-    )
+    return exhibits.model_copy(update={"tables": [*tables, *exhibits.tables]})
 
 
 def _deciding_reason(verdict: Verdict, slices: list[Slice]) -> str:
