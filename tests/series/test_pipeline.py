@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from support.forecasts import FORECAST, artifacts, tuned_cells
+from support.gaps import compare_errors
 from support.projects import TINY, analysis_of, published, run_here, write_study
 
 from qreferee.errors import ModelError, ProtocolError
@@ -18,7 +19,6 @@ from qreferee.models.contract import Shape
 from qreferee.models.registry import model_class
 from qreferee.protocol.freeze import freeze_study
 from qreferee.protocol.schema import parse_protocol
-from qreferee.statistics.comparison import compare_errors
 
 NO_CAPS = (None, None, None)
 HORIZON = 3

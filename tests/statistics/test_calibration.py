@@ -4,15 +4,11 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 from scipy.stats import binom
+from support.gaps import compare_errors
 
-from qreferee.statistics.comparison import (
-    compare,
-    compare_errors,
-    contrast,
-    detectable_gap,
-    detectable_log_ratio,
-    pool,
-)
+from qreferee.statistics.comparison import compare, contrast
+from qreferee.statistics.gap import pool
+from qreferee.statistics.power import detectable_gap, detectable_log_ratio
 
 SEEDS = 5
 

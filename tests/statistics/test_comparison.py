@@ -1,11 +1,12 @@
-import doctest
+from dataclasses import astuple
 
 import numpy as np
 import pytest
 from scipy import stats
+from support.gaps import compare_errors
 
-from qreferee.statistics import comparison
-from qreferee.statistics.comparison import against_all, compare, compare_errors, contrast, pool
+from qreferee.statistics.comparison import compare, contrast
+from qreferee.statistics.gap import against_all, pool
 
 
 @pytest.fixture
@@ -16,10 +17,6 @@ def rng():
 def twice(row):
     """Two equal seeds, so that all the variance comes from rows."""
     return np.array([row, row])
-
-
-def test_docstring_example():
-    assert doctest.testmod(comparison) == (0, 2)
 
 
 def test_interval_follows_the_written_rule(rng):
@@ -146,6 +143,12 @@ def test_errors_under_the_floor_tie(rng):
     assert 0 < compare_errors(0 * squared, squared).ci_low < np.inf
     with pytest.raises(ValueError, match="negative"):
         compare_errors(-squared, squared)
+
+
+def test_a_rescaled_gap_is_that_of_the_rescaled_scores(rng):
+    d = rng.normal(size=(4, 50))
+    moved, fresh = contrast(d, bounded=False).rescaled(3, 0.2), contrast(3 * d + 0.2, bounded=False)
+    assert np.hstack(astuple(moved)) == pytest.approx(np.hstack(astuple(fresh)))
 
 
 def test_pooling_two_gaps_is_welchs_test(rng):

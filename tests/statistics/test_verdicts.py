@@ -2,12 +2,13 @@ import numpy as np
 import pytest
 from scipy.stats import false_discovery_control
 
-from qreferee.statistics.comparison import Gap
+from qreferee.claims.overall import overall
+from qreferee.findings import Slice
+from qreferee.statistics.gap import Gap
 from qreferee.statistics.multiplicity import adjust
 from qreferee.statistics.verdicts import (
     bound_ruling,
     equivalence_ruling,
-    overall_ruling,
     share_ruling,
     signed_ruling,
 )
@@ -94,12 +95,13 @@ def test_a_failed_audit_blocks_every_kind_of_support():
         ([("supported", 0.1), ("unsupported", -0.1)], "mixed", "reversed in 1"),
         ([("supported", 0.1), ("unsupported", 0.01)], "inconclusive", "1 supported, 1 unsupported"),
         ([("supported", 0.1), ("not tested", None)], "inconclusive", "1 not tested"),
-        ([("not tested", None)], "not tested", "no comparison"),
+        ([("not tested", None)] * 2, "not tested", "no comparison"),
         ([], "not tested", "no comparison"),
     ],
 )
 def test_claims_over_slices(slices, verdict, words):
-    ruling = overall_ruling(slices)
+    pieces = [Slice(label="", verdict=each, reason="", ci_high=high) for each, high in slices]
+    ruling = overall(pieces, "signed")
     assert ruling.verdict == verdict
     assert words in ruling.reason
 

@@ -13,7 +13,7 @@ from pydantic import Field
 
 from qreferee.claims.overall import Combination, overall
 from qreferee.findings import Exhibits, Finding, Slice, Value
-from qreferee.statistics.comparison import Gap
+from qreferee.statistics.gap import Gap
 from qreferee.statistics.verdicts import Ruling, equivalence_ruling, signed_ruling
 from qreferee.strict import Name, Strict
 

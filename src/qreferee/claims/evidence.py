@@ -14,7 +14,8 @@ from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.metrics import Metric
 from qreferee.evaluation.variant import Variant
 from qreferee.findings import Audit
-from qreferee.statistics.comparison import Gap, contrast, contrast_errors
+from qreferee.statistics.comparison import contrast, contrast_errors
+from qreferee.statistics.gap import Gap
 
 _CELL = ["dataset", "variant", "seed"]
 

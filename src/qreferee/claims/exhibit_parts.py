@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from qreferee.findings import Column, Series, Value
-from qreferee.statistics.comparison import Gap
+from qreferee.statistics.gap import Gap
 
 Row = list[Value | list[float | None]]
 

@@ -12,7 +12,7 @@ from qreferee.claims.pairing import PairedClaim, Pairing
 from qreferee.claims.slicing import briefly_labelled
 from qreferee.claims.validation import best_on_validation, validation_merits
 from qreferee.findings import Column, Exhibits, Finding, Slice, Table, Verdict
-from qreferee.statistics.comparison import Gap
+from qreferee.statistics.gap import Gap
 from qreferee.strict import unknown
 
 if TYPE_CHECKING:

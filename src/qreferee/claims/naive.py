@@ -9,7 +9,7 @@ from qreferee.claims.pairing import Pairing, check_arm_names, counterparts
 from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.variant import Variant
 from qreferee.findings import Figure, Panel
-from qreferee.statistics.comparison import Gap
+from qreferee.statistics.gap import Gap
 
 if TYPE_CHECKING:
     from qreferee.claims.evidence import Evidence

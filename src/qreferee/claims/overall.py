@@ -1,10 +1,11 @@
 """How the verdicts of a claim's slices make one verdict."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Literal
 
 from qreferee.findings import Slice
-from qreferee.statistics.verdicts import Ruling, overall_ruling
+from qreferee.statistics.verdicts import Ruling
 
 # signed: mixed if one slice holds and another is reversed. unsigned: mixed if one holds and
 # another fails. every: one failure refutes the claim. some: one success proves it.
@@ -22,11 +23,19 @@ def overall(slices: Sequence[Slice], combination: Combination) -> Ruling:
         return Ruling(slices[0].verdict, slices[0].reason)
     if combination == "some" and held:
         return _decided_by(held[0])
+    holds = f"it holds in {len(held)} of {len(slices)} comparisons"
     if combination == "unsigned" and held and failed:
-        tally = f"it holds in {len(held)} of {len(slices)} comparisons and fails in {len(failed)}"
-        return Ruling("mixed", tally)
-    signed = combination == "signed"
-    return overall_ruling((piece.verdict, piece.ci_high if signed else None) for piece in slices)
+        return Ruling("mixed", f"{holds} and fails in {len(failed)}")
+    counts = Counter(piece.verdict for piece in slices)
+    if counts["not tested"] == len(slices):
+        return Ruling("not tested", "no comparison was made")
+    if len(counts) == 1:
+        return Ruling(slices[0].verdict, f"all {len(slices)} comparisons are {slices[0].verdict}")
+    reversals = sum(piece.ci_high is not None and piece.ci_high < 0 for piece in slices)
+    if combination == "signed" and held and reversals:
+        return Ruling("mixed", f"{holds} and is reversed in {reversals}")
+    tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in sorted(counts))
+    return Ruling("inconclusive", f"the {len(slices)} comparisons differ ({tally})")
 
 
 def _decided_by(piece: Slice) -> Ruling:

@@ -10,7 +10,7 @@ from qreferee.evaluation.arm import Axis, check_only, distinct
 from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.variant import Variant
 from qreferee.findings import Value
-from qreferee.statistics.comparison import against_all
+from qreferee.statistics.gap import against_all
 from qreferee.strict import unknown
 
 if TYPE_CHECKING:

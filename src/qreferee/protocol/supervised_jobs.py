@@ -12,7 +12,7 @@ from qreferee.evaluation.splits import Sizes, part_sizes
 from qreferee.evaluation.variant import Variant
 from qreferee.findings import Alarm
 from qreferee.protocol.planner import Planner
-from qreferee.statistics.comparison import detectable_gap, detectable_log_ratio
+from qreferee.statistics.power import detectable_gap, detectable_log_ratio
 from qreferee.store.digests import digest_bytes
 from qreferee.store.jobs import Job
 from qreferee.store.user_files import read_user_file

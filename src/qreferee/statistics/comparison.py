@@ -1,11 +1,9 @@
 """Gaps between arms, with intervals that cover both the seeds and the test rows."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-
 import numpy as np
 from numpy.typing import ArrayLike
 
+from qreferee.statistics.gap import Gap
 from qreferee.statistics.rows import (
     Blocks,
     Floats,
@@ -14,35 +12,6 @@ from qreferee.statistics.rows import (
     row_noise,
     tail_dof,
 )
-
-# Normal quantiles at 97.5% and 80%: standard errors needed for 80% power at the 5% level.
-_NORMAL_POWER = 1.959964 + 0.841621
-
-
-@dataclass(frozen=True)
-class Gap:
-    """An estimate, positive in favour of the arm under test, with its 95% interval.
-
-    `p_value` is two-sided. `detectable` is the smallest gap that had 80% power at the 5% level.
-    """
-
-    estimate: float
-    ci_low: float
-    ci_high: float
-    p_value: float
-    detectable: float
-    std_error: float
-    dof: float
-    per_seed: tuple[float, ...]
-
-    def interval(self, confidence: float) -> tuple[float, float]:
-        """The two-sided interval at another level, such as 0.9."""
-        from scipy.special import stdtrit
-
-        if not 0 < confidence < 1:
-            raise ValueError(f"confidence must lie between 0 and 1, as 0.9 does; got {confidence}")
-        reach = float(stdtrit(self.dof, (1 + confidence) / 2)) * self.std_error
-        return self.estimate - reach, self.estimate + reach
 
 
 def compare(
@@ -100,32 +69,12 @@ def contrast(
     if independent:
         least = 2 / (len(d) / weights.max() + 2) ** 2 if bounded else 0.0
         variance, dof = _seed_noise(per_seed)
-        return _gap(per_seed.mean(), [(max(variance, least), dof)], per_seed)
+        return Gap.from_noises(per_seed.mean(), [(max(variance, least), dof)], per_seed)
     per_row = d.mean(axis=0)
     units = resampling_units(per_row, groups, blocks)
     rows = row_noise(per_row, classes, weights, units, series=blocks is not None)
     variance = rows.variance + (rows.unseen if bounded else 0.0)
-    return _gap(per_seed.mean(), [_seed_noise(per_seed), (variance, rows.dof)], per_seed)
-
-
-def compare_errors(
-    squared_a: ArrayLike,
-    squared_b: ArrayLike,
-    *,
-    floor: float = 0.0,
-    groups: ArrayLike | None = None,
-    blocks: Blocks = None,
-    independent: bool = False,
-) -> Gap:
-    """The mean over seeds of log(RMSE_b / RMSE_a), from squared errors of shape (seeds, rows).
-
-    An RMSE under `floor` counts as equal to it, so that two solved tasks tie. So does one under
-    the rounding error of the other, which keeps the ratio finite.
-    """
-    squared = _paired(squared_a=squared_a, squared_b=squared_b)
-    return contrast_errors(
-        [1, -1], squared, floor=floor, groups=groups, blocks=blocks, independent=independent
-    )
+    return Gap.from_noises(per_seed.mean(), [_seed_noise(per_seed), (variance, rows.dof)], per_seed)
 
 
 def contrast_errors(
@@ -137,7 +86,12 @@ def contrast_errors(
     blocks: Blocks = None,
     independent: bool = False,
 ) -> Gap:
-    """A weighted sum of the arms' −log RMSE, from squared errors of shape (arms, seeds, rows)."""
+    """A weighted sum of the arms' −log RMSE, from squared errors of shape (arms, seeds, rows).
+
+    The weights [1, -1] give the mean over seeds of log(RMSE_b / RMSE_a). An RMSE under `floor`
+    counts as equal to it, so that two solved tasks tie. So does one under the rounding error of
+    another, which keeps the ratio finite.
+    """
     squared, signs = np.asarray(squared_errors, dtype=float), -np.asarray(weights, dtype=float) / 2
     if squared.min() < 0:
         raise ValueError("squared errors cannot be negative; square the errors first")
@@ -153,7 +107,7 @@ def contrast_errors(
 
     per_seed = log_ratio(means)[:, 0]
     if independent:
-        return _gap(per_seed.mean(), [_seed_noise(per_seed)], per_seed)
+        return Gap.from_noises(per_seed.mean(), [_seed_noise(per_seed)], per_seed)
 
     relative = (means > least) * (squared - means) / np.maximum(means, least)
     influence = np.einsum("a,asr->sr", signs, relative).mean(axis=0)
@@ -168,59 +122,7 @@ def contrast_errors(
     classes, row_weights = class_weights(None, False, n_rows)
     rows = row_noise(influence, classes, row_weights, units, series=blocks is not None)
     dof = min(rows.dof, tail_dof(influence, units))
-    return _gap(per_seed.mean(), [_seed_noise(per_seed), (rows.variance, dof)], per_seed)
-
-
-def pool(gaps: Iterable[Gap]) -> Gap:
-    """The equal-weight mean of independent gaps, such as one per data set.
-
-    `per_seed` is the mean seed by seed, or empty if the gaps differ in their number of seeds.
-    """
-    parts = list(gaps)
-    if not parts:
-        raise ValueError("pool needs at least one gap")
-    aligned = len({len(gap.per_seed) for gap in parts}) == 1
-    return _gap(
-        float(np.mean([gap.estimate for gap in parts])),
-        [((gap.std_error / len(parts)) ** 2, gap.dof) for gap in parts],
-        np.mean([gap.per_seed for gap in parts], axis=0) if aligned else [],
-    )
-
-
-def against_all(gaps: Mapping[str, Gap]) -> tuple[str, Gap]:
-    """The hardest rival (the smallest gap) and that gap, with the p of the claim "beats each".
-
-    That p is the largest over the rivals, and 1 if any of them is level or ahead.
-    """
-    if not gaps:
-        raise ValueError("against_all needs at least one rival")
-    hardest = min(gaps, key=lambda name: (gaps[name].estimate, gaps[name].ci_high))
-    p_value = max(gap.p_value if gap.estimate > 0 else 1.0 for gap in gaps.values())
-    return hardest, replace(gaps[hardest], p_value=p_value)
-
-
-def detectable_gap(n_rows: int, disagreement: float = 0.1) -> float:
-    """The accuracy gap that `n_rows` test rows find with 80% power: an estimate for planning.
-
-    It assumes independent rows, that exactly one of the two arms is right on a share
-    `disagreement` of them, and that seeds add no noise. Groups or rare classes raise it.
-    """
-    if n_rows < 1 or not 0 <= disagreement <= 1:
-        raise ValueError(
-            f"need n_rows ≥ 1 and disagreement in [0, 1]; got {n_rows}, {disagreement}"
-        )
-    return _NORMAL_POWER * (disagreement / n_rows + 2 / (n_rows + 2) ** 2) ** 0.5
-
-
-def detectable_log_ratio(n_rows: int, correlation: float = 0.5) -> float:
-    """The log ratio of RMSEs that `n_rows` test rows find with 80% power, for planning.
-
-    It assumes independent rows, normal errors with this correlation between the two arms, and
-    that seeds add no noise. Heavy tails or errors that persist in time raise it.
-    """
-    if n_rows < 1 or not -1 < correlation < 1:
-        raise ValueError(f"need n_rows ≥ 1 and correlation in (-1, 1); got {n_rows}, {correlation}")
-    return _NORMAL_POWER * ((1 - correlation**2) / n_rows) ** 0.5
+    return Gap.from_noises(per_seed.mean(), [_seed_noise(per_seed), (rows.variance, dof)], per_seed)
 
 
 def _paired(**named: ArrayLike) -> list[Floats]:
@@ -250,22 +152,3 @@ def _paired(**named: ArrayLike) -> list[Floats]:
 
 def _seed_noise(per_seed: Floats) -> tuple[float, float]:
     return float(per_seed.var(ddof=1)) / len(per_seed), len(per_seed) - 1
-
-
-def _gap(estimate: float, noises: Sequence[tuple[float, float]], per_seed: Iterable[float]) -> Gap:
-    """Student's t on a sum of (variance, dof) pairs, with Satterthwaite's degrees of freedom."""
-    from scipy.special import stdtr, stdtrit
-
-    estimate = float(estimate)
-    variances, dofs = np.array(noises).T
-    error = float(np.sqrt(variances.sum()))
-    if error > 0:
-        dof = float(1 / np.sum((variances / variances.sum()) ** 2 / dofs))
-        p_value = float(2 * stdtr(dof, -abs(estimate) / error))
-    else:
-        dof, p_value = float(dofs.min()), float(estimate == 0)
-    reach, power = (float(quantile) * error for quantile in stdtrit(dof, [0.975, 0.8]))
-    seeds = tuple(map(float, per_seed))
-    return Gap(
-        estimate, estimate - reach, estimate + reach, p_value, reach + power, error, dof, seeds
-    )

@@ -1,6 +1,6 @@
 """The customary tests of forecasts on one series and one seed.
 
-They leave out the noise from seeds, so they fill tables; verdicts rest on `compare_errors`.
+They leave out the noise from seeds, so they fill tables; verdicts rest on `contrast_errors`.
 """
 
 from collections.abc import Mapping

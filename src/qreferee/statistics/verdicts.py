@@ -1,14 +1,13 @@
 """The rules that turn stored numbers into a verdict, and into the words that explain it."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from qreferee.findings import Verdict
-from qreferee.statistics.comparison import Gap
+from qreferee.statistics.gap import Gap
 
 # An exact emulator has a bound of zero and still differs by rounding error.
 _ROUNDING = 1e-9
@@ -122,31 +121,6 @@ def share_ruling(
     if ci_high < share:
         return Ruling("unsupported", f"{found}, below {share:g}")
     return Ruling("inconclusive", f"{found}, which could lie on either side of {share:g}")
-
-
-def overall_ruling(slices: Iterable[tuple[Verdict, float | None]]) -> Ruling:
-    """Rule on a claim from the (verdict, upper bound) of each slice.
-
-    Give None as the upper bound where a negative one would not mean that the claim is reversed.
-    """
-    rulings = list(slices)
-    counts = Counter(verdict for verdict, _ in rulings)
-    total = len(rulings)
-    if counts["not tested"] == total:
-        return Ruling("not tested", "no comparison was made")
-    if len(counts) == 1:
-        (verdict,) = counts
-        subject = "the one comparison is" if total == 1 else f"all {total} comparisons are"
-        return Ruling(verdict, f"{subject} {verdict}")
-    reversals = sum(high is not None and high < 0 for _, high in rulings)
-    if counts["supported"] and reversals:
-        return Ruling(
-            "mixed",
-            f"it holds in {counts['supported']} of {total} comparisons "
-            f"and is reversed in {reversals}",
-        )
-    tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in sorted(counts))
-    return Ruling("inconclusive", f"the {total} comparisons differ ({tally})")
 
 
 def _supported(reason: str, failed_audits: Sequence[str]) -> Ruling:

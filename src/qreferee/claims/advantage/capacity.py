@@ -19,7 +19,8 @@ from qreferee.claims.pairing import PairedClaim
 from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.variant import Variant
 from qreferee.findings import Column, Exhibits, Figure, Finding, Panel, Series, Table
-from qreferee.statistics.comparison import against_all, contrast
+from qreferee.statistics.comparison import contrast
+from qreferee.statistics.gap import against_all
 
 if TYPE_CHECKING:
     import pandas as pd

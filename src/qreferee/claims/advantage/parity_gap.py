@@ -16,7 +16,7 @@ from qreferee.claims.validation import selection_merits
 from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.variant import Variant
 from qreferee.findings import Column, Exhibits, Finding, Slice, Table
-from qreferee.statistics.comparison import Gap
+from qreferee.statistics.gap import Gap
 from qreferee.statistics.verdicts import Ruling, signed_ruling
 
 if TYPE_CHECKING:

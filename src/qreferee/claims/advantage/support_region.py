@@ -10,7 +10,7 @@ from qreferee.claims.pairing import Pairing
 from qreferee.claims.superiority import Superiority
 from qreferee.evaluation.experiment import Experiment
 from qreferee.findings import Column, Exhibits, Figure, Finding, Panel, Table
-from qreferee.statistics.comparison import Gap
+from qreferee.statistics.gap import Gap
 
 if TYPE_CHECKING:
     from qreferee.claims.evidence import Evidence

@@ -1,6 +1,6 @@
 """The claim that an arm, at the setting most worth its cost, beats rivals charged the same way."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from pydantic import Field
@@ -13,7 +13,7 @@ from qreferee.claims.validation import merits, validation_merits
 from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.variant import Variant
 from qreferee.findings import Column, Exhibits, Figure, Finding, Panel, Series, Table
-from qreferee.statistics.comparison import Gap, against_all
+from qreferee.statistics.gap import against_all
 from qreferee.statistics.utility import best_setting, best_settings
 
 if TYPE_CHECKING:
@@ -82,8 +82,8 @@ class OperatingPoint(Superiority):
         for dataset in self._datasets(evidence.experiment):
             own, *rivals = points = self._chosen(evidence, dataset)
             gaps = {
-                rival.variant.arm: _shifted(
-                    evidence.gap(dataset, own.variant, rival.variant), rival.price - own.price
+                rival.variant.arm: evidence.gap(dataset, own.variant, rival.variant).rescaled(
+                    shift=rival.price - own.price
                 )
                 for rival in rivals
             }
@@ -216,18 +216,3 @@ def _test_merit(evidence: "Evidence", dataset: str, variant: Variant) -> float:
 
 def _merit_label(evidence: "Evidence") -> str:
     return evidence.metric.label if evidence.metric.classifies else f"−log {evidence.metric.label}"
-
-
-def _shifted(gap: Gap, amount: float) -> Gap:
-    """The gap with a known amount added, which moves its interval and changes its p."""
-    from scipy.special import stdtr
-
-    estimate, error = gap.estimate + amount, gap.std_error
-    return replace(
-        gap,
-        estimate=estimate,
-        ci_low=gap.ci_low + amount,
-        ci_high=gap.ci_high + amount,
-        p_value=float(2 * stdtr(gap.dof, -abs(estimate) / error) if error else estimate == 0),
-        per_seed=tuple(seed + amount for seed in gap.per_seed),
-    )

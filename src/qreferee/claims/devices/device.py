@@ -13,7 +13,7 @@ from qreferee.evaluation.arm import distinct
 from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.variant import Variant
 from qreferee.findings import Finding, Value
-from qreferee.statistics.comparison import Gap, against_all
+from qreferee.statistics.gap import Gap, against_all
 
 if TYPE_CHECKING:
     import pandas as pd

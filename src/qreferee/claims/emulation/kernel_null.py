@@ -14,7 +14,7 @@ from qreferee.claims.slicing import briefly_labelled, telling
 from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.variant import Variant
 from qreferee.findings import Column, Exhibits, Figure, Finding, Panel, Series, Slice, Table, Value
-from qreferee.statistics.comparison import Gap
+from qreferee.statistics.gap import Gap
 from qreferee.statistics.verdicts import bound_ruling
 
 if TYPE_CHECKING:

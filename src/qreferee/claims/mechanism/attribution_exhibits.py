@@ -6,8 +6,8 @@ from qreferee.claims.exhibit_parts import Row, gap_cells, gap_columns, gap_serie
 from qreferee.claims.mechanism.factorial import Factorial
 from qreferee.evaluation.variant import Variant
 from qreferee.findings import Column, Exhibits, Figure, Panel, Series, Table
-from qreferee.statistics.comparison import Gap
 from qreferee.statistics.components import Attribution
+from qreferee.statistics.gap import Gap
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from qreferee.evaluation.variant import Variant
 from qreferee.findings import Value
-from qreferee.statistics.comparison import Gap
+from qreferee.statistics.gap import Gap
 
 if TYPE_CHECKING:
     from qreferee.claims.evidence import Evidence

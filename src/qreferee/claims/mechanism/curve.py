@@ -1,10 +1,10 @@
 """The shape of a curve on a grid: its end slopes, its curvature and whether it has one peak."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
-from qreferee.statistics.comparison import Gap
+from qreferee.statistics.gap import Gap
 
 # The gap of a weighted sum of the curve's values, given {position on the grid: weight}.
 Combine = Callable[[dict[int, float]], Gap]
@@ -35,29 +35,19 @@ class CurveShape:
 
 
 def curve_shape(grid: Sequence[float], combine: Combine) -> CurveShape:
-    """Finite differences on an ascending grid, which need not be even."""
+    """Finite differences on an ascending grid, which need not be even.
+
+    Scaling comes last, since an interval's allowance for unseen rows is in units of score.
+    """
 
     def slope(start: int) -> Gap:
-        return _scaled(combine({start + 1: 1, start: -1}), 1 / (grid[start + 1] - grid[start]))
+        return combine({start + 1: 1, start: -1}).rescaled(1 / (grid[start + 1] - grid[start]))
 
     def curvature(at: int) -> Gap:
         left, right = grid[at] - grid[at - 1], grid[at + 1] - grid[at]
         chord = {at - 1: right / (left + right), at + 1: left / (left + right)}
-        return _scaled(combine(chord | {at: -1}), 2 / (left * right))
+        return combine(chord | {at: -1}).rescaled(2 / (left * right))
 
     return CurveShape(
         slope(0), slope(len(grid) - 2), [curvature(at) for at in range(1, len(grid) - 1)]
-    )
-
-
-def _scaled(gap: Gap, factor: float) -> Gap:
-    """Scaling comes last, since an interval's allowance for unseen rows is in units of score."""
-    return replace(
-        gap,
-        estimate=gap.estimate * factor,
-        ci_low=gap.ci_low * factor,
-        ci_high=gap.ci_high * factor,
-        detectable=gap.detectable * factor,
-        std_error=gap.std_error * factor,
-        per_seed=tuple(value * factor for value in gap.per_seed),
     )

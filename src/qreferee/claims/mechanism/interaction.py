@@ -19,7 +19,7 @@ from qreferee.evaluation.variant import Variant
 from qreferee.findings import Column, Exhibits, Figure, Finding, Panel, Series, Table
 from qreferee.models.contract import Range
 from qreferee.models.ising import Ising
-from qreferee.statistics.comparison import pool
+from qreferee.statistics.gap import pool
 from qreferee.statistics.multiplicity import adjust
 from qreferee.statistics.verdicts import Ruling
 

@@ -12,7 +12,7 @@ from qreferee.claims.slicing import Where, briefly_labelled, grouped
 from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.variant import Variant
 from qreferee.findings import Finding
-from qreferee.statistics.comparison import against_all
+from qreferee.statistics.gap import against_all
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -10,7 +10,7 @@ from pydantic import Field
 from qreferee.claims.mechanism.curve import CurveShape, curve_shape
 from qreferee.claims.slicing import Where
 from qreferee.evaluation.variant import Variant
-from qreferee.statistics.comparison import Gap
+from qreferee.statistics.gap import Gap
 from qreferee.statistics.rows import class_weights
 from qreferee.strict import Strict
 

@@ -7,7 +7,7 @@ from qreferee.claims.exhibit_parts import gap_cells, gap_columns, gap_series
 from qreferee.claims.pairing import Pairing
 from qreferee.claims.slicing import telling
 from qreferee.findings import Column, Figure, Panel, Table
-from qreferee.statistics.comparison import Gap
+from qreferee.statistics.gap import Gap
 
 
 @dataclass(frozen=True)

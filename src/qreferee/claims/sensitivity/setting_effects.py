@@ -14,7 +14,7 @@ from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.variant import Variant
 from qreferee.findings import Finding
 from qreferee.models.contract import Scalar
-from qreferee.statistics.comparison import against_all
+from qreferee.statistics.gap import against_all
 
 if TYPE_CHECKING:
     from qreferee.claims.evidence import Evidence
