@@ -20,7 +20,11 @@ CASES = [
     (2_000, 276, 47, TABLE_GRID),
     (50_000, 108, 2, TABLE_GRID),
     (7_777, 513, 1, TABLE_GRID),
+    (2_000, 276, 200, TABLE_GRID),
+    (500, 2_000, 10, TABLE_GRID),
+    (1_500, 1_000, 10, TABLE_GRID),
     (2_000, 400, 1, SERIES_GRID),
+    (300, 1_000, 1, SERIES_GRID),
 ]
 
 
@@ -42,7 +46,7 @@ def case(rows, width, outputs, penalties):
     work = [partial(solver, *data, penalties) for solver in (ours, peer)]
     np.testing.assert_allclose(work[0](), work[1](), atol=1e-8)
     mine, theirs = (best_seconds(each, 3) for each in work)
-    sizes = [f"{rows:,} × {width}", outputs, len(penalties)]
+    sizes = [f"{rows:,} × {width:,}", outputs, len(penalties)]
     return [*sizes, 1e3 * mine, f"{theirs / mine:.1f}×", peak_megabytes(work[0])]
 
 

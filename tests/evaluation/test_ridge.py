@@ -25,6 +25,29 @@ def test_every_penalty_equals_scikit_learn(rows, width, outputs, least):
         np.testing.assert_allclose(scores[:, index], expected.reshape(7, -1), rtol=1e-5, atol=1e-5)
 
 
+@pytest.mark.parametrize("least", [1e-12, 1e-8])
+@pytest.mark.parametrize(("rows", "width"), [(150, 90), (90, 150), (90, 90), (2, 5), (1, 5)])
+def test_repeated_rows_and_columns_give_the_fit_of_the_svd(rows, width, least):
+    rng = np.random.default_rng(3)
+    features = rng.normal(size=(40, 30))[rng.integers(40, size=rows)][:, np.arange(width) % 30]
+    targets, penalties = rng.normal(size=(rows, 3)), [least, 1e-4, 1.0]
+    given = features.copy(), targets.copy()
+    path = RidgePath(features, targets, penalties, standardise=False)
+    np.testing.assert_equal((features, targets), given)
+    for scores, penalty in zip(path.predict(features).swapaxes(0, 1), penalties, strict=True):
+        expected = Ridge(rows * penalty, solver="svd").fit(features, targets).predict(features)
+        np.testing.assert_allclose(scores, expected, atol=1e-6)
+
+
+def test_large_features_that_are_not_standardised_keep_their_digits():
+    rng = np.random.default_rng(4)
+    features, targets = 1e6 * rng.normal(size=(60, 4)), rng.normal(size=(60, 1))
+    features[:, 0] = features[:, 1] + 1e-2 * targets[:, 0]
+    scores = RidgePath(features, targets, [1e-6], standardise=False).predict(features)
+    expected = Ridge(60 * 1e-6, solver="svd").fit(features, targets).predict(features)
+    np.testing.assert_allclose(scores.ravel(), expected.ravel(), atol=1e-6)
+
+
 def test_a_column_of_rounding_error_gets_no_weight():
     rng = np.random.default_rng(0)
     features = np.column_stack([rng.normal(size=50), 1e-17 * rng.normal(size=50), np.ones(50)])

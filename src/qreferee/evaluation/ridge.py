@@ -7,9 +7,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-# Below this penalty the Gram matrix has lost digits that matter, and the SVD takes over.
+# Below this penalty, for features of unit spread, the Gram matrix has lost digits that matter.
 _GRAM_FLOOR = 1e-9
 _CONSTANT = 1e-12
+_PANEL = 32  # columns that LAPACK factors at a time
 
 
 class RidgePath:
@@ -27,31 +28,78 @@ class RidgePath:
         standardise: bool = True,
     ) -> None:
         rows, width = features.shape
+        features = np.asarray(features, float)
         self.mean, self.intercept = features.mean(axis=0), targets.mean(axis=0)
         centred, residual = features - self.mean, targets - self.intercept
         spread = np.sqrt(np.einsum("ij,ij->j", centred, centred) / rows)
         self.constant = spread <= _CONSTANT * np.maximum(np.abs(self.mean), 1)
         scale = 1 / np.where(self.constant, np.inf, spread if standardise else 1)
-        if min(penalties) >= _GRAM_FLOOR and width <= rows:
-            squares, basis = np.linalg.eigh((centred.T @ centred) * np.outer(scale, scale))
-            projected = basis.T @ (scale[:, None] * (centred.T @ residual))
+        shifts = rows * np.asarray(penalties, float)
+        largest = 1 if standardise else spread.max(initial=1)
+        if min(penalties) < _GRAM_FLOOR * largest**2 or min(rows, width) < 2:
+            centred *= scale
+            solved = _solve_by_svd(centred, residual, shifts)
+        elif width <= rows:
+            gram = (centred.T @ centred) * np.outer(scale, scale)
+            solved = _solve_shifted(gram, scale[:, None] * (centred.T @ residual), shifts)
         else:
-            scaled = centred * scale
-            if width < rows:
-                # Rotating the targets along with the features spares forming the tall factor.
-                triangle = np.asarray(np.linalg.qr(np.hstack([scaled, residual]), mode="r"))
-                scaled, residual = np.hsplit(triangle[:width], [width])
-            left, singular, right = np.linalg.svd(scaled, full_matrices=False)
-            squares, basis = singular**2, right.T
-            projected = singular[:, None] * (left.T @ residual)
-        shrinkage = 1 / (np.maximum(squares, 0) + rows * np.asarray(penalties)[:, None])
-        self.weights = (scale[:, None] * basis) @ (shrinkage[:, :, None] * projected)
+            centred *= scale
+            solved = centred.T @ _solve_shifted(centred @ centred.T, residual, shifts)
+        solved *= scale[:, None]
+        self.weights = solved.reshape(width, len(shifts), targets.shape[1]).transpose(1, 0, 2)
 
     def predict(self, features: np.ndarray) -> np.ndarray:
         """Scores of shape (rows, penalties, outputs)."""
         penalties, width, outputs = self.weights.shape
         scores = (features - self.mean) @ self.weights.transpose(1, 0, 2).reshape(width, -1)
-        return scores.reshape(-1, penalties, outputs) + self.intercept
+        scores += np.tile(self.intercept, penalties)
+        return scores.reshape(-1, penalties, outputs)
+
+
+def _solve_shifted(gram: np.ndarray, right: np.ndarray, shifts: np.ndarray) -> np.ndarray:
+    """(gram + shift·I)⁻¹ right for each shift, side by side. Spoils `gram`.
+
+    A shift leaves the tridiagonal form tridiagonal, and that costs a quarter of the eigenvectors.
+    """
+    from scipy.linalg import lapack
+
+    packed, diagonal, beside, factors, _ = lapack.dsytrd(
+        gram.T, lower=True, lwork=_PANEL * len(gram), overwrite_a=True
+    )
+    # With an idle reflector in front, these are laid out as those of a QR factorisation.
+    reflectors = np.roll(packed, 1, axis=1), np.append(0, factors)
+
+    def rotate(columns: np.ndarray, transpose: str) -> np.ndarray:
+        room = lapack.dormqr("L", transpose, *reflectors, columns, -1, overwrite_c=True)[1][0]
+        return lapack.dormqr("L", transpose, *reflectors, columns, int(room), overwrite_c=True)[0]
+
+    rotated = rotate(np.array(right, float, order="F"), "T")
+    solved = np.empty((len(shifts), *rotated.T.shape))
+    for block, shift in zip(solved, shifts, strict=True):
+        *_, block.T[:], failed = lapack.dptsv(diagonal + shift, beside, rotated)
+        if failed:
+            raise np.linalg.LinAlgError("The penalised Gram matrix is not positive definite.")
+    return rotate(solved.reshape(-1, len(gram)).T, "N")
+
+
+def _solve_by_svd(features: np.ndarray, targets: np.ndarray, shifts: np.ndarray) -> np.ndarray:
+    """The ridge weights for each shift, side by side, without squaring the features.
+
+    A QR factorisation first makes the features square, and its long factor is never formed.
+    """
+    from scipy.linalg import lapack
+
+    rows, width = features.shape
+    if rows < width:
+        packed, blocks, _ = lapack.dgeqrt(min(_PANEL, rows), features.T)
+        solved = _solve_by_svd(np.triu(packed[:rows]).T, targets, shifts)
+        return lapack.dgemqrt(packed, blocks, np.pad(solved, [(0, width - rows), (0, 0)]))[0]
+    if 0 < width < rows:
+        packed = lapack.dgeqrt(min(_PANEL, width), np.hstack([features, targets]))[0]
+        features, targets = np.hsplit(np.triu(packed[:width]), [width])
+    left, singular, right = np.linalg.svd(features, full_matrices=False)
+    shrinkage, projected = singular / (singular**2 + shifts[:, None]), left.T @ targets
+    return right.T @ np.hstack([each[:, None] * projected for each in shrinkage])
 
 
 def solve_primal(features: np.ndarray, targets: np.ndarray, penalty: float) -> np.ndarray:
