@@ -50,7 +50,7 @@ def test_the_examples_run_with_the_same_audits(tmp_path):
 @pytest.mark.parametrize(
     ("features", "cause"),
     [
-        ("1 / 0", "ZeroDivisionError"),
+        ("1 / 0", "mine.py, line 7: ZeroDivisionError"),
         ("z @ weights * np.nan", "NaN"),
         ("z", "6 columns, but parity.width is 18"),
         ("(z @ weights)[1:]", "shape"),
@@ -83,7 +83,7 @@ def test_other_arms_work_survives_a_broken_model(tmp_path):
         ({"code": "yours.py:build"}, "'yours.py', which does not exist"),
         ({"code": "../mine.py:build"}, "inside the project"),
         ({"search": {"scael": [1, 2]}}, "arms.mine.scael: .*did you mean 'scale'"),
-        ({"features": "("}, "arms.mine.code: mine.py, line"),
+        ({"features": "("}, "mine.py, line 7: .* never closed"),
     ],
 )
 def test_a_misnamed_model_is_refused_before_any_job(tmp_path, keys, message):

@@ -14,6 +14,7 @@ from qreferee.simulators.ising.counts import MIN_QUBITS, fixed_count
 
 _MOST_QUBITS = 8
 _ROWS_PER_FEATURE = 3
+_RIVALS = ("rff", "nystroem", "tanh")
 _LEAST_SERIES_WIDTH, _MOST_SERIES_WIDTH = 30, 200
 
 
@@ -37,9 +38,17 @@ def _render(template: str, **values: Any) -> str:
     return environment.get_template(template).render(values)
 
 
-def _features_allowed(profile: Profile) -> int:
+def training_rows(profile: Profile) -> int:
     sizes = part_sizes(profile.rows - profile.held_back, profile.held_back, (None,) * 3, draft=True)
-    return sizes.train // _ROWS_PER_FEATURE
+    return sizes.train
+
+
+def _features_allowed(profile: Profile) -> int:
+    return training_rows(profile) // _ROWS_PER_FEATURE
+
+
+def _table_metric(profile: Profile) -> Metric:
+    return Metric("balanced_accuracy" if profile.task == "classification" else "rmse")
 
 
 def table_protocol(name: str, entry: dict[str, Any], profile: Profile) -> str:
@@ -52,10 +61,36 @@ def table_protocol(name: str, entry: dict[str, Any], profile: Profile) -> str:
         name=name,
         question=f"Does an Ising reservoir predict {entry['target']} better than classical maps?",
         entry=entry,
-        metric=Metric("balanced_accuracy" if profile.task == "classification" else "rmse"),
+        metric=_table_metric(profile),
+        rivals=_RIVALS,
         qubits=qubits,
         width=fixed_count(qubits),
         rank=min(2 * _MOST_QUBITS, max(allowed, 2)) if profile.inputs > 2 * _MOST_QUBITS else None,
+    )
+
+
+def circuit_protocol(
+    name: str,
+    entry: dict[str, Any],
+    profile: Profile,
+    files: dict[str, Any],
+    inputs: int,
+    width: int,
+    entangles: bool,
+) -> str:
+    """For a user's circuit, whose `code` and `needs` are in `files`."""
+    return _render(
+        "circuit.yaml.j2",
+        name=name,
+        question=f"Does the circuit predict {entry['target']} better than classical maps?",
+        entry=entry,
+        metric=_table_metric(profile),
+        # Nyström has at most one feature for each training row.
+        rivals=[r for r in _RIVALS if r != "nystroem" or width <= training_rows(profile)],
+        files=files,
+        rank=inputs,
+        width=width,
+        entangles=entangles,
     )
 
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from qreferee.errors import ModelError
 from qreferee.models.contract import FeatureMap, Request, Shape
 from qreferee.models.own.code import Code
 
@@ -13,17 +14,29 @@ from qreferee.models.own.code import Code
 class PennyLane(FeatureMap, Code):
     """`code` names a QNode of one row, or a function that returns one."""
 
+    row_scale: float = Field(1.0, gt=0, description="Multiplies a row before the circuit gets it.")
+    entangle: bool = Field(True, description="If false, the circuit runs without its CNOTs.")
+
     label = "the user's PennyLane circuit"
 
     def make(self, request: Request) -> Any:
         from pennylane import QNode
 
-        from qreferee.models.own.qnodes import QNodeFeatures
+        from qreferee.models.own.qnodes import QNodeFeatures, bound, without_cnots
 
-        named = self.function(request)
-        if isinstance(named, QNode):
-            return QNodeFeatures(partial(named, **self.arguments(named.func, request)))
-        return QNodeFeatures(self.call(request))
+        qnode = self.function(request)
+        if isinstance(qnode, QNode):
+            given = self.arguments(qnode.func, request)
+        else:
+            qnode, given = self.call(request), {}
+        if not isinstance(qnode, QNode):
+            raise ModelError(f"{self.code} must be a QNode, or return one. Add @qml.qnode(device).")
+        qnode = qnode if self.entangle else without_cnots(qnode)
+        return QNodeFeatures(bound(qnode, given, self.variables(request)), self.row_scale)
+
+    def caveat(self) -> str:
+        fixed = "its circuit is a fixed feature map, with no weights trained in this study"
+        return f"{fixed}, and {more}" if (more := super().caveat()) else f"{fixed}."
 
 
 class Perceval(FeatureMap, Code):

@@ -2,15 +2,9 @@
 
 import ast
 import inspect
-import random
-import sys
-import tempfile
 from abc import abstractmethod
 from collections.abc import Callable
-from contextlib import chdir
-from dataclasses import dataclass, replace
-from functools import cache
-from importlib.util import module_from_spec, spec_from_file_location
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +13,14 @@ from pydantic import ConfigDict, Field, field_validator
 from qreferee.datasets.source import Source
 from qreferee.errors import ModelError
 from qreferee.models.contract import Model, Request, Shape
+from qreferee.models.own.imports import parsed
+from qreferee.models.own.loading import (
+    Copy,
+    InCopy,
+    private_copy,
+    seed_global_generators,
+    variables,
+)
 from qreferee.store.user_files import read_user_file
 from qreferee.strict import unknown
 
@@ -46,13 +48,13 @@ class Code(Model):
         return None
 
     def check_use(self, folder: Path, source: Source) -> None:
-        """Catch a misspelt key from the file's text, without running it."""
+        """Catch a leak, or a misspelt key, without running the file."""
+        data = {(folder / path).resolve() for path in source.files()}
+        for path in self.needs:
+            if (folder / path).resolve() in data:
+                raise ValueError(f"needs: {path} holds the held-back rows. No model may read it.")
         path, _, name = self.code.rpartition(":")
-        try:
-            tree = ast.parse(read_user_file(folder, path), path)
-        except SyntaxError as error:
-            raise ValueError(f"code: {path}, line {error.lineno}: {error.msg}") from None
-        for node in tree.body:
+        for node in parsed(folder, path).body:
             if isinstance(node, ast.FunctionDef) and node.name == name and not node.args.kwarg:
                 accepted = [argument.arg for argument in (*node.args.args, *node.args.kwonlyargs)]
                 for key in self.model_extra or {}:
@@ -60,13 +62,24 @@ class Code(Model):
                         valid = [*accepted, *type(self).model_fields]
                         raise ValueError(f"{key}: for {self.code}, {unknown('key', key, valid)}")
 
+    def caveat(self) -> str | None:
+        if read := [path for path in self.needs if not path.endswith(".py")]:
+            return f"it reads {', '.join(read)}. That no test row went into this is not audited."
+        return None
+
+    def copy_of_files(self, request: Request) -> Copy:
+        return private_copy(tuple((p, read_user_file(request.folder, p)) for p in self.files()))
+
+    def variables(self, request: Request) -> dict[str, Any]:
+        return variables(self.copy_of_files(request), request.seed)
+
     def function(self, request: Request) -> Any:
         path, _, name = self.code.rpartition(":")
-        _seed_global_generators(request.seed)
-        names = _run(self._copy(request), path)
+        names = self.variables(request)
         if name not in names:
-            public = (defined for defined in names if not defined.startswith("_"))
+            public = (key for key in names if callable(names[key]) and not key.startswith("_"))
             raise ModelError(f"in {path}, {unknown('name', name, public)}")
+        seed_global_generators(request.seed)
         return names[name]
 
     def arguments(self, function: Callable[..., Any], request: Request) -> dict[str, Any]:
@@ -82,7 +95,6 @@ class Code(Model):
 
     def call(self, request: Request) -> Any:
         function = self.function(request)
-        _seed_global_generators(request.seed)
         return function(**self.arguments(function, request))
 
     @abstractmethod
@@ -91,62 +103,6 @@ class Code(Model):
 
     def build(self, request: Request) -> Any:
         request = replace(request, folder=request.folder.absolute())
-        folder = self._copy(request).name
-        with chdir(folder):
-            return _InFolder(self.make(request), folder)
-
-    def _copy(self, request: Request) -> "tempfile.TemporaryDirectory[str]":
-        return _private_copy(tuple((p, read_user_file(request.folder, p)) for p in self.files()))
-
-
-@dataclass(frozen=True)
-class _InFolder:
-    """A model whose methods run in `folder`, so that a relative path never reaches the project."""
-
-    model: Any
-    folder: str
-
-    def __getattr__(self, name: str) -> Any:
-        method = getattr(self.model, name)
-
-        def in_folder(*arguments: Any, **options: Any) -> Any:
-            with chdir(self.folder):
-                return method(*arguments, **options)
-
-        return in_folder if callable(method) else method
-
-
-def _seed_global_generators(seed: int) -> None:
-    """Users' code often draws from these, and must give the same model on every run."""
-    import numpy as np
-
-    random.seed(seed)
-    np.random.seed(seed)  # noqa: NPY002
-
-
-@cache
-def _private_copy(files: tuple[tuple[str, bytes], ...]) -> "tempfile.TemporaryDirectory[str]":
-    """Code runs beside its listed files alone, so a draft cannot lean on what a freeze omits."""
-    folder = tempfile.TemporaryDirectory(prefix="qreferee-model-")
-    for path, data in files:
-        (Path(folder.name) / path).parent.mkdir(parents=True, exist_ok=True)
-        (Path(folder.name) / path).write_bytes(data)
-    return folder
-
-
-@cache
-def _run(folder: "tempfile.TemporaryDirectory[str]", path: str) -> dict[str, Any]:
-    file = Path(folder.name) / path
-    # A name of its own, since the file may be called pennylane.py or random.py.
-    spec = spec_from_file_location(f"qreferee_user_{Path(folder.name).name[-8:]}", file)
-    assert spec is not None and spec.loader is not None
-    module = sys.modules[spec.name] = module_from_spec(spec)
-    sys.path += [str(file.parent), folder.name]
-    try:
-        spec.loader.exec_module(module)
-    except (ModuleNotFoundError, FileNotFoundError) as error:
-        raise ModelError(
-            f"{path} failed to load: {error}. Install it if it is a library, or list it under the "
-            "arm's `needs` if it is a file of yours."
-        ) from error
-    return vars(module)
+        copy = self.copy_of_files(request)
+        with copy.entered():
+            return InCopy(self.make(request), copy)

@@ -1,12 +1,76 @@
 """Features from a PennyLane QNode that was written for one row."""
 
-from collections.abc import Callable
+import inspect
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+import pennylane as qml
+
+from qreferee.errors import ModelError
 
 _ROWS_AT_ONCE = 256
+_NAMES_OF_A_ROW = ("inputs", "x", "z", "features", "data", "row")
+
+
+@dataclass(frozen=True)
+class Bound:
+    """A QNode with every argument fixed but `row`. The file gave those in `from_file`."""
+
+    qnode: qml.QNode
+    row: str
+    given: dict[str, Any]
+    from_file: dict[str, Any]
+
+    def arguments(self, row: np.ndarray) -> dict[str, Any]:
+        return self.given | self.from_file | {self.row: row}
+
+    def __call__(self, row: np.ndarray) -> Any:
+        return self.qnode(**self.arguments(row))
+
+
+def bound(qnode: qml.QNode, given: dict[str, Any], variables: dict[str, Any]) -> Bound:
+    """Find the argument that takes the row. The file's variables fill in the others, by name."""
+    free = {
+        name: parameter.default is parameter.empty
+        for name, parameter in inspect.signature(qnode.func).parameters.items()
+        if name not in given and parameter.kind is not parameter.VAR_KEYWORD
+    }
+    rows = [name for usual in _NAMES_OF_A_ROW for name in free if name.lower() == usual]
+    rows += [name for name in free if name not in variables or len(free) == 1]
+    if not rows:
+        raise ModelError("it is unclear which argument takes a row of data. Name it `inputs`.")
+    required = [name for name in free if free[name] and name != rows[0]]
+    for name in required:
+        if name not in variables:
+            raise ModelError(
+                f"'{rows[0]}' takes the row, but '{name}' has no value. Set it at the top level of "
+                f"the file, such as `{name} = np.random.uniform(0, 2 * np.pi, shape)`, or under "
+                "the arm's `search`."
+            )
+    return Bound(qnode, rows[0], given, {name: variables[name] for name in required})
+
+
+def in_cnots(gates: list[Any]) -> Iterator[Any]:
+    """The same circuit in CNOTs and gates on one qubit."""
+    for gate in gates:
+        if len(gate.wires) <= 1 or isinstance(gate, qml.CNOT):
+            yield gate
+        elif gate.has_decomposition:
+            with qml.QueuingManager.stop_recording():
+                parts = gate.decomposition()
+            yield from in_cnots(parts)
+        else:
+            raise ModelError(f"{gate.name} has no decomposition, so its CNOTs cannot be removed")
+
+
+@qml.transform
+def without_cnots(tape: Any) -> tuple[list[Any], Callable[..., Any]]:
+    kept = [gate for gate in in_cnots(tape.operations) if not isinstance(gate, qml.CNOT)]
+    # The identities keep a wire that only CNOTs touched, which `probs()` may count.
+    idle = [qml.Identity(wire) for wire in tape.wires]
+    return [tape.copy(operations=idle + kept)], lambda results: results[0]
 
 
 @dataclass
@@ -18,6 +82,7 @@ class QNodeFeatures:
     """
 
     circuit: Callable[..., Any]
+    row_scale: float = 1.0
 
     def fit(self, z: np.ndarray, y: object = None) -> Self:
         return self
@@ -34,7 +99,7 @@ class QNodeFeatures:
         return np.vstack(features)  # type: ignore[arg-type]
 
     def _measured(self, inputs: np.ndarray) -> list[np.ndarray]:
-        returned = self.circuit(inputs.copy())
+        returned = self.circuit(self.row_scale * inputs)
         parts = returned if isinstance(returned, list | tuple) else [returned]
         return [np.asarray(part) for part in parts]
 

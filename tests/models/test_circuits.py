@@ -1,0 +1,168 @@
+"""PennyLane circuits as their tutorials write them, from `init --circuit` to features."""
+
+import numpy as np
+import pennylane as qml
+import pytest
+from support.own_tables import started
+
+from qreferee.errors import ModelError, ProtocolError
+from qreferee.models.contract import Request, Shape
+from qreferee.models.own.circuits import PennyLane
+from qreferee.models.own.imports import imported_files
+from qreferee.models.own.qnodes import without_cnots
+from qreferee.protocol.loading import load_protocol
+
+FILE = """\
+import numpy as np
+import pennylane as qml
+{top}
+
+@qml.qnode(qml.device({device}))
+def circuit({arguments}):
+    {gates}
+    return {returns}
+"""
+USUAL = {
+    "top": "weights = np.random.random((1, 4, 3))",
+    "device": "'default.qubit', wires=4",
+    "arguments": "x, weights",
+    "gates": "qml.AngleEmbedding(x, range(4)); qml.StronglyEntanglingLayers(weights, range(4))",
+    "returns": "[qml.expval(qml.Z(wire)) for wire in range(4)]",
+}
+Z = np.random.default_rng(0).normal(size=(5, 4))
+
+
+def write(project, **changes):
+    (project / "c.py").write_text(FILE.format(**USUAL | changes))
+
+
+def protocol_for(project, needs=None, **changes):
+    write(project, **changes)
+    z = np.random.default_rng(0).normal(size=(200, 10))
+    np.savez(project / "t.npz", X=z, y=z[:, 0] > 0)
+    return load_protocol(started(project, "t.npz", circuit="c.py:circuit", needs=needs))
+
+
+def features(project, seed=0, **keys):
+    model = PennyLane(code="c.py:circuit", **keys)
+    return model.build(Request(Shape(5, 4, 4), seed, "classification", project)).transform(Z)
+
+
+@pytest.mark.parametrize(
+    ("changes", "inputs", "width", "entangles"),
+    [
+        ({}, 4, 4, True),
+        ({"arguments": "weights, x=None", "returns": "qml.probs()"}, 4, 16, True),
+        ({"device": "'lightning.qubit', wires=4", "returns": "qml.expval(qml.Z(0))"}, 4, 1, True),
+        ({"gates": "[qml.RY(max(x[i], 0), i) for i in range(3)]"}, 3, 4, False),
+        ({"gates": "qml.AmplitudeEmbedding(x, range(3), normalize=True)"}, 8, 4, True),
+        ({"gates": "qml.AngleEmbedding(x, range(len(x)))"}, 4, 4, False),
+        (
+            {"gates": "qml.AngleEmbedding(x, range(len(x)))", "device": "'default.qubit'"},
+            8,
+            4,
+            False,
+        ),
+        ({"gates": "[qml.RX(value, 0) for value in x]"}, 10, 4, False),
+        ({"arguments": "weights, sample", "gates": "qml.IQPEmbedding(sample, [0, 1])"}, 2, 4, True),
+    ],
+)
+def test_init_sizes_the_protocol_to_the_circuit(tmp_path, changes, inputs, width, entangles):
+    protocol = protocol_for(tmp_path, **changes)
+    assert (protocol.sweep.rank, protocol.parity.width) == ([inputs], width)
+    assert ("entanglement" in protocol.claims) == entangles
+
+
+def test_nystroem_is_left_out_when_the_width_exceeds_the_rows(tmp_path):
+    protocol = protocol_for(tmp_path, device="'default.qubit', wires=8", returns="qml.probs()")
+    assert protocol.claims["advantage"].against == ["rff", "tanh"]
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"top": ""}, "'x' takes the row, but 'weights' has no value"),
+        ({"returns": "qml.expval(Z(0))"}, "c.py, line 8: NameError"),
+        ({"gates": "qml.RX(x[10], 0)"}, "up to 10 values: c.py, line 7: IndexError"),
+        ({"gates": "qml.RX(x[0], 7)"}, "no wire 7"),
+        ({"gates": "qml.Hadamard(0)"}, "do not depend on 'x'"),
+        ({"returns": "qml.state()"}, "complex"),
+        ({"top": "np.load('w.npy')"}, "c.py, line 3: FileNotFoundError.*--needs"),
+        ({"top": "a = b = 1", "arguments": "a, b"}, "Name it `inputs`"),
+        ({"returns": "0\ndef circuit(): pass"}, "must be a QNode"),
+    ],
+)
+def test_init_names_a_circuits_fault_and_writes_nothing(tmp_path, changes, message):
+    with pytest.raises(ModelError, match=message):
+        protocol_for(tmp_path, **changes)
+    assert not (tmp_path / "config/mine.yaml").exists()
+
+
+def test_init_keeps_the_files_that_a_circuit_needs(tmp_path):
+    np.save(tmp_path / "w.npy", np.ones((1, 4, 3)))
+    (tmp_path / "saved.py").write_text("import numpy as np\nweights = np.load('w.npy')\n")
+    protocol = protocol_for(tmp_path, needs=["w.npy"], top="from saved import weights")
+    assert protocol.user_files() == ["c.py", "saved.py", "w.npy"]
+    assert "reads w.npy" in protocol.all_variants["circuit"][0].typical_model.caveat()
+
+
+def test_no_model_may_read_the_data_set(tmp_path):
+    with pytest.raises(ProtocolError, match=r"needs: t\.npz holds the held-back rows"):
+        protocol_for(tmp_path, needs=["t.npz"])
+
+
+def test_imports_are_followed_through_packages(tmp_path):
+    files = {
+        "lib/main.py": "import os, beside\ndef late():\n    from kit.deep import gates",
+        "lib/beside.py": "import main, loose.part",
+        "loose/part.py": "",
+        "kit/__init__.py": "",
+        "kit/deep/gates.py": "from ..angles import half",
+        "kit/angles.py": "",
+    }
+    for path, text in (files | {"unused.py": ""}).items():
+        (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / path).write_text(text)
+    assert imported_files(tmp_path, "lib/main.py") == sorted(files.keys() - {"lib/main.py"})
+
+
+@pytest.mark.parametrize("top", [USUAL["top"], "from drawn import weights"])
+def test_weights_drawn_at_import_follow_the_seed_whichever_came_first(tmp_path, top):
+    (tmp_path / "drawn.py").write_text(f"import numpy as np\n{USUAL['top']}\n")
+    write(tmp_path, top=top, gates="qml.AngleEmbedding(x + weights[0, :, 0], range(4))")
+    for seed in (1, 2, 1):
+        offsets = np.random.RandomState(seed).random((4, 3))[:, 0]
+        found = features(tmp_path, seed, needs=["drawn.py"])
+        np.testing.assert_allclose(found, np.cos(Z + offsets))
+
+
+def test_shot_noise_follows_the_seed(tmp_path):
+    write(tmp_path, top="", arguments="x", gates="qml.AngleEmbedding(x, range(4))")
+    (tmp_path / "c.py").write_text(
+        (tmp_path / "c.py").read_text() + "circuit = qml.set_shots(circuit, 1000)\n"
+    )
+    first, other, again = (features(tmp_path, seed) for seed in (1, 2, 1))
+    np.testing.assert_array_equal(first, again)
+    assert not np.array_equal(first, other)
+    np.testing.assert_allclose(first, np.cos(Z), atol=0.15)
+
+
+def test_the_control_is_the_circuit_without_its_cnots(tmp_path):
+    write(tmp_path, top="weights = np.zeros((1, 4, 3))")
+    np.testing.assert_allclose(features(tmp_path, entangle=False, row_scale=0.5), np.cos(Z / 2))
+    assert not np.allclose(features(tmp_path), np.cos(Z))
+
+
+def test_without_cnots_no_gate_entangles_and_no_wire_is_lost():
+    @qml.qnode(qml.device("default.qubit"))
+    def circuit():
+        qml.IQPEmbedding([0.7, 1.1], [0, 1])
+        qml.CRY(0.9, [0, 1])
+        qml.IsingXX(0.4, [0, 1])
+        qml.CZ([0, 1])
+        qml.CNOT([1, 2])
+        return qml.purity(0), qml.probs()
+
+    purity, probabilities = without_cnots(circuit)()
+    assert (purity, len(probabilities)) == (pytest.approx(1), 8)
+    assert circuit()[0] < 0.99
