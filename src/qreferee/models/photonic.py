@@ -111,6 +111,8 @@ class Photonic(FeatureMap):
 class RecurrentPhotonic(Photonic):
     carries_state = True
     search: ClassVar[dict[str, Range | Choice]] = Photonic.search | {
+        # A long window sums many inputs into each phase, so the useful gains start lower.
+        "gain": Range(low=0.003, high=3, log=True),
         "feedback": Choice(choices=[0, 0.01, 0.03, 0.1, 0.3, 1]),
         "leak": LEAKS,
     }

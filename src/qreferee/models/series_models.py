@@ -41,7 +41,7 @@ class RecurrentEchoState(FeatureMap):
     first_memory: ClassVar[dict[str, int]] = {"window": 1, "averages": 0, "block": 1}
     search: ClassVar[dict[str, Range | Choice]] = {
         "spectral_radius": Range(low=0.1, high=1.5),
-        "input_scaling": Range(low=0.01, high=5, log=True),
+        "input_scaling": Range(low=0.01, high=20, log=True),
         "leak_rate": LEAKS,
     }
 
@@ -68,7 +68,7 @@ class WindowFourier(FeatureMap):
     gamma: float = Field(0.1, gt=0, description="The RBF kernel's gamma, times the input count.")
 
     label = "random Fourier features"
-    search: ClassVar[dict[str, Range | Choice]] = {"gamma": Range(low=1e-4, high=100, log=True)}
+    search: ClassVar[dict[str, Range | Choice]] = {"gamma": Range(low=1e-4, high=400, log=True)}
 
     def build(self, request: Request) -> Any:
         width, gamma = request.shape.width, self.gamma / request.shape.inputs
