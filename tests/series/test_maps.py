@@ -2,7 +2,6 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 import pytest
-from scipy.signal import lfilter
 from sklearn.metrics.pairwise import rbf_kernel
 
 from qreferee.models.series_maps import (
@@ -41,8 +40,10 @@ def test_windows_run_oldest_first_over_all_channels():
     assert windows([[1, 2], [3, 4]], 3).tolist() == [[0, 0, 0, 0, 1, 2], [0, 0, 1, 2, 3, 4]]
 
 
-def test_leaky_average_is_a_first_order_filter():
-    expected, _ = lfilter([0.3], [1, -0.7], SERIES, axis=0, zi=0.7 * np.array([[2, 5]]))
+def test_leaky_average_weighs_the_past_geometrically():
+    steps = np.arange(len(SERIES))
+    weights = np.tril(0.3 * 0.7 ** np.subtract.outer(steps, steps))
+    expected = weights @ SERIES + np.outer(0.7 ** (steps + 1), [2, 5])
     np.testing.assert_allclose(leaky_average(SERIES, 0.3, [2, 5]), expected, atol=1e-14)
 
 
@@ -68,7 +69,6 @@ def test_echo_states_follow_their_formula(sparsity):
         drive = network.input_weights @ [1, *z] + network.weights @ states[-1]
         states.append(0.6 * states[-1] + 0.4 * np.tanh(drive))
     np.testing.assert_allclose(network.transform(SERIES), states[1:], atol=1e-13)
-    np.testing.assert_allclose(network.transform(SERIES[9:], states[9]), states[10:], atol=1e-13)
 
 
 def test_a_network_without_a_cycle_stays_finite():

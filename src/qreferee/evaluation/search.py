@@ -41,7 +41,7 @@ def _validate(cells: Sequence[Cell], setting: Setting, occasion: str) -> Validat
 
 
 def search(cell: Cell, seed: int, others: Sequence[Cell] = ()) -> list[Trial]:
-    """Try the model's defaults, then random settings for half the budget, then TPE's.
+    """Try the model's defaults, then random settings up to half the budget or ten, then TPE's.
 
     `others` are the same variant on further seeds, over which each trial is averaged.
     """

@@ -31,13 +31,12 @@ def windows(z: ArrayLike, width: int) -> np.ndarray:
 
 def leaky_average(x: ArrayLike, rate: float, start: ArrayLike = 0.0) -> np.ndarray:
     """s_t = (1 − rate)·s_{t−1} + rate·x_t, from s_{−1} = `start`, one value or one per column."""
+    from scipy.signal import lfilter
+
     _check_rate("rate", rate)
-    averages = np.multiply(_as_rows(x), rate, order="C")
-    previous = np.asarray(start, dtype=float)
-    for row in averages:
-        row += (1 - rate) * previous
-        previous = row
-    return averages
+    rows = _as_rows(x)
+    carried = (1 - rate) * np.full((1, rows.shape[1]), start, dtype=float)
+    return lfilter([rate], [1, rate - 1], rows, axis=0, zi=carried)[0]
 
 
 def monomial_count(columns: int, degree: int) -> int:
@@ -104,15 +103,14 @@ class EchoStateNetwork:
         sparse = sparsity >= _SPARSE_FROM and units > _FEW_UNITS
         self._recurrence = csr_array(self.weights) if sparse else self.weights
 
-    def transform(self, z: ArrayLike, start: ArrayLike = 0.0) -> np.ndarray:
-        """Return the states x_t. To go on with a series, pass its last state as `start`."""
+    def transform(self, z: ArrayLike) -> np.ndarray:
         rows, (units, inputs) = _as_rows(z), self.input_weights.shape
         if rows.shape[1] != inputs - 1:
             raise ValueError(f"the network takes {inputs - 1} channels, not {rows.shape[1]}")
         _check_size("units", units, len(rows) * units)
         states = rows @ self.input_weights[:, 1:].T
         states += self.input_weights[:, 0]
-        previous = np.full(units, start, dtype=float)
+        previous = np.zeros(units)
         for state in states:
             state += self._recurrence @ previous
             np.tanh(state, out=state)
