@@ -149,13 +149,12 @@ claims:
   multiphoton: {<<: *noise, parameter: g2, values: [0, 0.02, 0.05, 0.1, 0.2, 0.3], reference: 0}
   devices: &devices
     <<: *noise
-    only: {dataset: [narma10, narma20]}
-    fixed: {window: 25}
     parameter: device
     values: [null, ascella, belenos]
     reference: null
-  devices_at_10000: {<<: *devices, only: *narma10, fixed: {coincidences: 10000}}
-  devices_at_1000: {<<: *devices, only: *narma10, fixed: {coincidences: 1000}}
+  devices_on_narma20: {<<: *devices, only: {dataset: [narma20]}, fixed: {window: 25}}
+  devices_at_10000: {<<: *devices, fixed: {coincidences: 10000}}
+  devices_at_1000: {<<: *devices, fixed: {coincidences: 1000}}
   shot_convergence:
     <<: *noise
     fixed: {device: ascella}

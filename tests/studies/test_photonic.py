@@ -22,7 +22,7 @@ def miniature():
     for entry in (*arms.values(), *claims.values()):
         if "only" in entry:
             kept = [name for name in entry["only"]["dataset"] if name in KEPT]
-            entry["only"] = {"dataset": kept[:1]}
+            entry["only"] = {"dataset": kept[:1] or ["narma10"]}
         if "values" in entry:
             entry["values"] = [entry["values"][0], entry["values"][-1]]
         if "sweep" in entry:
@@ -56,6 +56,13 @@ def test_the_full_protocol_sets_every_rival_against_the_reservoir_on_ten_series(
     protocol = parse_protocol(declared())
     pairings = protocol.claims["advantage"].pairings(protocol)
     assert [len(pairing.rivals) for pairing in pairings] == [4] * 10
+
+
+def test_the_devices_meet_one_circuit_on_narma10_at_every_count_of_coincidences():
+    claims = parse_protocol(declared()).claims
+    fixed = [claims[f"devices{ending}"].fixed for ending in ("", "_at_10000", "_at_1000")]
+    assert fixed == [{}, {"coincidences": 10000}, {"coincidences": 1000}]
+    assert claims["devices_on_narma20"].fixed == {"window": 25}
 
 
 def test_every_parity_audit_passes_and_no_arm_passes_the_cap(study):
