@@ -1,24 +1,27 @@
 """Run one job: `python -m qreferee.worker STUDY JOB_FILE USER_FOLDER`, from the project.
 
-This command, its exit status and the job file are all that a later qreferee needs to run a frozen
-archive.
+It hands the job to the study's job server, if there is one. These two commands and the job file are
+all that a later qreferee needs to run a frozen archive.
 """
 
 import atexit
 import gc
 import json
 import os
+import socket
 import sys
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
 from qreferee.errors import DataError, RunError, exit_on_error
-from qreferee.store.digests import digest_bytes
+from qreferee.store.digests import digest_bytes, digest_json
 from qreferee.store.jobs import Job
 from qreferee.store.layout import Study
 from qreferee.store.stage_table import STAGES, code_digest
 from qreferee.store.user_files import read_user_file
 
+SERVERS = "QREFEREE_JOB_SERVERS"
 # A sum's last bits depend on how it is split among threads, so jobs run side by side instead.
 _THREAD_LIMITS = (
     "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS",
@@ -48,12 +51,15 @@ def execute(study: Study, job: Job, user_folder: Path) -> None:
     context.write_timings()
 
 
-def main(name: str, job_file: str, user_folder: str) -> None:
+def tune_process() -> None:
     os.environ.update(dict.fromkeys(_THREAD_LIMITS, "1"))
     # Importing the libraries makes objects that never die. Scanning them, then and at exit, would
     # take a quarter of a short job.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+
+
+def run_job(name: str, job_file: str, user_folder: str) -> None:
     with exit_on_error():
         job = Job(**json.loads(Path(job_file).read_bytes()))
         try:
@@ -65,6 +71,33 @@ def main(name: str, job_file: str, user_folder: str) -> None:
                 raise
             print(f"Error: {error}", file=sys.stderr)
             raise SystemExit(os.EX_UNAVAILABLE) from None
+
+
+def server_address(name: str) -> str:
+    """In Linux's abstract namespace, which leaves no file behind."""
+    return "\0qreferee-" + digest_json([os.environ[SERVERS], name])
+
+
+def _hand_over(name: str, *arguments: str) -> int | None:
+    """The job's exit status, or None if the study has no job server."""
+    with exit_on_error(), socket.socket(socket.AF_UNIX) as server:
+        if SERVERS not in os.environ or server.connect_ex(server_address(name)):
+            return None
+        status = b""
+        with suppress(ConnectionError):
+            server.sendall(json.dumps([name, *arguments]).encode() + b"\n")
+            status = server.makefile("rb").read()
+        if not status:
+            raise RunError("A job was killed. If memory ran out, run it with fewer --cores.")
+        return int(status)
+
+
+def main(*arguments: str) -> None:
+    if (status := _hand_over(*arguments)) is None:
+        tune_process()
+        run_job(*arguments)
+    elif status:
+        raise SystemExit(status)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@ import gc
 from snakemake.cli import get_argument_parser
 
 from qreferee.names import NAME_PATTERN
+from qreferee.running.serving import serve_jobs
 from qreferee.running.wiring import (
     Wiring,
     is_launched,
@@ -59,6 +60,8 @@ onstart:
     limit = workflow.scheduler.job_rate_limiter
     if limit and (limit.max_jobs, limit.timespan) == (100, 1):
         workflow.scheduler.job_rate_limiter = None
+    if workflow.local_exec:
+        serve_jobs(runs)
 
 
 onsuccess:

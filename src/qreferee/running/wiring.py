@@ -20,6 +20,7 @@ from qreferee.running.repair import begin
 from qreferee.running.run import Run, plan_run
 from qreferee.store.jobs import Job, Plan
 from qreferee.store.layout import Study, artifact_path, studies_in
+from qreferee.worker import SERVERS
 
 _PROJECT = Path()
 _TOKEN_VARIABLE = "PCVL_CLOUD_TOKEN"
@@ -110,7 +111,8 @@ class Wiring:
     def execute_with_token(self, wildcards: Any) -> None:
         subprocess.run(
             self.runs[wildcards.study].command(self._job(wildcards)),
-            env=os.environ | {_TOKEN_VARIABLE: self._token},
+            # No server answers to this name, so the job runs in the process that has the token.
+            env=os.environ | {_TOKEN_VARIABLE: self._token, SERVERS: ""},
             stdin=subprocess.DEVNULL,
             stderr=subprocess.STDOUT,
             check=True,

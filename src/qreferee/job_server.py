@@ -1,0 +1,103 @@
+"""Load the libraries once, and fork a process for each job that a worker hands over.
+
+Importing them takes longer than most jobs do. A fork keeps jobs as far apart as fresh processes.
+It runs as `python -m qreferee.job_server SOCKET_FD`, from the project, until its parent ends.
+"""
+
+import atexit
+import gc
+import json
+import os
+import signal
+import socket
+import struct
+import sys
+from contextlib import suppress
+from importlib import import_module
+
+from qreferee.worker import run_job, tune_process
+
+_PATIENCE_SECONDS = 0.5
+_PRELOADED = (
+    "qreferee.stages.prepare", "qreferee.stages.tune", "qreferee.stages.features",
+    "qreferee.stages.readout", "qreferee.stages.probe", "qreferee.models.ising_reservoir",
+    "qreferee.models.random_layers", "sklearn.kernel_approximation", "sklearn.svm",
+)  # fmt: skip
+
+
+def _preload() -> None:
+    import numba
+
+    for module in _PRELOADED:
+        import_module(module)
+    # Numba sets itself up at its first compilation, even of a kernel that it finds in its cache.
+    numba.njit(lambda: 0)()
+    gc.freeze()
+
+
+def is_own(worker: socket.socket) -> bool:
+    """An abstract socket has no permissions, so the machine's other users are refused here."""
+    peer = worker.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, struct.calcsize("iII"))
+    return bool(struct.unpack("iII", peer)[1] == os.geteuid())
+
+
+def _reap(options: int) -> None:
+    with suppress(ChildProcessError):
+        while os.waitpid(-1, options)[0]:
+            pass
+
+
+def _fork_for_workers(listener: socket.socket, parent: int) -> socket.socket | None:
+    """Returns a worker's connection in each fork, and None in the server when it is done.
+
+    Unlike those of `socketserver`, these forks exit normally, and so run their exit handlers.
+    """
+    listener.settimeout(_PATIENCE_SECONDS)
+    while os.getppid() == parent:
+        _reap(os.WNOHANG)
+        with suppress(TimeoutError):
+            worker, _ = listener.accept()
+            if is_own(worker) and os.fork() == 0:
+                return worker
+            worker.close()
+    return None
+
+
+def _serve(worker: socket.socket) -> None:
+    """Read the worker's arguments, and answer with its exit status."""
+    status = 1
+    try:
+        run_job(*json.loads(worker.makefile("rb").readline()))
+        status = 0
+    except SystemExit as stop:
+        status = stop.code if isinstance(stop.code, int) else 1
+    finally:
+        with suppress(ConnectionError):
+            worker.sendall(b"%d" % status)
+        # Left open, so that the worker waits until this process has said its last.
+        worker.detach()
+
+
+def _skip_teardown() -> None:
+    """Freeing the libraries' objects would make a fork copy every page that they lie in."""
+    sys.stdout.flush()
+    os._exit(0)
+
+
+def main(listener_fd: int) -> None:
+    parent, worker = os.getppid(), None
+    atexit.register(_skip_teardown)  # The first to be registered runs last.
+    tune_process()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), socket.socket(fileno=listener_fd) as listener:
+        _preload()
+        worker = _fork_for_workers(listener, parent)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    if worker:
+        _serve(worker)
+    else:
+        _reap(0)
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]))

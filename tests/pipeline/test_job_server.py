@@ -1,0 +1,82 @@
+import os
+import socket
+import sys
+
+import psutil
+import pytest
+from support.freezing import contents, is_alive, start, wait_until
+from support.projects import TINY, qreferee, run_here, write_study
+
+from qreferee.job_server import is_own
+from qreferee.protocol.source import workflow_root
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has job servers")
+
+MODEL = """
+import os, signal, sys
+import psutil
+from sklearn.kernel_approximation import RBFSampler
+
+def build(width):
+    with open(os.environ["NOTES"], "a") as seen:
+        forked = "qreferee.job_server" in psutil.Process().cmdline()
+        print(os.getpid(), forked, getattr(sys, "marked_by", os.getpid()), file=seen)
+    sys.marked_by = os.getpid()
+    if forked and "DOOMED" in os.environ:
+        os.kill(os.getpid(), signal.SIGKILL)
+    return RBFSampler(n_components=width)
+"""
+
+
+@pytest.fixture(autouse=True)
+def notes(tmp_path, monkeypatch):
+    monkeypatch.setenv("NOTES", str(tmp_path / "notes.txt"))
+    return tmp_path / "notes.txt"
+
+
+def own_model_study(project):
+    own = {"role": "classical", "model": "transformer", "code": "own.py:build"}
+    study = write_study(project, arms=TINY["arms"] | {"own": own})
+    (project / "own.py").write_text(MODEL)
+    return study
+
+
+def test_forked_jobs_share_no_state_and_give_the_results_of_plain_ones(tmp_path, notes):
+    forked, plain = own_model_study(tmp_path / "forked"), own_model_study(tmp_path / "plain")
+    (temporary := tmp_path / "temporary").mkdir()
+    done = qreferee(forked.project, "run", forked.name, env=os.environ | {"TMPDIR": str(temporary)})
+    assert done.returncode == 0, done.stdout
+    assert not list(temporary.rglob("own.py"))
+    seen = [line.split() for line in notes.read_text().splitlines()]
+    served = [(pid, marker) for pid, by_server, marker in seen if by_server == "True"]
+    assert len(set(served)) > 1 and all(pid == marker for pid, marker in served)
+    run_here(plain)
+    assert contents(forked) == contents(plain)
+
+
+def test_a_killed_job_fails_the_run_and_names_the_likely_cause(tmp_path, monkeypatch):
+    study = own_model_study(tmp_path)
+    monkeypatch.setenv("DOOMED", "yes")
+    done = qreferee(tmp_path, "run", study.name)
+    assert done.returncode == 1 and "Traceback" not in done.stdout
+    assert "A job was killed. If memory ran out" in done.stdout
+
+
+def test_the_server_ends_with_a_snakemake_that_was_killed(tmp_path):
+    study = write_study(tmp_path)
+    snakefile = str(workflow_root() / "Snakefile")
+    with start(tmp_path, "snakemake", study.name, "-c1", "-s", snakefile) as snakemake:
+        wait_until(lambda: any(study.results.glob("artifacts/seeds/*")))
+        children = psutil.Process(snakemake.pid).children()
+        (server,) = (c for c in children if is_alive(c) and "qreferee.job_server" in c.cmdline())
+        snakemake.kill()
+        wait_until(lambda: not is_alive(server))
+
+
+def test_the_server_refuses_another_user(monkeypatch):
+    ours, theirs = socket.socketpair()
+    with ours, theirs:
+        me = os.geteuid()
+        assert is_own(ours)
+        monkeypatch.setattr(os, "geteuid", lambda: me + 1)
+        assert not is_own(ours)
