@@ -133,6 +133,7 @@ def test_a_bad_cell_is_named_by_line_and_value(birds, inspect, column, value, sa
         (lambda text: text + text, "line 202: the header is repeated"),
         (lambda text: text.replace("mass", "Wing"), "columns 1 and 2 are both"),
         (lambda text: text.replace("kind", "sort"), "no column 'kind'.*'sort'"),
+        (lambda text: text.replace("kind", "Kinds"), "no column 'kind'.*Did you mean 'Kinds'"),
         (lambda text: text[:0], "no rows"),
     ],
 )
@@ -147,7 +148,7 @@ def test_doubtful_marks_and_other_encodings_need_an_option(birds, inspect, load,
         inspect(grouped.to_csv(sep=";"))
     assert (load(grouped.to_csv(sep=";"), thousands=".")["x:mass"] == birds["mass"]).all()
     birds.to_csv(tmp_path / "old.csv", encoding="cp1252")
-    with pytest.raises(DataError, match="`encoding`"):
+    with pytest.raises(DataError, match=r"not utf-8 text.*`encoding: cp1252`.*`encoding: utf-16`"):
         inspect_table(tmp_path, "old.csv", "kind")
     old = inspect_table(tmp_path, "old.csv", "kind", encoding="cp1252")
     assert old.profile == inspect(birds).profile
@@ -234,10 +235,34 @@ def test_strong_honest_predictors_raise_no_alarm(birds, inspect):
     assert inspect(birds.assign(span=span), "wing").profile.alarms == []
 
 
-def test_a_likely_missing_code_raises_an_alarm_until_it_is_declared(birds, inspect):
-    coded = birds.fillna(-999)
-    assert "'tail'" in inspect(coded).profile.alarms[0].detail
-    assert inspect(coded, missing=[-999]).profile == inspect(birds).profile
+@pytest.mark.parametrize("code", [-999, -1, 9999, 99.9])
+def test_a_likely_missing_code_raises_an_alarm_until_it_is_declared(birds, inspect, code):
+    coded = birds.fillna(code)
+    (alarm,) = inspect(coded).profile.alarms
+    assert f'`missing: {{"tail": [{code}]}}`' in alarm.detail
+    for missing in (code, [code], {"TAIL": [code]}):
+        assert inspect(coded, missing=missing).profile == inspect(birds).profile
+    assert inspect(coded, missing={"tail": []}).profile.alarms == []
+    with pytest.raises(DataError, match="no column 'tale', which `missing` names"):
+        inspect(coded, missing={"tale": [code]})
+
+
+def test_a_code_in_one_column_is_a_value_in_another(birds, load):
+    frame = load(with_cell(birds.fillna(999), 0, "mass", 999), missing={"tail": [999]})
+    assert frame["x:mass"][0] == 999
+    assert frame["x:tail"].isna().equals(birds["tail"].isna())
+
+
+def test_na_is_missing_beside_declared_codes_unless_it_is_declared_real(birds, inspect):
+    table = birds.replace({"skua": "NA"})
+    assert inspect(table, missing=[-999]).profile.classes == 2
+    assert inspect(table, not_missing="NA").profile.classes == 3
+
+
+def test_classes_are_suggested_only_where_they_could_be_meant(birds, inspect):
+    assert inspect(birds, "mass").notes[0] == "Task: regression of 'mass'."
+    counts = birds.assign(eggs=birds["mass"] // 100)
+    assert "`task: classification`" in inspect(counts, "eggs").notes[0]
 
 
 def test_arrays_name_their_columns_and_are_never_unpickled(tmp_path):

@@ -136,9 +136,21 @@ def test_a_missing_value_code_is_no_value(read, code):
     assert str(code) in notes
     assert np.flatnonzero(frame["target"].isna()).tolist() == [4, 49, 50]
     assert frame["x:y"][5] == pytest.approx(VALUES[4])
-    with pytest.raises(DataError, match=rf"line 7.*{code}.*missing"):
+    with pytest.raises(DataError, match=rf"line 7.*missing: .*{code}"):
         read(table, entry={})
     assert read(table, entry={"missing": []})[0]["x:y"][5] == code
+
+
+@pytest.mark.parametrize(("value", "is_code"), [(-200, True), (-1, False)])
+def test_a_lone_negative_is_a_code_only_if_it_is_large(read, value, is_code):
+    frame, _ = read({"y": changed(100 * VALUES, 5, value)})
+    assert np.isnan(frame["target"][4]) == is_code
+
+
+def test_the_notes_give_the_rows_and_the_unused_columns(read):
+    _, notes = read({"date": DAYS, "y": VALUES, "a": VALUES**2, "b": VALUES**3}, inputs=["A"])
+    assert "119 steps, of which the last 24 are held back" in notes
+    assert "Not used, unless named under `inputs`: 'b'." in notes
 
 
 def test_a_code_in_one_column_is_a_value_in_another(read):
@@ -232,7 +244,7 @@ def test_an_input_that_holds_the_future_raises_an_alarm(read):
         ({"y": VALUES}, {"horizon": 0}, "horizon"),
         ({"y": VALUES[:1]}, {}, "at least 50"),
         ({"y": np.ones(ROWS)}, {}, "never changes"),
-        ({"y": VALUES, "wind": VALUES}, {"inputs": ["wnd"]}, "did you mean 'wind'"),
+        ({"y": VALUES, "wind": VALUES}, {"inputs": ["wnd"]}, "Did you mean 'wind'"),
         ({"y": changed(VALUES, 8, "high")}, {}, "line 10.*'high'"),
         ({"y": changed(VALUES, 8, np.inf)}, {}, "line 10"),
         ({"y": VALUES, "a": VALUES}, {"time": "a"}, r"line \d+"),

@@ -17,12 +17,13 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, ValidationError
 
+from qreferee.errors import DataError
 from qreferee.findings import Alarm
-from qreferee.strict import Strict
+from qreferee.strict import Strict, explain
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -72,6 +73,14 @@ class Source(Strict):
 
     is_series: ClassVar[bool] = False
     scaling: ClassVar[Literal["common", "each"]] = "each"
+
+    @classmethod
+    def from_entry(cls, entry: dict[str, Any]) -> Self:
+        """Validate an entry that comes from no protocol."""
+        try:
+            return cls.model_validate(entry)
+        except ValidationError as error:
+            raise DataError(explain(error)) from None
 
     @abstractmethod
     def profile(self, project: Path) -> Profile:

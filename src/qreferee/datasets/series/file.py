@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from qreferee.datasets.series.base import Horizon, Series
 from qreferee.datasets.source import Profile
-from qreferee.datasets.tables.file import Layout
+from qreferee.datasets.tables.file import Reading, Words
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-class SeriesFile(Layout, Series):
+class SeriesFile(Reading, Series):
     """Forecast one column of a file. The first input is that column's present value.
 
     Inputs are never missing: each keeps its last known value. A missing target is NaN.
@@ -23,8 +23,8 @@ class SeriesFile(Layout, Series):
     path: str = Field(description="The file, relative to the project.")
     target: str = Field(description="The column to forecast, or Jan-Dec for twelve monthly ones.")
     horizon: Horizon = 1
-    inputs: list[str] = Field([], description="Further columns, each known at its row's time.")
-    time: list[str] | None = Field(
+    inputs: Words = Field([], description="Further columns, each known at its row's time.")
+    time: Words | None = Field(
         None, description="The column or columns that give the time; [] for none. Found if unset."
     )
     time_format: str | None = Field(
@@ -33,19 +33,9 @@ class SeriesFile(Layout, Series):
     spacing: Literal["time", "rows"] = Field(
         "time", description="Whether a step is a fixed time, so that gaps are missing, or a row."
     )
-    missing: list[float | str] | dict[str, list[float | str]] = Field(
-        {},
-        description="Codes for a missing value, in all columns or by column. A likely code in a "
-        "column that this does not cover stops the run.",
-    )
     where: dict[str, str | float] = Field(
         {}, description="Column values that pick one series from a file that stacks several."
     )
-
-    @field_validator("time", "inputs", "missing", mode="before")
-    @classmethod
-    def _one_is_a_list(cls, given: object) -> object:
-        return [given] if isinstance(given, str | int | float) else given
 
     def profile(self, project: Path) -> Profile:
         from qreferee.datasets.series.observations import load_series

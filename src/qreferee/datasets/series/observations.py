@@ -21,9 +21,12 @@ from qreferee.datasets.series.layout import (
     series_label,
     stacking_label,
 )
-from qreferee.datasets.series.sheet import Sheet, likely_codes, read_sheet
+from qreferee.datasets.series.sheet import Sheet, read_sheet
 from qreferee.datasets.series.times import RepeatedTime, RowProblem, Timeline, read_timeline
 from qreferee.datasets.source import INPUT_PREFIX, Profile
+from qreferee.datasets.tables.codes import doubt_about, likely_codes
+from qreferee.datasets.tables.file import Codes, Reading
+from qreferee.datasets.tables.names import listed, loose
 from qreferee.errors import DataError
 from qreferee.findings import Alarm
 from qreferee.strict import unknown
@@ -31,17 +34,13 @@ from qreferee.strict import unknown
 if TYPE_CHECKING:
     from qreferee.datasets.series.file import SeriesFile
 
-Codes = dict[str, list[float | str]]
-
 
 @dataclass(frozen=True)
 class Loaded:
-    """The frame of `Source.load`, and the layout, times and missing-value codes that made it."""
+    """The frame of `Source.load`, and the keys of the entry that the file itself settled."""
 
     frame: pd.DataFrame
-    layout: dict[str, Any]
-    time: list[str]
-    missing: Codes
+    found: dict[str, Any]
     notes: list[str]
     alarms: list[Alarm]
 
@@ -59,15 +58,19 @@ class Loaded:
 def load_series(source: "SeriesFile", project: Path, adopt_codes: bool = False) -> Loaded:
     """Read the series. A likely missing-value code that is not declared stops it, or is adopted."""
     sheet = read_sheet(project, source.path, source, source.target)
-    source = _with_names_as_in(sheet, source)
-    sheet = _select(sheet, source)
     names = list(sheet.cells)
     months = month_columns(names)
-    unfolded = bool(months) and source.target == ALL_MONTHS and ALL_MONTHS not in names
+    unfolded = bool(months) and loose(source.target) == loose(ALL_MONTHS)
+    unfolded &= loose(ALL_MONTHS) not in map(loose, names)
     hint = f"For the months as one series, make '{ALL_MONTHS}' the target." if months else ""
+    try:
+        target = ALL_MONTHS if unfolded else sheet.named(source.target, "target")
+    except DataError as error:
+        raise DataError(f"{error} {hint}".strip()) from None
+    source = _with_names_as_in(sheet, source).model_copy(update={"target": target})
+    sheet = _select(sheet, source)
     others = [name for name in dict.fromkeys(source.inputs) if name != source.target]
     used = [*(months if unfolded else [source.target]), *others]
-    _require(sheet, [*used, *(source.time or [])], hint)
     if unfolded and others:
         raise DataError(f"{sheet.name}: the target '{ALL_MONTHS}' takes no further `inputs`.")
     rows = sheet.cells.notna().any(axis=1).sum()
@@ -80,44 +83,37 @@ def load_series(source: "SeriesFile", project: Path, adopt_codes: bool = False) 
     time = find_time(sheet.cells, used) if source.time is None else list(source.time)
     if time:  # without times, an empty line is a step
         sheet = sheet.rows(sheet.cells.notna().any(axis=1).to_numpy())
-    values, missing, notes = _values(sheet, used, source, adopt_codes)
+    values, missing, adopted = _values(sheet, used, source, adopt_codes)
     if unfolded:
-        seen, found = _unfold(sheet, values, time, source)
+        seen, timing = _unfold(sheet, values, time, source)
     else:
-        seen, found = _observe(sheet, values, time, source)
+        seen, timing = _observe(sheet, values, time, source)
     frame, holes = forecast_frame(seen, source.horizon, sheet.name)
-    notes += found + holes
+    notes = [*timing, *adopted, *holes]
     if months and not unfolded:
         notes.append(f"'{source.target}' has one value a year. {hint}")
+    unused = [name for name in names if name not in {*used, *time, *source.where}]
+    if unused and not unfolded:
+        notes.append(f"Not used, unless named under `inputs`: {listed(unused, 12)}.")
     alarms = leak_alarms(frame, others) + _stacking_alarms(sheet, used, time, source)
-    layout = sheet.reading.model_dump(exclude_defaults=True)
-    return Loaded(frame, layout, time, missing, notes, alarms)
+    reading = sheet.reading.model_copy(update={"missing": missing})
+    found = reading.model_dump(include=set(Reading.model_fields), exclude_defaults=True)
+    return Loaded(frame, found | {"time": time}, notes, alarms)
 
 
 def _with_names_as_in(sheet: Sheet, source: "SeriesFile") -> "SeriesFile":
-    missing = source.missing
+    for name in source.missing if isinstance(source.missing, dict) else ():
+        sheet.named(name, "missing")
     return source.model_copy(
         update={
-            "target": sheet.spelt(source.target),
-            "inputs": [*map(sheet.spelt, source.inputs)],
-            "time": source.time and [*map(sheet.spelt, source.time)],
-            "where": {sheet.spelt(name): value for name, value in source.where.items()},
-            "missing": {sheet.spelt(name): codes for name, codes in missing.items()}
-            if isinstance(missing, dict)
-            else missing,
+            "inputs": [sheet.named(name, "inputs") for name in source.inputs],
+            "time": source.time and [sheet.named(name, "time") for name in source.time],
+            "where": {sheet.named(name, "where"): value for name, value in source.where.items()},
         }
     )
 
 
-def _require(sheet: Sheet, columns: list[str], hint: str = "") -> None:
-    for name in columns:
-        if name not in sheet.cells:
-            problem = unknown("column", name, sheet.cells)
-            raise DataError(f"{sheet.name}: {problem}" + (f". {hint}" if hint else ""))
-
-
 def _select(sheet: Sheet, source: "SeriesFile") -> Sheet:
-    _require(sheet, list(source.where))
     for name, value in source.where.items():
         column = sheet.cells[name]
         chosen = (column if isinstance(value, str) else pd.to_numeric(column, "coerce")) == value
@@ -130,28 +126,21 @@ def _select(sheet: Sheet, source: "SeriesFile") -> Sheet:
 
 def _values(
     sheet: Sheet, used: list[str], source: "SeriesFile", adopt_codes: bool
-) -> tuple[pd.DataFrame, Codes, list[str]]:
-    given = source.missing
-    codes = dict(given) if isinstance(given, dict) else dict.fromkeys(used, given)
-    _require(sheet, list(codes))
-    values, notes = {}, []
+) -> tuple[pd.DataFrame, dict[str, Codes], list[str]]:
+    values, codes, notes = {}, {}, []
     for name in used:
-        column = sheet.numbers(name, codes.get(name, []))
-        if name not in codes and (likely := likely_codes(column)):
-            listed = ", ".join(f"{code:g}" for code in likely)
+        values[name] = column = sheet.numbers(name)
+        if (declared := source.declared_codes(name)) is not None:
+            codes[name] = declared
+        elif likely := likely_codes(column):
             coded = np.isin(column, likely)
             if not adopt_codes:
-                raise sheet.error(
-                    int(coded.argmax()),
-                    f"{listed} in '{name}' looks like a code for a missing value. If it is, set "
-                    f"`missing: {{{name!r}: [{listed}]}}`; if it is real, make that list empty.",
-                )
-            column[coded], codes[name] = np.nan, list(likely)
+                raise sheet.error(int(coded.argmax()), doubt_about({name: likely}))
+            column[coded], codes[name] = np.nan, likely
             notes.append(
-                f"{listed} lies apart from the other values of '{name}' and is read as missing. "
-                "If it is real, make that column's list under `missing` empty."
+                f"{', '.join(map(str, likely))} lies apart from the other values of '{name}' and "
+                "is read as missing. If it is real, make that column's list under `missing` empty."
             )
-        values[name] = column
     return pd.DataFrame(values), codes, notes
 
 

@@ -8,13 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from qreferee.datasets.tables.cells import (
-    Cells,
-    check_archive,
-    check_bytes,
-    check_shape,
-    column_names,
-)
+from qreferee.datasets.tables.cells import Cells, check_archive, check_bytes, check_shape
+from qreferee.datasets.tables.names import column_names
 from qreferee.errors import DataError
 
 

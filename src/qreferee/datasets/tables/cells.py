@@ -3,12 +3,12 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
-from unicodedata import normalize
 from zipfile import ZipFile
 
 import numpy as np
 import pyarrow as pa
 
+from qreferee.datasets.tables.names import column_named
 from qreferee.errors import DataError
 
 MAX_BYTES = 500_000_000
@@ -35,36 +35,7 @@ class Cells:
         return DataError(f"{self.file}, {self.place} {self.lines[row]}: {message}")
 
     def named(self, wanted: str, key: str) -> str:
-        """The column that the protocol's `key` calls `wanted`, in any letter case."""
-        for name in self.columns:
-            if loose(name) == loose(wanted):
-                return name
-        raise DataError(
-            f"{self.file} has no column '{wanted}', which `{key}` names. Its columns are "
-            f"{listed(list(self.columns), 30)}."
-        )
-
-
-def loose(name: str) -> str:
-    return " ".join(normalize("NFKC", name).split()).casefold()
-
-
-def listed(names: list[str], most: int = 8) -> str:
-    shown = ", ".join(repr(name[:60]) for name in names[:most])
-    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
-
-
-def column_names(file: str, header: list[str]) -> list[str]:
-    """Trim the names, name the blank ones, and refuse repeats."""
-    names = [" ".join(name.split()) or f"column {k}" for k, name in enumerate(header, start=1)]
-    first: dict[str, int] = {}
-    for position, name in enumerate(names, start=1):
-        if first.setdefault(loose(name), position) != position:
-            raise DataError(
-                f"{file}: columns {first[loose(name)]} and {position} are both named '{name}', "
-                "letter case aside. Rename one."
-            )
-    return names
+        return column_named(self.file, self.columns, wanted, key)
 
 
 def check_shape(file: str, rows: int, columns: int) -> None:

@@ -2,23 +2,32 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
-from pydantic import ConfigDict, Field, field_validator, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from qreferee.datasets.source import Profile, Source, Task
+from qreferee.datasets.tables.names import loose
 from qreferee.strict import Strict
 
 if TYPE_CHECKING:
     import pandas as pd
 
-MISSING = ["NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "?"]
+_MISSING_WORDS = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "?")
+Codes = list[int | float | str]
 
 
-class Layout(Strict):
-    """How a file is cut into cells, and how it writes numbers. What is unset is found."""
+def _one_is_a_list(given: object) -> object:
+    return [given] if isinstance(given, str | int | float) else given
 
-    # YAML reads a column named 7, or the code -200, as a number.
+
+Words = Annotated[list[str], BeforeValidator(_one_is_a_list)]
+
+
+class Reading(Strict):
+    """How a file is cut into cells, and how it writes numbers and gaps. What is unset is found."""
+
+    # YAML reads a column named 7 as a number.
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     separator: str | None = Field(
@@ -33,6 +42,11 @@ class Layout(Strict):
     )
     encoding: str = Field("utf-8-sig", description="A text file's encoding, such as cp1252.")
     sheet: str | None = Field(None, description="The sheet of a workbook.")
+    missing: Annotated[Codes | dict[str, Codes], BeforeValidator(_one_is_a_list)] = Field(
+        {},
+        description="Codes for a missing value besides a blank, NA and the like: one list, or one "
+        "for each column. An empty list says that a value such as -999 is real.",
+    )
 
     @model_validator(mode="after")
     def _marks_differ(self) -> Self:
@@ -40,9 +54,14 @@ class Layout(Strict):
             raise ValueError("'decimal' and 'thousands' must be different marks")
         return self
 
+    def declared_codes(self, column: str) -> Codes | None:
+        """None if `missing` says nothing of the column."""
+        if isinstance(self.missing, list):
+            return self.missing
+        return next((c for name, c in self.missing.items() if loose(name) == loose(column)), None)
 
-class Reading(Layout):
-    missing: list[str] = Field(MISSING, description="What marks a missing value, besides a blank.")
+    def missing_marks(self, column: str) -> list[str]:
+        return ["", *_MISSING_WORDS, *map(str, self.declared_codes(column) or [])]
 
 
 class TableFile(Reading, Source):
@@ -54,24 +73,15 @@ class TableFile(Reading, Source):
     label_case: Literal["merge", "keep"] | None = Field(
         None, description="Whether labels that differ only in letter case are one class."
     )
-    numbers: list[str] = Field([], description="Columns to use as numbers, whatever they seem.")
-    text: list[str] = Field([], description="Columns to use as categories, whatever they seem.")
+    numbers: Words = Field([], description="Columns to use as numbers, whatever they seem.")
+    text: Words = Field([], description="Columns to use as categories, whatever they seem.")
+    not_missing: Words = Field([], description="Words such as NA that are real values here.")
     ignore: dict[str, str] = Field({}, description="Columns to leave out, each with the reason.")
     id: str | None = Field(None, description="The column that names each row.")
     group: str | None = Field(None, description="Rows that share this column stay together.")
     held_back_share: float = Field(
         0.25, ge=0.05, le=0.5, description="The share of rows that only a frozen study scores."
     )
-
-    @field_validator("task", "label_case", mode="before")
-    @classmethod
-    def _in_any_case(cls, given: object) -> object:
-        return given.lower() if isinstance(given, str) else given
-
-    @field_validator("numbers", "text", "missing", mode="before")
-    @classmethod
-    def _one_is_a_list(cls, given: object) -> object:
-        return [given] if isinstance(given, str | int | float) else given
 
     @field_validator("ignore", mode="before")
     @classmethod
@@ -80,6 +90,9 @@ class TableFile(Reading, Source):
         if isinstance(names, list | tuple):
             return {str(name): "by request" for name in names}
         return given
+
+    def missing_marks(self, column: str) -> list[str]:
+        return [mark for mark in super().missing_marks(column) if mark not in self.not_missing]
 
     def profile(self, project: Path) -> Profile:
         from qreferee.datasets.tables.table import load_table

@@ -1,40 +1,20 @@
 """Look at a user's table, and write the protocol entry that reads it."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
 from qreferee.datasets.source import INPUT_PREFIX, Inspection, Profile
-from qreferee.datasets.tables.cells import listed
 from qreferee.datasets.tables.file import TableFile
 from qreferee.datasets.tables.kinds import DATES
+from qreferee.datasets.tables.names import listed
 from qreferee.datasets.tables.table import Table, load_table
-from qreferee.errors import DataError
-from qreferee.strict import explain
 
 
-def inspect_table(
-    project: Path,
-    path: str | Path,
-    target: str,
-    *,
-    group: str | None = None,
-    id: str | None = None,
-    task: str | None = None,
-    ignore: Sequence[str] | Mapping[str, str] = (),
-    **settings: Any,
-) -> Inspection:
-    """`settings` are any further keys of `TableFile`, such as `encoding`. None leaves one unset."""
+def inspect_table(project: Path, path: str | Path, target: str, **settings: Any) -> Inspection:
+    """`settings` are further keys of `TableFile`, such as `encoding`."""
     entry = {"source": "file", "path": Path(path).as_posix(), "target": target}
-    given = {"group": group, "id": id, "task": task, "ignore": ignore, **settings}
-    try:
-        source = TableFile.model_validate(entry | {k: v for k, v in given.items() if v is not None})
-    except ValidationError as error:
-        raise DataError(explain(error)) from None
-    table = load_table(source, project)
+    table = load_table(TableFile.from_entry(entry | settings), project)
     profile = table.profile()
     pinned = table.settled.model_dump(exclude_defaults=True)
     return Inspection(entry | {"task": profile.task} | pinned, profile, _notes(table, profile))
@@ -76,5 +56,5 @@ def _notes(table: Table, profile: Profile) -> list[str]:
     if source.ignore:
         notes.append("To use such a column, move it from `ignore` to `numbers` or `text`.")
     if DATES in by_reason:
-        notes.append("Rows are split without regard to time. To predict the future, forecast.")
+        notes.append("Rows are split without regard to time. For a series, use --forecast.")
     return notes

@@ -1,19 +1,16 @@
-"""Alarms about single columns that give the target away, or that hide missing values."""
+"""Alarms about single columns that give the target away."""
 
-from collections import defaultdict
 from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
-from qreferee.datasets.tables.cells import listed
 from qreferee.findings import Alarm
 
 MIN_ROWS = 10
 # What a column may leave unexplained and still count as a leak. The best honest predictors
 # leave more: petal width leaves over 0.1 of iris species, as a correlation of 0.99 does.
 UNEXPLAINED = 0.05
-_FILLERS = (-99.0, -200.0, -999.0, -9999.0, -99999.0)
 
 
 def leak_alarms(inputs: Mapping[str, np.ndarray], target: np.ndarray) -> list[Alarm]:
@@ -78,20 +75,3 @@ def _gaps_tell(absent: np.ndarray, outcome: np.ndarray, is_classes: bool) -> boo
     # A cell that only one class ever fills in, on more rows than luck could explain.
     only = inside.argmax()
     return bool(inside[only] == rows and rows * np.log10(totals[only] / len(outcome)) < -9)
-
-
-def filler_alarms(columns: Mapping[str, np.ndarray]) -> list[Alarm]:
-    """An alarm for each customary code for "missing" that lies far below a column's values."""
-    holders = defaultdict(list)
-    for name, values in columns.items():
-        lowest = [] if values.dtype == object else np.unique(values)[:2].tolist()
-        if len(lowest) == 2 and lowest[0] in _FILLERS and lowest[1] > lowest[0] / 2:
-            holders[lowest[0]].append(name)
-    return [
-        Alarm(
-            name="missing-value code",
-            detail=f"{filler:g} lies far below the other values of {listed(names)}. If it marks "
-            "a missing value, list it under `missing`.",
-        )
-        for filler, names in holders.items()
-    ]

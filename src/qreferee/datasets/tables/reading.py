@@ -9,8 +9,9 @@ import pyarrow as pa
 
 from qreferee.datasets.tables.arrays import read_numpy, read_parquet
 from qreferee.datasets.tables.cells import Cells, check_bytes
+from qreferee.datasets.tables.delimited import read_delimited
 from qreferee.datasets.tables.file import Reading
-from qreferee.datasets.tables.sheets import read_delimited, read_workbook
+from qreferee.datasets.tables.workbook import read_workbook
 from qreferee.errors import DataError
 
 _DAMAGE = (ValueError, KeyError, EOFError, BadZipFile, CorruptStream, ParseError, pa.ArrowException)
@@ -34,4 +35,6 @@ def read_cells(project: Path, file: str, reading: Reading, expected: str | None 
         raise DataError(f"Cannot read {file}: {error.strerror or error}.") from error
     except _DAMAGE as error:
         raise DataError(f"{file} is not a readable {kind} file ({error}).") from error
-    raise DataError(f"{file} must be a .csv, .tsv, .xlsx, .parquet, .npy or .npz file.")
+    raise DataError(
+        f"Cannot read {file}. Save it as a .csv, .tsv, .xlsx, .parquet, .npy or .npz file."
+    )

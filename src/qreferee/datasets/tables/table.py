@@ -16,7 +16,8 @@ from qreferee.datasets.holdback import (
     units,
 )
 from qreferee.datasets.source import INPUT_PREFIX, Profile
-from qreferee.datasets.tables.cells import Cells, listed, loose
+from qreferee.datasets.tables.cells import Cells
+from qreferee.datasets.tables.codes import doubt_about, likely_codes
 from qreferee.datasets.tables.file import TableFile
 from qreferee.datasets.tables.kinds import (
     MAX_CATEGORIES,
@@ -25,11 +26,13 @@ from qreferee.datasets.tables.kinds import (
     is_named_as_id,
     why_unusable,
 )
-from qreferee.datasets.tables.leaks import filler_alarms, leak_alarms
+from qreferee.datasets.tables.leaks import leak_alarms
+from qreferee.datasets.tables.names import listed, loose
 from qreferee.datasets.tables.reading import read_cells
 from qreferee.datasets.tables.target import Target, read_target
 from qreferee.datasets.tables.values import Column, decimal_mark, parse_column
 from qreferee.errors import DataError
+from qreferee.findings import Alarm
 
 MIN_ROWS = 30
 MIN_UNITS = 5
@@ -64,8 +67,18 @@ class Table:
             classes=self.target.classes,
             grouped=self.settled.group is not None,
             alarms=leak_alarms(inputs, target)
-            + filler_alarms({self.settled.target: target} | inputs),
+            + self._code_alarms({self.settled.target: target} | inputs),
         )
+
+    def _code_alarms(self, columns: dict[str, np.ndarray]) -> list[Alarm]:
+        codes = {
+            name: likely
+            for name, values in columns.items()
+            if values.dtype != object
+            and self.settled.declared_codes(name) is None
+            and (likely := likely_codes(values))
+        }
+        return [Alarm(name="missing-value code", detail=doubt_about(codes))] if codes else []
 
 
 def load_table(source: TableFile, project: Path) -> Table:
@@ -133,6 +146,8 @@ def _with_names_as_in(cells: Cells, source: TableFile) -> TableFile:
         key: [cells.named(name, key) for name in getattr(source, key)]
         for key in ("numbers", "text", "ignore")
     }
+    for name in source.missing if isinstance(source.missing, dict) else ():
+        cells.named(name, "missing")
     roles: dict[str, str] = {}
     for key, names in ({key: [name] for key, name in single.items()} | several).items():
         for name in names:

@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from qreferee.datasets.source import Task
-from qreferee.datasets.tables.cells import Cells, listed, loose
+from qreferee.datasets.tables.cells import Cells
 from qreferee.datasets.tables.file import TableFile
 from qreferee.datasets.tables.kinds import are_whole
+from qreferee.datasets.tables.names import listed, loose
 from qreferee.datasets.tables.values import Column, spelt
 from qreferee.errors import DataError
 
@@ -31,7 +32,8 @@ def read_target(column: Column, visible: np.ndarray, cells: Cells, source: Table
     notes = [f"Task: {task} of '{column.name}'."]
     if task == "regression" or (seen.is_meant_as_numbers() and not source.task):
         (column if task == "regression" else seen).as_numbers(cells, "set `task: classification`")
-    if not source.task and seen.text is None and are_whole(seen.numbers[pd.notna(seen.numbers)]):
+    numbers = np.unique(seen.numbers[pd.notna(seen.numbers)])
+    if not source.task and seen.text is None and are_whole(numbers) and len(numbers) <= MAX_CLASSES:
         other = "regression" if task == "classification" else "classification"
         notes[0] += f" It holds whole numbers; set `task: {other}` if that is what they mean."
     if task == "regression":
@@ -49,7 +51,9 @@ def read_target(column: Column, visible: np.ndarray, cells: Cells, source: Table
     if len(counts) > MAX_CLASSES:
         raise DataError(
             f"{where} has {len(counts):,} classes, past the limit of {MAX_CLASSES}. "
-            "Merge classes, choose another target, or set `task: regression`."
+            "Merge classes or choose another target."
+            + " To predict its numbers, set `task: regression`."
+            * (seen.text is None)
         )
     notes.append(
         f"{len(counts)} classes of {counts.min():,} to {counts.max():,} rows, not counting "

@@ -120,15 +120,15 @@ def decimal_mark(cells: Cells, reading: Reading, unused: Collection[str]) -> str
 
 
 def parse_column(name: str, cells: pa.ChunkedArray, reading: Reading, decimal: str) -> Column:
-    codes = _numbers(pa.array(reading.missing, pa.string()), ".", None)
+    marks = pa.array(reading.missing_marks(name))
     if cells.type != pa.string():
         numbers, text = cells.to_numpy().astype(np.float64), None
     else:
         text = pc.utf8_trim_whitespace(cells)
-        absent = pc.is_in(text, pa.array(["", *reading.missing]))
+        absent = pc.is_in(text, marks)
         text = pc.if_else(absent, pa.scalar(None, pa.string()), text)
         numbers = _numbers(text, decimal, reading.thousands)
-    coded = np.isin(numbers, codes)
+    coded = np.isin(numbers, _numbers(marks, ".", None))
     numbers = np.where(coded, np.nan, numbers)
     if text is None or text.null_count + coded.sum() == np.isnan(numbers).sum():
         return Column(name, numbers)
