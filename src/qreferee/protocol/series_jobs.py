@@ -33,9 +33,9 @@ class SeriesJobs(DatasetJobs):
     def _split(self) -> dict[str, Any]:
         return {"stretches": self._stretches(self._profile, self._planner.draft)}
 
-    def _confirmatory_rows(self) -> int:
+    def confirmatory_rows(self) -> int:
         replicates = len(self._protocol.seeds) if isinstance(self._source, Generated) else 1
-        return replicates * super()._confirmatory_rows()
+        return replicates * super().confirmatory_rows()
 
     def _check(self) -> None:
         super()._check()

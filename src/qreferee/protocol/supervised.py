@@ -8,6 +8,7 @@ from qreferee.datasets.source import Source
 from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.variant import seed_name
 from qreferee.findings import Audit
+from qreferee.protocol.low_power import low_power
 from qreferee.protocol.planner import Planner
 from qreferee.protocol.schema import Protocol
 from qreferee.protocol.seeds import derive_seed
@@ -77,6 +78,8 @@ class Supervised(Experiment, Protocol):
             ]
         jobs_class = SeriesJobs if self.on_series else DatasetJobs
         planned = {name: jobs_class(self, name, planner, seeds) for name in self.datasets}
+        test_rows = {name: jobs.confirmatory_rows() for name, jobs in planned.items()}
+        planner.alarms += low_power(test_rows, self.scoring, self.claims.values())
         for name, jobs in planned.items():
             groups[f"scored/{name}"] = [jobs.prepared.output("scored")]
             for tuned, scored in jobs.add_fits():

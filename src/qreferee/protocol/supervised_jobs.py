@@ -10,9 +10,7 @@ from qreferee.datasets.source import Profile
 from qreferee.errors import ProtocolError
 from qreferee.evaluation.splits import Sizes, part_sizes
 from qreferee.evaluation.variant import Variant
-from qreferee.findings import Alarm
 from qreferee.protocol.planner import Planner
-from qreferee.statistics.power import detectable_gap, detectable_log_ratio
 from qreferee.store.digests import digest_bytes
 from qreferee.store.jobs import Job
 from qreferee.store.user_files import read_user_file
@@ -112,7 +110,7 @@ class DatasetJobs:
     def _split(self) -> dict[str, Any]:
         return {"sizes": self._sizes}
 
-    def _confirmatory_rows(self) -> int:
+    def confirmatory_rows(self) -> int:
         return self._part_sizes(self._profile, draft=False).test
 
     def _check(self) -> None:
@@ -139,19 +137,6 @@ class DatasetJobs:
             except ValueError as error:
                 raise ProtocolError(f"{refused}arms.{variant.arm}.{error}") from None
         self._planner.alarms += profile.alarms
-        rows = self._confirmatory_rows()
-        least = (detectable_gap if metric.classifies else detectable_log_ratio)(max(rows, 1))
-        wanted = [
-            getattr(claim, "min_effect", None) or metric.min_effect
-            for claim in protocol.claims.values()
-        ]
-        if least > min(wanted):
-            detail = (
-                f"{self._name} has {rows:,} held-back test rows, which can reliably detect a "
-                f"{metric.gap_label} of about {least:.2g}. That is too few for a minimum effect of "
-                f"{min(wanted):g}, so a real gain of that size may come out inconclusive."
-            )
-            self._planner.alarms.append(Alarm(name="low power", detail=detail))
 
     def _trial_seconds(self, variant: Variant) -> float:
         train, validation, _ = self._sizes
