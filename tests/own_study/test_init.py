@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,10 @@ from support.own_tables import made_up_table, started
 from support.projects import analysis_of, published, qreferee, run_here
 
 from qreferee.datasets.registry import parse_source
+from qreferee.errors import DataError
+from qreferee.evaluation.metrics import Metric
 from qreferee.protocol.loading import load_protocol
+from qreferee.protocol.low_power import low_power
 
 TABLE = made_up_table()
 SAVED = {
@@ -63,6 +67,7 @@ def test_regression_from_arrays(tmp_path):
     run_here(study)
     errors = published(study, "scores").groupby("arm")["score"].mean()
     assert errors["kernel_ridge"] < 0.6 * errors["linear"]
+    assert analysis_of(study).headline.startswith("On t.npz, RMSE is")
 
 
 def test_a_series_is_forecast_against_persistence(tmp_path):
@@ -87,6 +92,31 @@ def test_init_says_what_it_understood_and_warns_before_the_run(tmp_path):
     again = qreferee(tmp_path, "init", "mine", "--data", "t.csv", "--target", "a")
     assert (again.returncode, "already exists" in again.stdout) == (1, True)
     assert (tmp_path / "config/mine.yaml").read_bytes() == written
+
+
+def test_an_error_names_the_option_that_mends_it(tmp_path):
+    TABLE.assign(colour="grün").to_csv(tmp_path / "t.csv", encoding="cp1252")
+    with pytest.raises(DataError, match="`--encoding cp1252`"):
+        started(tmp_path, "t.csv")
+    with pytest.raises(DataError, match=r"which `--target` names\. Did you mean 'colour'"):
+        started(tmp_path, "t.csv", "color", encoding="cp1252")
+
+
+def test_a_path_outside_the_project_is_pointed_out(tmp_path, capsys):
+    TABLE.to_csv(tmp_path / "t.csv", index=False)
+    started(tmp_path / "project", tmp_path / "t.csv")
+    assert f"the full path {tmp_path / 't.csv'}" in capsys.readouterr().out
+
+
+def test_low_power_is_one_alarm_for_all_data_sets():
+    rows = {"a": 150, "b": 150, "c": 2500, "ample": 3600}
+    (alarm,) = low_power(rows, Metric("accuracy"), [SimpleNamespace(min_effect=0.015)])
+    # 2.8016² × (0.1/n + 2/(n + 2)²) first falls to 0.015² at n = 3,509.
+    assert "roughly 3,600 test rows" in alarm.detail
+    assert alarm.detail.endswith(
+        "150 in a and b (enough for 0.077) and 2,500 in c (enough for 0.018)."
+    )
+    assert low_power(rows, Metric("accuracy"), [SimpleNamespace(min_effect=0.08)]) == []
 
 
 def test_rows_of_one_patient_stay_together_unasked(tmp_path):
