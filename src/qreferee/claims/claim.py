@@ -5,7 +5,7 @@ libraries only inside the methods that need them.
 """
 
 from abc import abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
@@ -39,10 +39,9 @@ class Contrast:
         return self.gap.ci_low > 0 and self.p_adjusted <= alpha and not self.failed_audits
 
     def sliced(self, ruling: Ruling, min_effect: float | None) -> Slice:
-        return Slice(
-            label=slice_label(self.where),
-            verdict=ruling.verdict,
-            reason=ruling.reason,
+        return ruled_slice(
+            self.where,
+            ruling,
             estimate=self.gap.estimate,
             ci_low=self.gap.ci_low,
             ci_high=self.gap.ci_high,
@@ -51,7 +50,6 @@ class Contrast:
             min_effect=min_effect,
             detectable=self.gap.detectable,
             against=self.against,
-            where=self.where,
         )
 
 
@@ -125,9 +123,19 @@ class Claim(Strict):
         return []
 
     @classmethod
-    def measure(cls, settings: dict[str, Any], cells: "list[Tuned]") -> "pd.DataFrame":
-        """Carry out one of `probes`."""
+    def measure_cell(cls, settings: dict[str, Any], tuned: "Tuned") -> Iterator[dict[str, Any]]:
+        """The rows that one of `probes` finds on one cell."""
         raise NotImplementedError
+
+    @classmethod
+    def measure(cls, settings: dict[str, Any], cells: "list[Tuned]") -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame(
+            {"seed": tuned.cell.seed, "variant": tuned.cell.variant.name} | row
+            for tuned in cells
+            for row in cls.measure_cell(settings, tuned)
+        )
 
     def contrasts(self, name: str, evidence: Any) -> list[Contrast]:
         """The comparisons whose p-values are adjusted together."""
@@ -176,6 +184,11 @@ class Claim(Strict):
             slices=slices,
             exhibits=exhibits or Exhibits(),
         )
+
+
+def ruled_slice(where: dict[str, Value], ruling: Ruling, **details: Any) -> Slice:
+    label = slice_label(where)
+    return Slice(label=label, verdict=ruling.verdict, reason=ruling.reason, where=where, **details)
 
 
 def slice_label(where: dict[str, Value]) -> str:

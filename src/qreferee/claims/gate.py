@@ -5,14 +5,15 @@ from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
-from qreferee.claims.claim import Claim, Contrast, listed, slice_label
-from qreferee.claims.exhibit_parts import Row, gap_cells, gap_columns
+from qreferee.claims.claim import Claim, Contrast, listed, ruled_slice
+from qreferee.claims.exhibit_parts import Row, gap_cells, gap_columns, signed, texts
 from qreferee.claims.overall import overall
 from qreferee.claims.pairing import PairedClaim, Pairing
 from qreferee.claims.slicing import briefly_labelled
 from qreferee.claims.validation import best_on_validation, validation_merits
-from qreferee.findings import Column, Exhibits, Finding, Slice, Table, Verdict
+from qreferee.findings import Exhibits, Finding, Slice, Table, Verdict
 from qreferee.statistics.gap import Gap
+from qreferee.statistics.verdicts import Ruling
 from qreferee.strict import unknown
 
 if TYPE_CHECKING:
@@ -71,14 +72,9 @@ class Gate(PairedClaim):
         elif failed := evidence.failed_audits(dataset, [variant, *pairing.rivals]):
             verdict = "inconclusive"
             comparison += f", but an audit failed ({', '.join(failed)})"
-        piece = Slice(
-            label=slice_label(pairing.where),
-            verdict=verdict,
-            reason=f"the gap on validation rows is {gap:+z.4f}, {comparison}",
-            estimate=gap,
-            min_effect=self.threshold,
-            against=rival.arm,
-            where=pairing.where,
+        ruling = Ruling(verdict, f"the gap on validation rows is {gap:+z.4f}, {comparison}")
+        piece = ruled_slice(
+            pairing.where, ruling, estimate=gap, min_effect=self.threshold, against=rival.arm
         )
         return piece, evidence.gap(dataset, variant, rival)
 
@@ -97,10 +93,9 @@ class Gate(PairedClaim):
                 "gap on test rows plays no part in that."
             ),
             columns=[
-                Column(heading="Slice"),
-                Column(heading="Best rival"),
-                Column(heading="Validation gap", style="signed", digits=4),
-                Column(heading="Opens"),
+                *texts("Slice", "Best rival"),
+                *signed("Validation gap", digits=4),
+                *texts("Opens"),
                 *gap_columns("Test gap"),
             ],
             rows=rows,

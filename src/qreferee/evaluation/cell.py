@@ -153,6 +153,11 @@ class Cell:
         """The final readout's (test rows, outputs) scores."""
         return self.readout(features, penalty).predict(features[self.rows.test])[:, 0]
 
+    def test_outcomes(self, features: np.ndarray, penalty: float) -> np.ndarray:
+        """The final readout's hit or squared error on each test row."""
+        predictions = self.rows.decide(self.test_scores(features, penalty))
+        return self.metric.outcomes(predictions, self.rows.target[self.rows.test])
+
     def _at_most(self, limit: int | None) -> slice:
         return slice(limit)
 

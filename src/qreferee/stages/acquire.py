@@ -54,10 +54,9 @@ class _Drive:
 
     def outcomes(self, features: np.ndarray) -> np.ndarray:
         """On test rows, of a readout whose penalty these features chose on validation rows."""
-        cell, penalty = self.cell, self.cell.validate_features(features).penalty
+        penalty = self.cell.validate_features(features).penalty
         assert penalty is not None
-        predictions = cell.rows.decide(cell.test_scores(features, penalty))
-        return cell.metric.outcomes(predictions, cell.rows.target[cell.rows.test])
+        return self.cell.test_outcomes(features, penalty)
 
     def median(self, draws: list[np.ndarray]) -> np.ndarray:
         """The outcomes with the median score. A mean would follow the rare readout that fails."""
@@ -86,10 +85,8 @@ def _rows(drive: _Drive, measured: dict[str, list[Measurement]]) -> Iterator[dic
     }
     kept = {platform: [member.kept for member in found] for platform, found in measured.items()}
     for index, (platform, counts) in enumerate(kept.items()):
-        rng, pairs = (
-            np.random.default_rng(drive.cell.model_seed),
-            [*zip(counts, exact, strict=True)],
-        )
+        rng = np.random.default_rng(drive.cell.model_seed)
+        pairs = [*zip(counts, exact, strict=True)]
         ideal_outcomes = []
         for _ in range(agreement.REPEATS):
             ideal = [agreement.ideal_counts(*pair, rng) for pair in pairs]

@@ -6,10 +6,13 @@ from qreferee.claims.claim import slice_label
 from qreferee.claims.evidence import Evidence
 from qreferee.claims.exhibit_parts import (
     Row,
-    error_column,
+    error_columns,
     gap_cells,
     gap_columns,
+    integers,
     median_series,
+    signed,
+    texts,
 )
 from qreferee.claims.naive import Duel
 from qreferee.claims.pairing import Pairing, counterparts
@@ -44,7 +47,7 @@ def medians(name: str, evidence: Evidence, pairings: list[Pairing]) -> Table:
         name=f"{name}_medians",
         caption=f"Median test {evidence.metric.label} over {len(experiment.seeds)} seeds. In every "
         f"test, errors under {experiment.error_floor:g} of the target's spread tie.",
-        columns=[Column(heading="Series"), *map(error_column, arms)],
+        columns=[*texts("Series"), *error_columns(*arms)],
         rows=rows,
     )
 
@@ -91,12 +94,11 @@ def forecast_tests(
         f"unadjusted. The last column counts the seeds whose {1 - level:.0%} model confidence set "
         "keeps the arm. No verdict rests on this table.",
         columns=[
-            Column(heading="Series"),
-            Column(heading="Arm"),
-            Column(heading="Features", style="integer"),
-            Column(heading="DM", style="signed", digits=2),
+            *texts("Series", "Arm"),
+            *integers("Features"),
+            *signed("DM", digits=2),
             Column(heading="p", style="p"),
-            *(Column(heading=heading, style="integer") for heading in ("Wins", "Losses", "In set")),
+            *integers("Wins", "Losses", "In set"),
         ],
         rows=rows,
     )
@@ -156,8 +158,7 @@ def parity_table(name: str, evidence: Evidence, found: dict[str, list[Duel]]) ->
         caption=f"The {evidence.metric.gap_label} to each rival's naive twin, and to the rival "
         "under parity. Shrinkage is the part of the naive gap that parity takes away.",
         columns=[
-            Column(heading="Series"),
-            Column(heading="Rival"),
+            *texts("Series", "Rival"),
             *(column for each in ("Naive", "Parity", "Shrinkage") for column in gap_columns(each)),
         ],
         rows=rows,

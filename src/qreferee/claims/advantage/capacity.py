@@ -1,5 +1,6 @@
 """The claim that an arm recalls more of a random input than its rivals, linearly and in all."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from math import comb, sqrt
 from typing import TYPE_CHECKING, Any
@@ -14,17 +15,15 @@ from qreferee.claims.claim import (
     listed,
     probes_by_dataset,
 )
-from qreferee.claims.exhibit_parts import Row
+from qreferee.claims.exhibit_parts import Row, decimals, integers, texts
 from qreferee.claims.pairing import PairedClaim
 from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.variant import Variant
-from qreferee.findings import Column, Exhibits, Figure, Finding, Panel, Series, Table
+from qreferee.findings import Exhibits, Figure, Finding, Panel, Series, Table
 from qreferee.statistics.comparison import contrast
 from qreferee.statistics.gap import against_all
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from qreferee.claims.evidence import Evidence
     from qreferee.evaluation.batch import Tuned
 
@@ -63,10 +62,8 @@ class Capacity(PairedClaim):
         return probes_by_dataset(self._members(experiment), experiment.seeds, 0.3, **settings)
 
     @classmethod
-    def measure(cls, settings: dict[str, Any], cells: "list[Tuned]") -> "pd.DataFrame":
-        import pandas as pd
-
-        return pd.DataFrame([_measured(tuned, **settings) for tuned in cells])
+    def measure_cell(cls, settings: dict[str, Any], tuned: "Tuned") -> Iterator[dict[str, Any]]:
+        yield _measured(tuned, **settings)
 
     def contrasts(self, name: str, evidence: "Evidence") -> list[Contrast]:
         contrasts = []
@@ -119,11 +116,10 @@ class Capacity(PairedClaim):
             f"{self.memory_lags} lags, and processing (IPC) the Legendre products in {self.lags}. "
             "A target counts only above the null, the best R² of any shuffled target.",
             columns=[
-                Column(heading="Tuned on"),
-                Column(heading="Arm"),
-                Column(heading="Features", style="integer"),
-                *(Column(heading=h, style="number", digits=1) for h in ("Memory", *degrees, "IPC")),
-                *(Column(heading=h, style="number") for h in ("Per feature", "Null")),
+                *texts("Tuned on", "Arm"),
+                *integers("Features"),
+                *decimals("Memory", *degrees, "IPC", digits=1),
+                *decimals("Per feature", "Null"),
             ],
             rows=rows,
         )
@@ -157,8 +153,6 @@ def _measured(
     found, null = capacities(features[_WASHOUT:], np.hstack(groups)[_WASHOUT:], rng)
     by_lag, *by_degree = np.split(found, np.cumsum([group.shape[1] for group in groups])[:-1])
     return {
-        "seed": cell.seed,
-        "variant": cell.variant.name,
         "width": features.shape[1],
         "memory": by_lag.sum(),
         "processing": sum(map(np.sum, by_degree)),

@@ -6,12 +6,12 @@ import numpy as np
 from pydantic import Field
 
 from qreferee.claims.claim import Contrast, listed
-from qreferee.claims.exhibit_parts import gap_cells, gap_columns
+from qreferee.claims.exhibit_parts import decimals, gap_cells, gap_columns, integers, signed, texts
 from qreferee.claims.pairing import Pairing, check_arm_names
 from qreferee.claims.superiority import Superiority
 from qreferee.claims.validation import best_on_validation, validation_merits
 from qreferee.evaluation.experiment import Experiment
-from qreferee.findings import Column, Exhibits, Figure, Finding, Panel, Series, Table
+from qreferee.findings import Exhibits, Figure, Finding, Panel, Series, Table
 from qreferee.statistics.verdicts import Ruling
 
 if TYPE_CHECKING:
@@ -123,13 +123,13 @@ class DifficultyThreshold(Superiority):
             caption=f"{caption} The robust margin is Δ − {self.kappa:g}σ. A lower bound counts as "
             "positive only after adjustment.",
             columns=[
-                Column(heading="Index", style="integer"),
-                Column(heading="Data set"),
-                Column(heading="Error", style="number"),
-                Column(heading="Best rival"),
+                *integers("Index"),
+                *texts("Data set"),
+                *decimals("Error"),
+                *texts("Best rival"),
                 *gap_columns("Margin"),
-                Column(heading="Robust margin", style="signed"),
-                Column(heading="Positive bound"),
+                *signed("Robust margin"),
+                *texts("Positive bound"),
             ],
             rows=rows,
         )

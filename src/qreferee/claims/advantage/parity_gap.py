@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from qreferee.claims.claim import Contrast, listed
-from qreferee.claims.exhibit_parts import Row, gap_cells, gap_columns
+from qreferee.claims.exhibit_parts import Row, decimals, gap_cells, gap_columns, signed, texts
 from qreferee.claims.naive import Duel, check_twins, duel_figure, twin_of
 from qreferee.claims.pairing import ArmNames, Pairing
 from qreferee.claims.slicing import briefly_labelled
@@ -149,11 +149,11 @@ class ParityGap(Superiority):
                 f"(gap, adjusted p, r) are {listed(tuples)}."
             ),
             columns=[
-                Column(heading="Slice"),
-                Column(heading="Gap", style="signed", digits=4),
+                *texts("Slice"),
+                *signed("Gap", digits=4),
                 Column(heading="Adj. p", style="p"),
-                Column(heading="r", style="number", digits=2),
-                *(Column(heading=level) for level in levels),
+                *decimals("r", digits=2),
+                *texts(*levels),
             ],
             rows=rows,
         )
@@ -190,12 +190,6 @@ def _shrinkage_table(name: str, quantity: str, duels: dict[str, list[Duel]]) -> 
             "is the first less the second. It cannot be negative on validation rows; on test "
             "rows it is an estimate, and can be."
         ),
-        columns=[
-            Column(heading="Slice"),
-            Column(heading="Rival"),
-            Column(heading="Naive", style="signed"),
-            Column(heading="Parity", style="signed"),
-            *gap_columns("Shrinkage"),
-        ],
+        columns=[*texts("Slice", "Rival"), *signed("Naive", "Parity"), *gap_columns("Shrinkage")],
         rows=rows,
     )

@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING
 
 from qreferee.claims.claim import Contrast, listed, slice_label
-from qreferee.claims.exhibit_parts import Row, gap_cells, gap_series
+from qreferee.claims.exhibit_parts import Row, gap_cells, gap_series, integers, signed, texts
 from qreferee.claims.pairing import Pairing
 from qreferee.claims.superiority import Superiority
 from qreferee.evaluation.experiment import Experiment
@@ -91,14 +91,10 @@ class SupportRegion(Superiority):
             ranks = [str(pairing.variant.rank) for pairing, _ in curve]
             series = [gap_series(arm, ranks, [at[arm] for at in gaps]) for arm in self.against]
             panels.append(Panel(title=label, series=series, guides={"no gap": 0}))
-        columns = [
-            Column(heading="Data set"),
-            Column(heading="Rank", style="integer"),
-            Column(heading="In a region"),
-        ]
+        columns = [*texts("Data set"), *integers("Rank"), *texts("In a region")]
         for rival in self.against:
             columns += [
-                Column(heading=f"Gap to {rival}", style="signed"),
+                *signed(f"Gap to {rival}"),
                 Column(heading=f"Interval, {rival}", style="interval"),
             ]
         caption = f"The {quantity} of {self.arm} to each rival by rank, with 95% intervals."

@@ -7,8 +7,8 @@ import pandas as pd
 from qreferee.claims.boltzmann.comparison import WORDS
 from qreferee.claims.boltzmann.design import Preparation
 from qreferee.claims.boltzmann.evidence import Evidence
-from qreferee.claims.boltzmann.tabulate import Row, counts
-from qreferee.findings import Column, Exhibits, Table, Value
+from qreferee.claims.exhibit_parts import Row, decimals, integers, texts
+from qreferee.findings import Exhibits, Table, Value
 
 
 @dataclass(frozen=True)
@@ -69,11 +69,10 @@ def preparation_exhibits(evidence: Evidence, criterion: Criterion | None) -> Exh
         name="preparation",
         caption=f"{caption} {criterion.sentence}" if criterion else caption,
         columns=[
-            Column(heading="Graph"),
-            *counts("Parameters"),
-            Column(heading="Target edges", style="number", digits=1),
-            Column(heading="Target norm", style="number", digits=1),
-            *counts("Width", "Table entries", "CNOTs"),
+            *texts("Graph"),
+            *integers("Parameters"),
+            *decimals("Target edges", "Target norm", digits=1),
+            *integers("Width", "Table entries", "CNOTs"),
         ],
         rows=rows,
     )

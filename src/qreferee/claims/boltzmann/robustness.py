@@ -8,15 +8,13 @@ from qreferee.claims.boltzmann.tabulate import (
     ARM_COLUMNS,
     GAIN,
     INTERVAL,
-    Row,
     arm_cells,
-    counts,
-    gain_cells,
     gain_numbers,
     gain_series,
 )
 from qreferee.claims.boltzmann.traps import CONDITIONS
-from qreferee.findings import Column, Exhibits, Figure, Panel, Table
+from qreferee.claims.exhibit_parts import Row, gap_cells, integers, scientific, texts
+from qreferee.findings import Exhibits, Figure, Panel, Table
 from qreferee.statistics.clusters import ClusterEffect
 
 _MARK = "Exploratory, and no verdict"
@@ -62,9 +60,9 @@ def robustness_exhibits(evidence: Evidence, varied: Variations) -> Exhibits:
     table = Table(
         name="exploratory_effects",
         caption=caption,
-        columns=[Column(heading="Claim"), Column(heading="Variation"), GAIN, INTERVAL],
+        columns=[*texts("Claim", "Variation"), GAIN, INTERVAL],
         rows=[
-            [name, label, *gain_cells(effect)]
+            [name, label, *gap_cells(effect)]
             for name, effects in by_claim.items()
             for label, effect in effects.items()
         ],
@@ -113,9 +111,9 @@ def _endings(evidence: Evidence) -> Table:
         ),
         columns=[
             *ARM_COLUMNS,
-            *counts("Found", "Stuck", "Near trap"),
-            Column(heading="Condition", style="scientific", digits=2),
-            *counts("Rank"),
+            *integers("Found", "Stuck", "Near trap"),
+            *scientific("Condition", digits=2),
+            *integers("Rank"),
         ],
         rows=rows,
     )

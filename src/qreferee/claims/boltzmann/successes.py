@@ -9,14 +9,12 @@ from qreferee.claims.boltzmann.tabulate import (
     ARM_COLUMNS,
     GAIN,
     INTERVAL,
-    Row,
     arm_cells,
-    counts,
     defined,
-    gain_cells,
     gain_numbers,
     gain_series,
 )
+from qreferee.claims.exhibit_parts import Row, decimals, gap_cells, integers, texts
 from qreferee.findings import Column, Exhibits, Figure, Panel, Series, Table
 from qreferee.statistics.clusters import ClusterEffect
 
@@ -36,10 +34,9 @@ def success_exhibits(evidence: Evidence, published: dict[str, int]) -> Exhibits:
         ),
         columns=[
             *ARM_COLUMNS,
-            *counts("Successes", *["Published"] * bool(published)),
-            Column(heading="Step", style="number", digits=1),
-            Column(heading="Least gap", style="number"),
-            Column(heading="Probability", style="number"),
+            *integers("Successes", *["Published"] * bool(published)),
+            *decimals("Step", digits=1),
+            *decimals("Least gap", "Probability"),
         ],
         rows=[
             [
@@ -101,10 +98,9 @@ def primary_exhibits(evidence: Evidence) -> Exhibits:
             f"tie in p gives the earlier claim the higher level. {_PAIRS}"
         ),
         columns=[
-            Column(heading="Claim"),
+            *texts("Claim"),
             GAIN,
-            Column(heading="Pairs"),
-            Column(heading="Level"),
+            *texts("Pairs", "Level"),
             INTERVAL,
             Column(heading="p", style="p", digits=5),
         ],
@@ -121,15 +117,9 @@ def secondary_exhibits(evidence: Evidence) -> Exhibits:
     table = Table(
         name="secondary_effects",
         caption=f"{caption} {_PAIRS}",
-        columns=[
-            Column(heading="Name"),
-            Column(heading="Comparison"),
-            GAIN,
-            INTERVAL,
-            Column(heading="Pairs"),
-        ],
+        columns=[*texts("Name", "Comparison"), GAIN, INTERVAL, *texts("Pairs")],
         rows=[
-            [name, comparisons[name].described(), *gain_cells(effect), _pairs(effect)]
+            [name, comparisons[name].described(), *gap_cells(effect), _pairs(effect)]
             for name, effect in effects.items()
         ],
     )

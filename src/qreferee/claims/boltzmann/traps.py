@@ -2,8 +2,9 @@
 
 from qreferee.claims.boltzmann.comparison import WORDS, Cell
 from qreferee.claims.boltzmann.evidence import Evidence, rows_of
-from qreferee.claims.boltzmann.tabulate import ARM_COLUMNS, Row, arm_cells, counts, defined
-from qreferee.findings import Column, Exhibits, Table
+from qreferee.claims.boltzmann.tabulate import ARM_COLUMNS, arm_cells, defined
+from qreferee.claims.exhibit_parts import Row, decimals, integers, texts
+from qreferee.findings import Exhibits, Table
 
 CONDITIONS = {
     "trap_high_energy": "Gap",
@@ -32,7 +33,7 @@ def trap_exhibits(evidence: Evidence) -> Exhibits:
             "Failures that end in a boundary trap, which is defined for Adam alone. Traps "
             f"eligible for replay ({', '.join(_replayed_cell(evidence).words)}): {eligible}."
         ),
-        columns=[*ARM_COLUMNS, *counts("Failures", "Traps")],
+        columns=[*ARM_COLUMNS, *integers("Failures", "Traps")],
         rows=[
             [
                 *arm_cells(cell),
@@ -65,7 +66,7 @@ def _condition_table(evidence: Evidence) -> Table:
             f"number is {trap.min_fisher_condition:,.0f} or more. Flat: the gradient is at most "
             f"{trap.max_gradient_ratio:g} of the first."
         ),
-        columns=[*ARM_COLUMNS, *counts(*CONDITIONS.values())],
+        columns=[*ARM_COLUMNS, *integers(*CONDITIONS.values())],
         rows=rows,
     )
 
@@ -78,9 +79,9 @@ def _replay_table(evidence: Evidence) -> Table:
             f"{evidence.design.training.replay.max_states:,} states."
         ),
         columns=[
-            Column(heading="Replay"),
-            *counts("Traps", "Escapes"),
-            Column(heading="Mean step of escape", style="number", digits=1),
+            *texts("Replay"),
+            *integers("Traps", "Escapes"),
+            *decimals("Mean step of escape", digits=1),
         ],
         rows=[
             [

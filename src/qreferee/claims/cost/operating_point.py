@@ -7,12 +7,13 @@ from pydantic import Field
 
 from qreferee.claims.claim import Contrast, listed
 from qreferee.claims.counted_costs import Cost, Prices, check_counted, counted_cost
+from qreferee.claims.exhibit_parts import decimals, integers, texts
 from qreferee.claims.pairing import check_arm_names
 from qreferee.claims.superiority import Superiority
 from qreferee.claims.validation import merits, validation_merits
 from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.variant import Variant
-from qreferee.findings import Column, Exhibits, Figure, Finding, Panel, Series, Table
+from qreferee.findings import Exhibits, Figure, Finding, Panel, Series, Table
 from qreferee.statistics.gap import against_all
 from qreferee.statistics.utility import best_setting, best_settings
 
@@ -139,11 +140,9 @@ class OperatingPoint(Superiority):
             f"rows. Utility is {_merit_label(evidence)} less the price of a predicted row, at "
             f"{self.prices.spelled}.",
             columns=[
-                Column(heading="Data set"),
-                Column(heading="Operating point"),
-                Column(heading="Multiply-adds", style="integer"),
-                Column(heading="Shots", style="integer"),
-                *(Column(heading=word, style="number") for word in ("Price", "Score", "Utility")),
+                *texts("Data set", "Operating point"),
+                *integers("Multiply-adds", "Shots"),
+                *decimals("Price", "Score", "Utility"),
             ],
             rows=rows,
         )
@@ -161,10 +160,10 @@ class OperatingPoint(Superiority):
             caption=f"Where the operating point moves as both prices are scaled from 0 to "
             f"{_DEAREST} times those declared, with its test {evidence.metric.label}.",
             columns=[
-                Column(heading="Data set"),
-                *(Column(heading=word, style="number", digits=2) for word in ("From", "To")),
-                Column(heading="Operating point"),
-                Column(heading="Score", style="number"),
+                *texts("Data set"),
+                *decimals("From", "To", digits=2),
+                *texts("Operating point"),
+                *decimals("Score"),
             ],
             rows=rows,
         )

@@ -34,8 +34,6 @@ def operator_diagnostics(tuned: "Tuned") -> dict[str, Any]:
         features[:KERNEL_ROWS], cell.rows.targets[train][:KERNEL_ROWS], tuned.penalty, limits.jitter
     )
     return {
-        "seed": cell.seed,
-        "variant": cell.variant.name,
         "primal_dual": difference,
         "least_eigenvalue": least,
         "l1_slack": 1 - max(weights.sum(), found.sum()) / l1,

@@ -1,5 +1,6 @@
 """The claim that an arm with optimised weights is Pareto-dominant in score and counted cost."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, replace
 from operator import ge
 from typing import TYPE_CHECKING, Any
@@ -11,7 +12,7 @@ from qreferee.claims.cost.operator_checks import (
     operator_diagnostics,
 )
 from qreferee.claims.counted_costs import check_counted, counted_cost
-from qreferee.claims.exhibit_parts import gap_cells, gap_columns
+from qreferee.claims.exhibit_parts import decimals, gap_cells, gap_columns, integers, texts
 from qreferee.claims.pairing import Pairing
 from qreferee.claims.slicing import briefly_labelled, telling
 from qreferee.claims.superiority import Superiority
@@ -55,10 +56,8 @@ class OperatorFrontier(Superiority):
         return probes_by_dataset(weighted, experiment.seeds, 0.4)
 
     @classmethod
-    def measure(cls, settings: dict[str, Any], cells: "list[Tuned]") -> "pd.DataFrame":
-        import pandas as pd
-
-        return pd.DataFrame([operator_diagnostics(tuned) for tuned in cells])
+    def measure_cell(cls, settings: dict[str, Any], tuned: "Tuned") -> Iterator[dict[str, Any]]:
+        yield operator_diagnostics(tuned)
 
     def conclude(self, name: str, evidence: "Evidence", contrasts: list[Contrast]) -> Finding:
         pairings, measured = self.pairings(evidence.experiment), evidence.probes[name]
@@ -154,12 +153,10 @@ def _frontier(name: str, evidence: "Evidence", pairings: list[Pairing]) -> Exhib
         "multiply-adds and shots, and better in one. The gain is over the same model with fixed "
         "columns.",
         columns=[
-            Column(heading="Data set"),
-            Column(heading="Arm"),
-            Column(heading="Score", style="number"),
-            Column(heading="Multiply-adds", style="integer"),
-            Column(heading="Shots", style="integer"),
-            Column(heading="On frontier"),
+            *texts("Data set", "Arm"),
+            *decimals("Score"),
+            *integers("Multiply-adds", "Shots"),
+            *texts("On frontier"),
             *gap_columns("Gain from weights"),
         ],
         rows=rows,
@@ -187,10 +184,9 @@ def _diagnostics_table(name: str, measured: "pd.DataFrame") -> Table:
         f"up to {KERNEL_ROWS} training rows. A slack is the unused share of a norm's limit. The "
         "slope left is 0 at a local optimum. Weight kept is the share held by the columns in use.",
         columns=[
-            Column(heading="Data set"),
-            Column(heading="Arm"),
+            *texts("Data set", "Arm"),
             *(column for _, column in _DIAGNOSTICS.values()),
-            Column(heading="Audits failed"),
+            *texts("Audits failed"),
         ],
         rows=rows,
     )

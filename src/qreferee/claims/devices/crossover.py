@@ -9,9 +9,9 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, Field
 
 from qreferee.claims.claim import Claim, Contrast
-from qreferee.claims.exhibit_parts import Row
+from qreferee.claims.exhibit_parts import Row, decimals, integers, scientific, texts
 from qreferee.evaluation.arm import distinct
-from qreferee.findings import Column, Exhibits, Figure, Finding, Panel, Series, Slice, Table
+from qreferee.findings import Exhibits, Figure, Finding, Panel, Series, Slice, Table
 from qreferee.simulators.photonic import counts
 
 DeviceName = Literal["ascella", "belenos"]
@@ -106,10 +106,10 @@ class Crossover(Claim):
             f"{self.multiply_adds_per_second:.2g} a second. The last columns give the "
             "transmittance that breaks even, with and without reconfiguration, if any does.",
             columns=[
-                Column(heading="Device"),
-                Column(heading="Photons", style="integer"),
-                *(Column(heading=heading, style="scientific", digits=1) for heading in timed),
-                *(Column(heading=text, style="number") for text in ("Break-even", "If instant")),
+                *texts("Device"),
+                *integers("Photons"),
+                *scientific(*timed, digits=1),
+                *decimals("Break-even", "If instant"),
             ],
             rows=rows,
         )

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from qreferee.claims.claim import listed, slice_label
-from qreferee.findings import Column, Exhibits, Figure, Panel, Series, Table
+from qreferee.claims.exhibit_parts import decimals, gap_columns, integers, signed, texts
+from qreferee.findings import Exhibits, Figure, Panel, Series, Table
 
 if TYPE_CHECKING:
     from qreferee.claims.devices.device import DeviceRun
@@ -19,11 +20,7 @@ _READOUTS = {
     "simulation": "Simulation",
     "control": "Control",
 }
-_RUN = [Column(heading="Setting"), Column(heading="Platform")]
-
-
-def _number(heading: str, digits: int = 3) -> Column:
-    return Column(heading=heading, style="number", digits=digits)
+_RUN = texts("Setting", "Platform")
 
 
 def _label(run: "DeviceRun") -> str:
@@ -72,10 +69,9 @@ def _score_table(name: str, evidence: "Evidence", runs: "list[DeviceRun]") -> Ta
         f"{metric.gap_label} to the ideal sampler.",
         columns=[
             *_RUN,
-            *map(_number, _READOUTS.values()),
-            _number("Lift", 2),
-            Column(heading="Unexplained", style="signed"),
-            Column(heading="95% interval", style="interval"),
+            *decimals(*_READOUTS.values()),
+            *decimals("Lift", digits=2),
+            *gap_columns("Unexplained"),
         ],
         rows=rows,
     )
@@ -91,11 +87,7 @@ def _count_table(name: str, runs: "list[DeviceRun]") -> Table:
         name=f"{name}_counts",
         caption="Steps measured, over all seeds and circuits. Post-selection keeps the events in "
         "which each photon clicks in a mode of its own. A step that kept none is missing.",
-        columns=[
-            *_RUN,
-            *(Column(heading=h, style="integer") for h in ("Steps", "Missing", "Kept per step")),
-            _number("Share kept"),
-        ],
+        columns=[*_RUN, *integers("Steps", "Missing", "Kept per step"), *decimals("Share kept")],
         rows=rows,
     )
 
@@ -120,9 +112,9 @@ def _agreement_table(name: str, runs: "list[DeviceRun]") -> Table:
         "standard deviations.",
         columns=[
             *_RUN,
-            *map(_number, ("r", "r, ideal")),
-            *(_number(heading, 4) for heading in ("TVD", "TVD, ideal", "TVD, constant")),
-            Column(heading="z", style="signed", digits=1),
+            *decimals("r", "r, ideal"),
+            *decimals("TVD", "TVD, ideal", "TVD, constant", digits=4),
+            *signed("z", digits=1),
         ],
         rows=rows,
     )
@@ -142,9 +134,9 @@ def _platform_table(name: str, settings: "dict[str, list[DeviceRun]]") -> Table:
         "is the excess in standard deviations: above about 3, the platforms differ.",
         columns=[
             *_RUN,
-            Column(heading="Against"),
-            *(_number(heading, 4) for heading in ("TVD", "TVD, if alike")),
-            Column(heading="z", style="signed", digits=1),
+            *texts("Against"),
+            *decimals("TVD", "TVD, if alike", digits=4),
+            *signed("z", digits=1),
         ],
         rows=rows,
     )

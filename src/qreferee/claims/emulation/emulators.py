@@ -66,14 +66,11 @@ def audit_cell(tuned: Tuned, quantum: np.ndarray, classical: np.ndarray) -> dict
         phi_c[rows.test],
         ridge=tuned.penalty,
     )
-    predictions = rows.decide(cell.test_scores(classical, tuned.penalty))
     return {
-        "seed": cell.seed,
-        "variant": cell.variant.name,
         "epsilon_k": null.epsilon_k,
         "observed": null.observed,
         "bound": null.bound,
         # As far apart as two targets can lie: two classes' one-hot rows, or the extreme values.
         "range": np.sqrt(2) if rows.classifies else np.ptp(targets),
-        "outcomes": cell.metric.outcomes(predictions, rows.target[rows.test]),
+        "outcomes": cell.test_outcomes(classical, tuned.penalty),
     }

@@ -1,25 +1,24 @@
 """The claim that a classical emulator's predictions provably stay close to an arm's."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from pydantic import Field
 
-from qreferee.claims.claim import Contrast, Probe, by_dataset, slice_label
-from qreferee.claims.exhibit_parts import gap_cells, gap_columns
+from qreferee.claims.claim import Contrast, Probe, by_dataset, ruled_slice, slice_label
+from qreferee.claims.exhibit_parts import decimals, gap_cells, gap_columns, scientific, texts
 from qreferee.claims.pairing import ArmClaim
 from qreferee.claims.replay import rough_rows
 from qreferee.claims.slicing import briefly_labelled, telling
 from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.variant import Variant
-from qreferee.findings import Column, Exhibits, Figure, Finding, Panel, Series, Slice, Table, Value
+from qreferee.findings import Exhibits, Figure, Finding, Panel, Series, Table, Value
 from qreferee.statistics.gap import Gap
 from qreferee.statistics.verdicts import bound_ruling
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from qreferee.claims.evidence import Evidence
     from qreferee.evaluation.batch import Tuned
 
@@ -100,12 +99,10 @@ class KernelNull(ArmClaim):
         return 3 * simulating + rows * (2e-9 * variant.width**2 + 5e-10 * fitting)
 
     @classmethod
-    def measure(cls, settings: dict[str, Any], cells: "list[Tuned]") -> "pd.DataFrame":
-        import pandas as pd
-
+    def measure_cell(cls, settings: dict[str, Any], tuned: "Tuned") -> Iterator[dict[str, Any]]:
         from qreferee.claims.emulation.emulators import audit_cell, feature_pair
 
-        return pd.DataFrame(audit_cell(tuned, *feature_pair(tuned, **settings)) for tuned in cells)
+        yield audit_cell(tuned, *feature_pair(tuned, **settings))
 
     def conclude(self, name: str, evidence: "Evidence", contrasts: list[Contrast]) -> Finding:
         audited, slices, failures = [], [], set()
@@ -125,10 +122,7 @@ class KernelNull(ArmClaim):
             failed = evidence.failed_audits(dataset, [variant])
             failures.update(failed)
             ruling = bound_ruling(observed, bound, value_range=limit, failed_audits=failed)
-            label = slice_label(where)
-            slices.append(
-                Slice(label=label, verdict=ruling.verdict, reason=ruling.reason, where=where)
-            )
+            slices.append(ruled_slice(where, ruling))
         vacuous = float(np.mean([np.mean(a.bound >= a.value_range) for a in audited]))
         largest = max(float(a.observed.max()) for a in audited)
         exhibits = Exhibits(
@@ -167,9 +161,9 @@ class KernelNull(ArmClaim):
             f"the largest over seeds and test rows. The score gap is the arm's {quantity} to the "
             f"emulator.{'' if has_ratio else capped}",
             columns=[
-                Column(heading="Slice"),
-                *(Column(heading=heading, style="scientific", digits=1) for heading in headings),
-                Column(heading="Share vacuous", style="number", digits=2),
+                *texts("Slice"),
+                *scientific(*headings, digits=1),
+                *decimals("Share vacuous", digits=2),
                 *gap_columns("Score gap"),
             ],
             rows=[

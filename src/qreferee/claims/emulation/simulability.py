@@ -1,10 +1,11 @@
 """The claim that classical spins reproduce a sampled reservoir's risk to within a stated bound."""
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import Field
 
-from qreferee.claims.claim import Contrast, Probe, probes_by_dataset, slice_label
+from qreferee.claims.claim import Contrast, Probe, probes_by_dataset, ruled_slice
 from qreferee.claims.counted_costs import Cost, Prices
 from qreferee.claims.emulation.simulability_exhibits import simulability_exhibits
 from qreferee.claims.emulation.simulability_terms import boundary_terms
@@ -14,7 +15,7 @@ from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.variant import Variant
 from qreferee.findings import Finding, Slice, Value
 from qreferee.statistics.bounds import shot_error_bound
-from qreferee.statistics.verdicts import bound_ruling
+from qreferee.statistics.verdicts import Ruling, bound_ruling
 from qreferee.strict import Name
 
 if TYPE_CHECKING:
@@ -54,10 +55,8 @@ class Simulability(ArmClaim):
         return probes_by_dataset(self.subjects(experiment), experiment.seeds, 0.15)
 
     @classmethod
-    def measure(cls, settings: dict[str, Any], cells: "list[Tuned]") -> "pd.DataFrame":
-        import pandas as pd
-
-        return pd.DataFrame([boundary_terms(tuned) for tuned in cells])
+    def measure_cell(cls, settings: dict[str, Any], tuned: "Tuned") -> Iterator[dict[str, Any]]:
+        yield boundary_terms(tuned)
 
     def _stratum(self, variant: Variant) -> dict[str, Value]:
         shots = variant.fixed["shots"]
@@ -128,7 +127,7 @@ class Simulability(ArmClaim):
         }
         notes = [f"{count} failed the {check} check" for check, count in left_out.items() if count]
         reason = "; ".join([ruling.reason, *notes])
-        return Slice(label=slice_label(where), verdict=ruling.verdict, reason=reason, where=where)
+        return ruled_slice(where, Ruling(ruling.verdict, reason))
 
 
 def _remarks(cases: "pd.DataFrame") -> list[str]:

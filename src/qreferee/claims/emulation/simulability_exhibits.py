@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from qreferee.claims.claim import slice_label
 from qreferee.claims.counted_costs import Prices
+from qreferee.claims.exhibit_parts import decimals, integers, signed, texts
 from qreferee.findings import Column, Exhibits, Figure, Panel, Series, Slice, Table
 
 if TYPE_CHECKING:
@@ -43,7 +44,7 @@ def simulability_exhibits(
         return Table(
             name=f"{name}_{what}",
             caption=caption,
-            columns=[Column(heading="Data set"), Column(heading="Slice"), *columns],
+            columns=[*texts("Data set", "Slice"), *columns],
             rows=[[*label, *row] for label, row in zip(labels, rows, strict=True)],
         )
 
@@ -51,7 +52,7 @@ def simulability_exhibits(
         return table(
             what,
             f"{caption} Each is a mean over admissible cases.",
-            [Column(heading=heading, style="number") for heading in headings.values()],
+            decimals(*headings.values()),
             [[_mean(cases, key) for key in headings] for cases in members],
         )
 
@@ -73,9 +74,9 @@ def simulability_exhibits(
             "Cases that pass the range and shot-independence checks, with the strongest "
             "correlation at lag 1 and the least effective sample size, as a share of the shots.",
             [
-                *(Column(heading=word, style="integer") for word in ("Cases", "Admissible")),
-                Column(heading="Lag correlation", style="signed"),
-                Column(heading="Effective share", style="number", digits=2),
+                *integers("Cases", "Admissible"),
+                *signed("Lag correlation"),
+                *decimals("Effective share", digits=2),
             ],
             [_admissibility(cases) for cases in members],
         ),

@@ -42,8 +42,6 @@ def boundary_terms(tuned: "Tuned") -> dict[str, Any]:
     shots = (cell.variant.fixed | setting)["shots"]
     costs = [_cost(model, tuned, width) for model in (cell, spins)]
     return {
-        "seed": cell.seed,
-        "variant": cell.variant.name,
         "width": width,
         "shots": shots,
         "risk_quantum": risk(quantum, sampled),

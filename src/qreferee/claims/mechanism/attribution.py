@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from qreferee.claims.claim import Contrast, slice_label
+from qreferee.claims.claim import Contrast, ruled_slice, slice_label
 from qreferee.claims.mechanism.attribution_exhibits import Outcome, Shrinkage, attribution_exhibits
 from qreferee.claims.mechanism.factorial import Factorial
 from qreferee.claims.naive import check_twins
@@ -15,7 +15,7 @@ from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.variant import Variant
 from qreferee.findings import Finding, Slice
 from qreferee.statistics import components
-from qreferee.statistics.verdicts import share_ruling
+from qreferee.statistics.verdicts import Ruling, share_ruling
 
 if TYPE_CHECKING:
     from qreferee.claims.evidence import Evidence
@@ -108,22 +108,20 @@ class Attribution(PairedClaim):
             f"{(~design.kept).sum()} of {design.kept.size} rows were dropped for a budget more "
             f"than {self.budget_tolerance * 100:g}% from a rival's"
         )
-        refused = Slice(
-            label=slice_label(where),
-            verdict="inconclusive",
-            reason=f"the design is refused as unbalanced, since {dropped}",
-            min_effect=self.share,
-            where=where,
-        )
         if found is None:
-            return refused
+            refused = Ruling(
+                "inconclusive", f"the design is refused as unbalanced, since {dropped}"
+            )
+            return ruled_slice(where, refused, min_effect=self.share)
         share, low, high = found.components.share, found.ci_low, found.ci_high
         ruling = share_ruling(
             share, low, high, share=self.share, failed_audits=design.failed_audits()
         )
-        reason = ruling.reason if design.kept.all() else f"{ruling.reason}, after {dropped}"
-        numbers = {"estimate": share, "ci_low": low, "ci_high": high}
-        return refused.model_copy(update={"verdict": ruling.verdict, "reason": reason, **numbers})
+        if not design.kept.all():
+            ruling = Ruling(ruling.verdict, f"{ruling.reason}, after {dropped}")
+        return ruled_slice(
+            where, ruling, estimate=share, ci_low=low, ci_high=high, min_effect=self.share
+        )
 
     def _shrinkage(self, design: Factorial) -> Shrinkage | None:
         evidence, dataset = design.evidence, design.dataset

@@ -2,10 +2,20 @@
 
 from dataclasses import dataclass
 
-from qreferee.claims.exhibit_parts import Row, gap_cells, gap_columns, gap_series
+from qreferee.claims.exhibit_parts import (
+    Row,
+    decimals,
+    gap_cells,
+    gap_columns,
+    gap_series,
+    integers,
+    scientific,
+    signed,
+    texts,
+)
 from qreferee.claims.mechanism.factorial import Factorial
 from qreferee.evaluation.variant import Variant
-from qreferee.findings import Column, Exhibits, Figure, Panel, Series, Table
+from qreferee.findings import Exhibits, Figure, Panel, Series, Table
 from qreferee.statistics.components import Attribution
 from qreferee.statistics.gap import Gap
 
@@ -57,10 +67,10 @@ def _budgets(name: str, designs: dict[str, Factorial]) -> Table:
             "× width over the same for the rival that differs most, both read from the ledger."
         ),
         columns=[
-            Column(heading="Slice"),
-            *(Column(heading=heading, style="integer") for heading in ("Rows", "Kept")),
-            *(Column(heading=f"{end} ratio", style="number") for end in ("Least", "Greatest")),
-            Column(heading="Balanced"),
+            *texts("Slice"),
+            *integers("Rows", "Kept"),
+            *decimals("Least ratio", "Greatest ratio"),
+            *texts("Balanced"),
         ],
         rows=[
             [
@@ -94,11 +104,9 @@ def _components(
             "components are unbiased and so can be negative; the share clips them at 0."
         ),
         columns=[
-            Column(heading="Slice"),
-            Column(heading="Source"),
-            Column(heading="df", style="integer"),
-            Column(heading="Mean square", style="scientific", digits=2),
-            Column(heading="Component", style="scientific", digits=2),
+            *texts("Slice", "Source"),
+            *integers("df"),
+            *scientific("Mean square", "Component", digits=2),
         ],
         rows=[
             [label, source, part.dof[key], part.mean_squares[key], part.variances[key]]
@@ -138,7 +146,7 @@ def _choices(name: str, operator: str, dynamics: str, shrunk: dict[str, Shrinkag
     return Table(
         name=f"{name}_choices",
         caption="The best cell, tuned rival and naive rival on validation rows.",
-        columns=[Column(heading=text) for text in ("Slice", "Cell", "Tuned rival", "Naive rival")],
+        columns=texts("Slice", "Cell", "Tuned rival", "Naive rival"),
         rows=[
             [
                 label,
@@ -163,11 +171,7 @@ def _shrinkage_table(name: str, quantity: str, shrunk: dict[str, Shrinkage]) -> 
             "the best tuned rival (parity). All three are chosen on validation rows. Shrinkage is "
             "the naive gap less the parity gap."
         ),
-        columns=[
-            Column(heading="Slice"),
-            *(Column(heading=heading, style="signed") for heading in ("Naive", "Parity")),
-            *gap_columns("Shrinkage"),
-        ],
+        columns=[*texts("Slice"), *signed("Naive", "Parity"), *gap_columns("Shrinkage")],
         rows=rows,
     )
 

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from qreferee.claims.exhibit_parts import Row, gap_columns
+from qreferee.claims.exhibit_parts import Row, decimals, gap_columns, signed, texts
 from qreferee.claims.mechanism.coupling_grid import Square, mean_contrast
 from qreferee.claims.validation import validation_merits
 from qreferee.evaluation.variant import Variant
-from qreferee.findings import Column, Exhibits, Figure, Panel, Series, Table
+from qreferee.findings import Exhibits, Figure, Panel, Series, Table
 from qreferee.models.contract import Range
 from qreferee.models.ising import Ising
 from qreferee.simulators.ising.counts import layer_count
@@ -77,12 +77,11 @@ def price_exhibits(
         caption=f"The best coupling as the price β rises from {beta.low:g}, chosen on validation "
         f"rows and scored on test rows. {defined}",
         columns=[
-            Column(heading="Data set and policy"),
-            Column(heading="β up to", style="number", digits=4),
-            Column(heading="Best coupling", style="number", digits=2),
-            Column(heading="T", style="number", digits=2),
+            *texts("Data set and policy"),
+            *decimals("β up to", digits=4),
+            *decimals("Best coupling", "T", digits=2),
             *gap_columns("Gap"),
-            Column(heading="Utility at that β", style="signed"),
+            *signed("Utility at that β"),
         ],
         rows=[row for rows, _ in priced for row in rows],
     )

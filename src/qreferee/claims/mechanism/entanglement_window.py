@@ -1,22 +1,21 @@
 """The claim that some coupling inside a swept range beats no coupling at all."""
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from pydantic import Field
 
 from qreferee.claims.claim import Contrast, Probe, probes_by_dataset, slice_label
-from qreferee.claims.exhibit_parts import Row, gap_columns
+from qreferee.claims.exhibit_parts import Row, decimals, gap_columns, texts
 from qreferee.claims.pairing import ArmClaim
 from qreferee.claims.slicing import Where, grouped, telling
 from qreferee.claims.validation import best_on_validation
 from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.variant import Variant
-from qreferee.findings import Column, Exhibits, Figure, Finding, Panel, Series, Table
+from qreferee.findings import Exhibits, Figure, Finding, Panel, Series, Table
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from qreferee.claims.evidence import Evidence
     from qreferee.evaluation.batch import Tuned
 
@@ -57,13 +56,11 @@ class EntanglementWindow(ArmClaim):
         return probes_by_dataset(subjects * experiment.scoring.classifies, experiment.seeds, 0.15)
 
     @classmethod
-    def measure(cls, settings: dict[str, Any], cells: "list[Tuned]") -> "pd.DataFrame":
-        import pandas as pd
-
+    def measure_cell(cls, settings: dict[str, Any], tuned: "Tuned") -> Iterator[dict[str, Any]]:
         from qreferee.claims.mechanism.geometry import measure_geometry
 
-        measured = pd.DataFrame([measure_geometry(tuned) for tuned in cells])
-        return measured[["seed", "variant"]].join(measured[[*_GEOMETRY]].map(np.mean))
+        measured = measure_geometry(tuned)
+        yield {key: np.mean(measured[key]) for key in _GEOMETRY}
 
     def contrasts(self, name: str, evidence: "Evidence") -> list[Contrast]:
         contrasts = []
@@ -126,11 +123,10 @@ class EntanglementWindow(ArmClaim):
                 scores: Row = [evidence.mean(dataset, variant), *gain]
                 rows.append([label, levels[at], *scores, *(v[at] for v in geometry.values())])
         columns = [
-            Column(heading="Data set"),
-            Column(heading=self.axis.capitalize()),
-            Column(heading="Score", style="number"),
+            *texts("Data set", self.axis.capitalize()),
+            *decimals("Score"),
             *gap_columns("Gain"),
-            *(Column(heading=heading, style="number") for heading in measured.values()),
+            *decimals(*measured.values()),
         ]
         caption = (
             f"Test {metric.label} of {self.arm} at each {self.axis}, tuned afresh, and its gain "

@@ -40,8 +40,6 @@ def measure_geometry(tuned: Tuned) -> dict[str, Any]:
     held_out = unseen.predict(features[validation])[:, 0]
     scores = cell.test_scores(features, tuned.penalty)
     return entropies | {
-        "seed": cell.seed,
-        "variant": cell.variant.name,
         "silhouette": silhouettes_against(features[test], rows.y[test], *reference),
         "margin": _margins(scores, rows.y[test]),
         "calibration_error": calibration_error(

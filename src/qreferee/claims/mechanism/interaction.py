@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from pydantic import AfterValidator, Field
 
 from qreferee.claims.claim import Contrast, listed, slice_label
-from qreferee.claims.exhibit_parts import Row, gap_cells
+from qreferee.claims.exhibit_parts import Row, decimals, gap_cells, gap_columns, integers, texts
 from qreferee.claims.mechanism.coupling_grid import Square, mean_contrast
 from qreferee.claims.mechanism.coupling_prices import price_exhibits
 from qreferee.claims.overall import overall
@@ -153,9 +153,8 @@ class Interaction(ArmClaim):
             return [*gap_cells(contrast.gap), contrast.p_adjusted]
 
         shared = [
-            Column(heading="Coupling", style="number", digits=2),
-            Column(heading="Interaction", style="signed", digits=4),
-            Column(heading="95% interval", style="interval", digits=4),
+            *decimals("Coupling", digits=2),
+            *gap_columns("Interaction", digits=4),
             Column(heading="Adjusted p", style="p"),
         ]
         counts = Counter((coupling, self._sign(contrast)) for coupling, contrast in sliced)
@@ -169,7 +168,7 @@ class Interaction(ArmClaim):
             Table(
                 name=f"{name}_pooled",
                 caption=f"{defined}, as the mean over slices. The counts are of slices, by sign.",
-                columns=[*shared, *(Column(heading=s.title(), style="integer") for s in _SIGNS)],
+                columns=[*shared, *integers(*map(str.title, _SIGNS))],
                 rows=[
                     [coupling, *estimated(contrast), *(counts[coupling, sign] for sign in _SIGNS)]
                     for coupling, contrast in zip(couplings, pooled, strict=True)
@@ -178,7 +177,7 @@ class Interaction(ArmClaim):
             Table(
                 name=f"{name}_by_slice",
                 caption=f"{defined}. A sign is unclear if the adjusted p is above {self.alpha:g}.",
-                columns=[Column(heading="Slice"), *shared, Column(heading="Sign")],
+                columns=[*texts("Slice"), *shared, *texts("Sign")],
                 rows=[
                     [slice_label(c.where), coupling, *estimated(c), self._sign(c)]
                     for coupling, c in sliced

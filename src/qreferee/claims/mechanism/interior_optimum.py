@@ -1,6 +1,7 @@
 """The claim that utility peaks between the ends of a swept parameter, such as the coupling."""
 
 from collections import Counter
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from pydantic import Field
@@ -15,8 +16,6 @@ from qreferee.findings import Finding
 from qreferee.statistics.gap import against_all
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from qreferee.claims.evidence import Evidence
     from qreferee.evaluation.batch import Tuned
 
@@ -53,12 +52,10 @@ class InteriorOptimum(ArmClaim):
         return probes_by_dataset(self.subjects(experiment), experiment.seeds, _SECONDS_PER_CELL)
 
     @classmethod
-    def measure(cls, settings: dict[str, Any], cells: "list[Tuned]") -> "pd.DataFrame":
-        import pandas as pd
-
+    def measure_cell(cls, settings: dict[str, Any], tuned: "Tuned") -> Iterator[dict[str, Any]]:
         from qreferee.claims.mechanism.geometry import measure_geometry
 
-        return pd.DataFrame([measure_geometry(tuned) for tuned in cells])
+        yield measure_geometry(tuned)
 
     def _curves(self, name: str, evidence: "Evidence") -> list[UtilityCurve]:
         def curve(where: Where, variants: list[Variant]) -> UtilityCurve:

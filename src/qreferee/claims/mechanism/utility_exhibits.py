@@ -5,12 +5,20 @@ from math import isnan
 from typing import Any
 
 from qreferee.claims.claim import slice_label
-from qreferee.claims.exhibit_parts import Row, gap_cells, gap_columns, gap_series
+from qreferee.claims.exhibit_parts import (
+    Row,
+    decimals,
+    gap_cells,
+    gap_columns,
+    gap_series,
+    signed,
+    texts,
+)
 from qreferee.claims.mechanism.geometry import CUTS
 from qreferee.claims.mechanism.utility_curve import UtilityCurve
 from qreferee.claims.slicing import Where, telling
 from qreferee.evaluation.variant import spell
-from qreferee.findings import Column, Exhibits, Figure, Panel, Series, Table
+from qreferee.findings import Exhibits, Figure, Panel, Series, Table
 
 Named = list[tuple[Where, UtilityCurve]]
 Values = Callable[[UtilityCurve], list[list[float | None]]]
@@ -57,11 +65,9 @@ def _conditions(name: str, over: str, named: Named) -> Table:
             "and every second difference are negative."
         ),
         columns=[
-            Column(heading="Slice"),
-            Column(heading="Best"),
-            Column(heading="First slope", style="signed"),
-            Column(heading="Last slope", style="signed"),
-            Column(heading="Conditions"),
+            *texts("Slice", "Best"),
+            *signed("First slope", "Last slope"),
+            *texts("Conditions"),
         ],
         rows=rows,
     )
@@ -83,16 +89,15 @@ def _differences(name: str, over: str, named: Named) -> Table:
             f"End slopes of utility, and its curvature at each interior {over}: the second "
             "difference, scaled as a second derivative."
         ),
-        columns=[Column(heading="Slice"), Column(heading="Term"), *gap_columns("Estimate")],
+        columns=[*texts("Slice", "Term"), *gap_columns("Estimate")],
         rows=rows,
     )
 
 
 def _by_point(over: str, named: Named, headings: list[str], values: Values) -> dict[str, Any]:
     """A table's columns and rows, from each curve's list of values for each heading."""
-    columns = [Column(heading="Slice"), Column(heading=over.capitalize())]
     return {
-        "columns": columns + [Column(heading=heading, style="number") for heading in headings],
+        "columns": [*texts("Slice", over.capitalize()), *decimals(*headings)],
         "rows": [
             [slice_label(where), *point]
             for where, curve in named

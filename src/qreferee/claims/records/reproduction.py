@@ -1,22 +1,21 @@
 """The claim that published scores come out again, under the procedure that gave them."""
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from pydantic import Field
 
 from qreferee.claims.claim import Claim, Contrast, Probe, listed
-from qreferee.claims.exhibit_parts import Row
+from qreferee.claims.exhibit_parts import Row, decimals, integers, scientific, texts
 from qreferee.datasets.registry import parse_source
 from qreferee.datasets.series.generated import Generated
 from qreferee.errors import ModelError
 from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.published import Configuration, Procedure
-from qreferee.findings import Column, Exhibits, Figure, Finding, Panel, Series, Slice, Table
+from qreferee.findings import Exhibits, Figure, Finding, Panel, Series, Slice, Table
 from qreferee.strict import unknown
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from qreferee.claims.evidence import Evidence
     from qreferee.evaluation.batch import Tuned
 
@@ -81,11 +80,9 @@ class Reproduction(Claim):
         ]
 
     @classmethod
-    def measure(cls, settings: dict[str, Any], cells: "list[Tuned]") -> "pd.DataFrame":
-        import pandas as pd
-
-        cell, source = cells[0].cell, parse_source(settings["source"])
-        procedure, rows = Procedure.model_validate(settings["procedure"]), []
+    def measure_cell(cls, settings: dict[str, Any], tuned: "Tuned") -> Iterator[dict[str, Any]]:
+        cell, source = tuned.cell, parse_source(settings["source"])
+        procedure = Procedure.model_validate(settings["procedure"])
         for position, stated in enumerate(map(Configuration.model_validate, settings["stated"])):
             seeds = stated.seeds or procedure.seeds
             for seed, data_seed in zip(seeds, _data_seeds(stated, procedure), strict=True):
@@ -96,8 +93,7 @@ class Reproduction(Claim):
                     raise ModelError(
                         f"The published score {position + 1} on {cell.dataset} failed: {error}"
                     ) from error
-                rows.append({"position": position, "seed": seed} | scored)
-        return pd.DataFrame(rows)
+                yield {"position": position, "seed": seed} | scored
 
     def conclude(self, name: str, evidence: "Evidence", contrasts: list[Contrast]) -> Finding:
         rows: list[Row] = []
@@ -151,12 +147,11 @@ def _shown(name: str, metric: str, rows: list[Row], series: list[Series]) -> Exh
         name=f"{name}_scores",
         caption=f"Published {metric} against ours, for the published configurations.",
         columns=[
-            Column(heading="Series"),
-            Column(heading="Configuration"),
-            Column(heading="Features", style="integer"),
-            *(Column(heading=h, style="number", digits=4) for h in ("Published", "Reproduced")),
-            Column(heading="Tolerance", style="scientific", digits=0),
-            Column(heading="Agrees"),
+            *texts("Series", "Configuration"),
+            *integers("Features"),
+            *decimals("Published", "Reproduced", digits=4),
+            *scientific("Tolerance", digits=0),
+            *texts("Agrees"),
         ],
         rows=rows,
     )

@@ -6,9 +6,10 @@ import numpy as np
 
 from qreferee.claims.audits import parity_audits
 from qreferee.claims.claim import Claim, Contrast, listed
+from qreferee.claims.exhibit_parts import integers, texts
 from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.variant import cell_name
-from qreferee.findings import Column, Exhibits, Figure, Finding, Panel, Series, Slice, Table
+from qreferee.findings import Exhibits, Figure, Finding, Panel, Series, Slice, Table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -98,10 +99,7 @@ def _exhibits(name: str, present: "dict[str, pd.DataFrame]") -> Exhibits:
     table = Table(
         name=f"{name}_fields",
         caption="The cells that were planned, and how many of them record each field.",
-        columns=[
-            Column(heading="Data set"),
-            *(Column(heading=h, style="integer") for h in headings),
-        ],
+        columns=[*texts("Data set"), *integers(*headings)],
         rows=rows,
     )
     series = [Series(label=d, x=[*_FIELDS], y=p.mean().tolist()) for d, p in present.items()]

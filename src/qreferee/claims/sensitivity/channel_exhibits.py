@@ -3,10 +3,17 @@
 from dataclasses import dataclass
 
 from qreferee.claims.claim import listed, slice_label
-from qreferee.claims.exhibit_parts import gap_cells, gap_columns, gap_series
+from qreferee.claims.exhibit_parts import (
+    decimals,
+    gap_cells,
+    gap_columns,
+    gap_series,
+    integers,
+    texts,
+)
 from qreferee.claims.pairing import Pairing
 from qreferee.claims.slicing import telling
-from qreferee.findings import Column, Figure, Panel, Table
+from qreferee.findings import Figure, Panel, Table
 from qreferee.statistics.gap import Gap
 
 
@@ -33,11 +40,11 @@ def channel_table(
         "Spearman's correlation compares that order with the noiseless one. Noise acts on Ising "
         "arms alone.",
         columns=[
-            Column(heading="Slice"),
-            Column(heading="Strength", style="number"),
+            *texts("Slice"),
+            *decimals("Strength"),
             *gap_columns("Error shift"),
-            Column(heading="Place", style="integer"),
-            Column(heading="Rank correlation", style="number", digits=2),
+            *integers("Place"),
+            *decimals("Rank correlation", digits=2),
         ],
         rows=[
             [

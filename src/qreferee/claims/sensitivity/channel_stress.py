@@ -1,5 +1,6 @@
 """The claim that a tuned Ising arm keeps its score under noise, once its readout is retrained."""
 
+from collections.abc import Iterator
 from itertools import product
 from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
 
@@ -18,8 +19,6 @@ from qreferee.models.ising import Ising
 from qreferee.simulators.ising.counts import MAX_NOISY_QUBITS, layer_count
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from qreferee.claims.evidence import Evidence
     from qreferee.evaluation.batch import Tuned
 
@@ -91,18 +90,11 @@ class ChannelStress(PairedClaim):
         return probes
 
     @classmethod
-    def measure(cls, settings: dict[str, Any], cells: "list[Tuned]") -> "pd.DataFrame":
-        import pandas as pd
-
-        measured = []
-        for tuned, channel, strength in product(cells, settings["channels"], settings["strengths"]):
-            cell, features = tuned.cell, replay(tuned, channel=channel, noise=strength)
-            predictions = cell.rows.decide(cell.test_scores(features, tuned.penalty))
-            outcomes = cell.metric.outcomes(predictions, cell.rows.target[cell.rows.test])
-            measured.append((cell.seed, cell.variant.name, channel, float(strength), outcomes))
-        return pd.DataFrame(
-            measured, columns=["seed", "variant", "channel", "strength", "outcomes"]
-        )
+    def measure_cell(cls, settings: dict[str, Any], tuned: "Tuned") -> Iterator[dict[str, Any]]:
+        for channel, strength in product(settings["channels"], settings["strengths"]):
+            features = replay(tuned, channel=channel, noise=strength)
+            outcomes = tuned.cell.test_outcomes(features, tuned.penalty)
+            yield {"channel": channel, "strength": float(strength), "outcomes": outcomes}
 
     def _stressed(self, name: str, evidence: "Evidence") -> list[Stressed]:
         from scipy.stats import rankdata

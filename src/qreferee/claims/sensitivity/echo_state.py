@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from pydantic import Field
 
-from qreferee.claims.claim import Contrast, slice_label
-from qreferee.claims.exhibit_parts import Row, error_column
+from qreferee.claims.claim import Contrast, ruled_slice, slice_label
+from qreferee.claims.exhibit_parts import Row, decimals, error_columns, integers, texts
 from qreferee.claims.sensitivity.varied import VariedClaim
 from qreferee.claims.slicing import Where
 from qreferee.evaluation.experiment import Experiment
-from qreferee.findings import Column, Exhibits, Figure, Finding, Panel, Series, Slice, Table
+from qreferee.findings import Exhibits, Figure, Finding, Panel, Series, Slice, Table
 from qreferee.statistics.verdicts import Ruling
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ class EchoState(VariedClaim):
             raise ValueError(f"arm: '{self.arm}' cannot be driven with other inputs")
 
     @classmethod
-    def measure_one(cls, cell: "Cell", setting: "Setting") -> dict[str, Any]:
+    def measure_setting(cls, cell: "Cell", setting: "Setting") -> dict[str, Any]:
         """Run the map on the series after each of two made-up pasts, and follow their distance."""
         inputs = cell.inputs(setting)[:_MOST_STEPS]
         pasts = np.random.default_rng(cell.model_seed).normal(
@@ -54,7 +54,9 @@ class EchoState(VariedClaim):
             for past in pasts
         )
         distance = np.linalg.norm((first - second)[_PAST_STEPS:], axis=1)
-        return super().measure_one(cell, setting) | {"distance": distance / (distance.max() or 1)}
+        return super().measure_setting(cell, setting) | {
+            "distance": distance / (distance.max() or 1)
+        }
 
     def _ruling(self, remaining: np.ndarray) -> Ruling:
         seeds = len(remaining)
@@ -77,9 +79,9 @@ class EchoState(VariedClaim):
     def _slice(self, where: Where, measured: "pd.DataFrame") -> tuple[Slice, Row]:
         distances = np.stack(measured["distance"].to_list())
         remaining = _remaining(distances)
-        ruling, label = self._ruling(remaining), slice_label(where)
-        return Slice(label=label, verdict=ruling.verdict, reason=ruling.reason, where=where), [
-            label,
+        piece = ruled_slice(where, self._ruling(remaining))
+        return piece, [
+            piece.label,
             self._memory(distances),
             int(np.sum(remaining <= self.contracting)),
             int(np.sum(remaining > self.violating)),
@@ -101,11 +103,10 @@ class EchoState(VariedClaim):
             f"which their distance stays under {self.contracting:g} of its peak; it is blank where "
             "most seeds never get there. Seeds are counted by the last quarter of the run.",
             columns=[
-                Column(heading="Slice"),
-                Column(heading="Memory", style="number", digits=0),
-                Column(heading="Contracting", style="integer"),
-                Column(heading="Violating", style="integer"),
-                error_column(f"Median {evidence.metric.label}"),
+                *texts("Slice"),
+                *decimals("Memory", digits=0),
+                *integers("Contracting", "Violating"),
+                *error_columns(f"Median {evidence.metric.label}"),
             ],
             rows=[row for _, row in found],
         )

@@ -4,6 +4,7 @@ An arm's own `sweep` asks what is best at each value, since it tunes afresh. The
 setting itself does, and cost one fit per value.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -67,35 +68,25 @@ class VariedClaim(ArmClaim):
         return probes_by_dataset(moved, experiment.seeds, seconds, changes=self.changes)
 
     @classmethod
-    def measure(cls, settings: dict[str, Any], cells: "list[Tuned]") -> "pd.DataFrame":
-        import pandas as pd
-
-        rows = []
-        for tuned in cells:
-            for position, changes in enumerate(settings["changes"]):
-                cell = replace(tuned.cell, variant=_resized(tuned.cell.variant, changes))
-                setting = tuned.setting | changes
-                with cell.blamed("a variation of its chosen trial", setting):
-                    measured = cls.measure_one(cell, setting)
-                rows.append(
-                    {"seed": cell.seed, "variant": cell.variant.name, "position": position}
-                    | measured
-                )
-        return pd.DataFrame(rows)
+    def measure_cell(cls, settings: dict[str, Any], tuned: "Tuned") -> Iterator[dict[str, Any]]:
+        for position, changes in enumerate(settings["changes"]):
+            cell = replace(tuned.cell, variant=_resized(tuned.cell.variant, changes))
+            setting = tuned.setting | changes
+            with cell.blamed("a variation of its chosen trial", setting):
+                measured = cls.measure_setting(cell, setting)
+            yield {"position": position} | measured
 
     @classmethod
-    def measure_one(cls, cell: "Cell", setting: "Setting") -> dict[str, Any]:
+    def measure_setting(cls, cell: "Cell", setting: "Setting") -> dict[str, Any]:
         """Choose the penalty again on validation rows, and score the test rows."""
         features = cell.features(setting)
         validation = cell.validate_features(features)
         assert validation.penalty is not None
-        predicted = cell.rows.decide(cell.test_scores(features, validation.penalty))
-        target = cell.rows.target[cell.rows.test]
-        outcomes = cell.metric.outcomes(predicted, target)
+        outcomes = cell.test_outcomes(features, validation.penalty)
         return {
             "width": features.shape[1],
             "validation": validation.score,
-            "score": float(cell.metric.score(outcomes, target)),
+            "score": float(cell.metric.score(outcomes, cell.rows.target[cell.rows.test])),
             "outcomes": outcomes,
         }
 

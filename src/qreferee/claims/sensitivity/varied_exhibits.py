@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from qreferee.claims.claim import slice_label
-from qreferee.claims.exhibit_parts import Row, error_column, median_series
+from qreferee.claims.exhibit_parts import Row, error_columns, integers, median_series, texts
 from qreferee.claims.sensitivity.varied import VariedClaim
 from qreferee.evaluation.variant import WIDTH, Variant, spell
-from qreferee.findings import Column, Exhibits, Figure, Panel, Table
+from qreferee.findings import Exhibits, Figure, Panel, Table
 
 if TYPE_CHECKING:
     from qreferee.claims.evidence import Evidence
@@ -66,9 +66,9 @@ def curves(
         name=f"{name}_curve",
         caption=caption,
         columns=[
-            *(Column(heading=text) for text in ("Data set", "Arm", claim.parameter.capitalize())),
-            Column(heading="Features", style="integer"),
-            *map(error_column, ("Validation", "Test")),
+            *texts("Data set", "Arm", claim.parameter.capitalize()),
+            *integers("Features"),
+            *error_columns("Validation", "Test"),
         ],
         rows=rows,
     )
