@@ -74,14 +74,13 @@ def test_a_freeze_reports_held_back_rows_that_any_draft_used(tmp_path):
     assert pinned["used_in_drafts"] == pinned["held_back"] - held_back_then > 0
 
 
-def test_a_drafts_record_of_rows_is_published_and_its_loss_is_reported(draft):
+def test_a_drafts_record_of_rows_is_omissible_and_its_loss_is_reported(draft):
     used = drafted_rows(draft).fingerprints
     record = artifact(draft, "used_rows")
     flip(record, 8000)
     assert np.array_equal(drafted_rows(draft).fingerprints, used) and len(used) == 1339
-    record.unlink()
-    assert [(f.state, f.path) for f in verify_study(draft).faults] == [("missing", record)]
     omit(draft)
+    assert not record.exists() and not verify_study(draft).faults
     assert freeze_study(draft).record["lost_draft_records"] == 1
     run_here(draft)
     assert any("Drafts may have used" in caveat for caveat in analysis_of(draft).caveats)

@@ -41,8 +41,9 @@ class Stage:
 STAGES = {
     "commit_seeds": Stage("commit_seeds:commit_seeds", (), ("seeds",), local=True),
     "preflight": Stage("preflight:preflight", (*_MODELS, "statistics"), ("preflight",), local=True),
+    # The hash of a short row, such as a step of a series, gives its values away.
     "materialize": Stage(
-        "materialize:materialize", ("datasets",), ("used_rows",), ("dataset",), local=True
+        "materialize:materialize", ("datasets",), (), ("used_rows", "dataset"), local=True
     ),
     "prepare": Stage("prepare:prepare", _MODELS, omissible=("development", "scored")),
     "prepare_series": Stage(
