@@ -1,6 +1,7 @@
 import re
 import shutil
 import subprocess
+from xml.etree import ElementTree
 
 import matplotlib
 import matplotlib.style
@@ -126,3 +127,12 @@ def test_every_named_category_keeps_its_label():
     names = [f"a long name that wraps onto a second line, number {i}" for i in range(20)]
     (axes,) = draw_panels(figure("bars", series=1, x=names))[0].axes
     assert [label.get_text().replace("\n", " ") for label in axes.get_xticklabels()] == names
+
+
+def test_the_pages_copy_keeps_its_text_as_text_and_its_marks_resolve():
+    copy = render_figures(awkward_analysis())["figures/bars.svg"]
+    svg = ElementTree.fromstring(copy)
+    assert "<script>" in " ".join(text.text or "" for text in svg.iterfind(".//{*}text"))
+    used = {use.get("href")[1:] for use in svg.iterfind(".//{*}use")}
+    assert used and used <= {element.get("id") for element in svg.iter()}
+    assert not re.search(rb"DejaVuSans-| style=", copy)

@@ -15,6 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.ft2font import FT2Font
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
+from qreferee.report.svg import compact
 from qreferee.report.text import one_line, spell_out
 
 INK, MUTED, RULE = "#1f2933", "#59636e", "#e4e7eb"
@@ -50,6 +51,7 @@ STYLE = {
     "xtick.labelcolor": INK,
     "ytick.labelcolor": INK,
     "pdf.fonttype": 42,
+    "svg.fonttype": "none",
     "svg.hashsalt": "qreferee",
 }
 # Sizes are in inches, and text is measured at 7.5 pt, between the ticks' size and the labels'.
@@ -138,4 +140,4 @@ def finish(figure: Figure, legend: Mapping[str, Artist], note: str) -> dict[str,
         buffer = io.BytesIO()
         figure.savefig(buffer, format=suffix, metadata=metadata)
         files[suffix] = buffer.getvalue()
-    return files
+    return files | {"svg": compact(files["svg"])}
