@@ -26,6 +26,12 @@ def init(
     name: Name,
     data: Annotated[Path, Option(metavar="FILE", help="CSV, TSV, xlsx, Parquet, npy or npz.")],
     target: Annotated[str, Option(metavar="COLUMN", help="What to predict.")],
+    circuit: Annotated[
+        str | None, Option(metavar="FILE.py:NAME", help="Your PennyLane QNode, as the quantum arm.")
+    ] = None,
+    needs: Annotated[
+        list[str] | None, Option(metavar="FILE", help="A file that the circuit reads; repeatable.")
+    ] = None,
     task: Annotated[str | None, Option(help="classification or regression.")] = None,
     group: Annotated[str | None, Option(help="Rows that share this column stay together.")] = None,
     id: Annotated[str | None, Option(help="The column that names each row.")] = None,
@@ -133,7 +139,10 @@ def amend(name: Name, reason: Annotated[str, Option(help="Shown in the report.")
 
 @app.command()
 def verify(
-    name: AnyName = None,
+    target: Annotated[
+        str | None,
+        typer.Argument(metavar="[TARGET]", help="A study, folder or zip; by default, all here."),
+    ] = None,
     expect: Annotated[str | None, Option(metavar="DIGEST", help="The cited digest.")] = None,
     recompute: Annotated[
         bool, Option("--recompute", help="Also rerun the study. This runs its code.")
@@ -142,7 +151,7 @@ def verify(
     """Check every hash, from the freeze to the tables. Exits 1 unless intact."""
     from qreferee.commands.verify import verify
 
-    if not verify(PROJECT, name, expect, recompute):
+    if not verify(PROJECT, target, expect, recompute):
         raise typer.Exit(1)
 
 

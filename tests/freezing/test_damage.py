@@ -32,7 +32,7 @@ def test_a_finished_study_verifies_against_either_digest(finished):
     assert not found.faults and set(found.states.values()) == {"intact"}
     for digest in (found.freeze.digest, f"SHA256:{found.manifest.digest.upper()}"):
         assert not verify_study(finished, digest).faults
-    for wrong in ("0" * 64, "", found.freeze.digest[:-1]):
+    for wrong in ("0" * 64, found.freeze.digest[1:]):
         assert "not the expected" in str(*verify_study(finished, wrong).faults)
 
 

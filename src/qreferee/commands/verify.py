@@ -7,38 +7,40 @@ from rich.text import Text
 
 from qreferee.commands.console import say
 from qreferee.errors import ArtifactError
-from qreferee.running.verify import Verification, has_results, verify_study
+from qreferee.running.citation import ALL_DIGITS, parse_citation
+from qreferee.running.locate import located
+from qreferee.running.verify import Verification, verify_study
+from qreferee.store.jobs import TIMINGS
 from qreferee.store.layout import Study, studies_in
 
-_MOST_NAMED = 40
+_MOST_NAMED = 5
 
 
-def verify(project: Path, name: str | None, expect: str | None, recompute: bool) -> bool:
-    """Whether the named study, or else each one that is frozen or has been run, is intact."""
-    named = (
-        [Study(project, name)] if name else studies_in(project, "results/*/", "frozen_source/*/")
-    )
-    studies = [study for study in named if study.frozen.exists() or has_results(study)]
-    if name and not studies:
-        raise ArtifactError(f"There is no study '{name}' here that has been frozen or run.")
-    if expect is not None and len(studies) != 1:
-        raise ArtifactError(
-            "--expect concerns one study. Name it: qreferee verify NAME --expect ..."
-        )
-    if not studies:
-        say("No study here has been frozen or run, so there is nothing to verify.")
-    outcomes = [_verify_one(study, expect, recompute) for study in studies]
+def verify(project: Path, target: str | None, expect: str | None, recompute: bool) -> bool:
+    """Whether every study in a name, folder or zip is intact. A digest picks its own."""
+    cited = None if expect is None else parse_citation(expect)
+    with located(project, target) as studies:
+        if not studies:
+            nothing = "No study here has been frozen or run, so there is nothing to verify."
+            if cited or not studies_in(project, "config/*.yaml"):
+                raise ArtifactError(f"{nothing} To check a bundle: qreferee verify BUNDLE.zip")
+            say(nothing)
+        checked = [(study, verify_study(study, cited)) for study in studies]
+        meant = [(study, found) for study, found in checked if found.matched] or checked
+        outcomes = [_conclude(study, found, cited, recompute) for study, found in meant]
     return all(outcomes)
 
 
-def _verify_one(study: Study, expect: str | None, recompute: bool) -> bool:
-    found = verify_study(study, expect)
+def _conclude(study: Study, found: Verification, cited: str | None, recompute: bool) -> bool:
+    place = f" in {study.project}" if study.project != Path() else ""
     if found.faults:
-        say(Text(f"{study.name}: NOT intact", "bold red"))
+        say(Text(f"{study.name}{place}: NOT intact", "bold red"))
         for fault in found.faults:
             say(f"  {fault}")
     else:
-        _say_intact(study, found)
+        say(Text(f"{study.name}{place}: intact", "bold green"))
+        _say_digests(found)
+        _say_match(found, cited)
     _say_omitted(study, found.files("omitted"))
     if found.faults or not recompute or found.manifest is None:
         return not found.faults
@@ -48,8 +50,7 @@ def _verify_one(study: Study, expect: str | None, recompute: bool) -> bool:
     return recompute_and_say(study, found.manifest)
 
 
-def _say_intact(study: Study, found: Verification) -> None:
-    say(Text(f"{study.name}: intact", "bold green"))
+def _say_digests(found: Verification) -> None:
     say(f"  freeze digest:  {found.freeze.digest}" if found.freeze else "  a draft, so exploratory")
     if found.manifest is None:
         say("  There are no results here, so only the freeze was checked.")
@@ -58,10 +59,21 @@ def _say_intact(study: Study, found: Verification) -> None:
     say(f"  Checked {len(found.files('intact')):,} of {len(found.states):,} result files.")
 
 
+def _say_match(found: Verification, cited: str | None) -> None:
+    if cited is None:
+        return
+    extent = f", as far as its {len(cited)} digits go" * (len(cited) < ALL_DIGITS)
+    say(f"  The cited digest is the {found.matched} digest{extent}.")
+    if found.matched == "freeze" and found.manifest:
+        say("  It pins the protocol, data and source. To test the numbers too, use --recompute.")
+
+
 def _say_omitted(study: Study, paths: list[str]) -> None:
     if len(paths) <= _MOST_NAMED:
         for path in paths:
             say(f"  absent, but omissible: {study.results / path}")
         return
-    for folder, files in Counter(Path(path).parent for path in paths).items():
-        say(f"  absent, but omissible: {files:,} in {study.results / folder}")
+    folders = (Path(path).parent.name for path in paths)
+    kinds = Counter("timings" if name.startswith(TIMINGS) else name for name in folders)
+    counts = ", ".join(f"{files:,} {kind}" for kind, files in kinds.items())
+    say(f"  absent, but omissible: {counts}")

@@ -22,13 +22,15 @@ The study "{name}", exported by qreferee.
 {status}
 Results digest: {digest}
 
-Unzip this into an empty folder, install qreferee, and run there:
+The verdicts are in results/{name}/report.html, and the protocol is config/{name}.yaml.
 
-  qreferee verify {name} --expect DIGEST   check every file against the digest that was cited
-  qreferee tables {name}                   regenerate the LaTeX tables
-  qreferee verify {name} --recompute       run the study again; this runs the bundle's code
+To check them, install qreferee and run these beside this file. Take DIGEST from the paper or a
+registry: the ones above came with the bundle, and so prove nothing about it.
 
-The verdicts are in results/{name}/report.html.
+  qreferee verify --expect DIGEST   check every file against the digest
+  qreferee tables                   regenerate the LaTeX tables
+  qreferee verify --recompute       run the study again; this runs the bundle's code
+
 {rows}
 """
 
@@ -63,7 +65,8 @@ def export_study(study: Study, target: Path, required_only: bool) -> Bundle:
     results = [p for p in found.files("intact") if manifest.files[p].required or not required_only]
     omissible = {Path(path).parent.name for path in results if not manifest.files[path].required}
     user_files = sorted({path for job in plan.jobs for path in job.user_files})
-    paths = [study.manifest, *(study.results / path for path in results), *_counts(study)]
+    counts = _counts(study)
+    paths = [study.manifest, *(study.results / path for path in results), *counts]
     if found.freeze:
         paths += frozen.files_in(study.frozen).values()
     else:
@@ -74,7 +77,7 @@ def export_study(study: Study, target: Path, required_only: bool) -> Bundle:
     )
     rows = sorted(name for name in omissible if not name.startswith(TIMINGS))
     # A device's counts are features of the rows, and every bundle carries them.
-    rows += [study.counts.name] * bool(_counts(study))
+    rows += [study.counts.name] * bool(counts)
     members[".gitattributes"] = KEEP_LINE_ENDS
     bundle = Bundle(manifest, len(members) + 1, rows, user_files)
     members["README.txt"] = _readme(bundle)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from qreferee.errors import ArtifactError, FreezeError
 from qreferee.protocol.drift import drift
+from qreferee.running.citation import parse_citation
 from qreferee.running.result_links import artifact_faults, export_faults, manifest_faults
 from qreferee.store.faults import MALFORMED, Fault
 from qreferee.store.freeze_links import link_faults
@@ -20,12 +21,16 @@ from qreferee.store.manifest import Manifest, State, read_manifest, survey
 
 @dataclass
 class Verification:
-    """`freeze` and `manifest` are set where they could be read. `states` is by result file."""
+    """`freeze` and `manifest` are set where they could be read. `states` is by result file.
+
+    `matched` says whose digest was cited: that of the "freeze" or of the "results".
+    """
 
     faults: list[Fault] = field(default_factory=list)
     freeze: Freeze | None = None
     manifest: Manifest | None = None
     states: dict[str, State] = field(default_factory=dict)
+    matched: str | None = None
 
     def files(self, state: State) -> list[str]:
         return [path for path, found in self.states.items() if found == state]
@@ -49,6 +54,7 @@ def has_results(study: Study) -> bool:
 
 def verify_study(study: Study, expect: str | None = None) -> Verification:
     """`expect` is a cited digest: the freeze's, or that of the results, which covers the freeze."""
+    cited = None if expect is None else parse_citation(expect)
     found = Verification()
     if study.frozen.exists():
         with found.blaming(study.frozen):
@@ -56,9 +62,9 @@ def verify_study(study: Study, expect: str | None = None) -> Verification:
     if has_results(study) or not study.frozen.exists():
         with found.blaming(study.manifest):
             _check_results(study, found)
-    if expect is not None:
+    if cited:
         with found.blaming(study.frozen):
-            _check_citation(study, found, expect.strip().lower().removeprefix("sha256:"))
+            _check_citation(study, found, cited)
     return found
 
 
@@ -88,12 +94,15 @@ def _check_results(study: Study, found: Verification) -> None:
 
 
 def _check_citation(study: Study, found: Verification, cited: str) -> None:
-    digests = [part.digest for part in (found.freeze, found.manifest) if part]
-    if cited in digests:
+    parts = {"freeze": found.freeze, "results": found.manifest}
+    digests = {name: part.digest for name, part in parts.items() if part}
+    found.matched = next((name for name in digests if digests[name].startswith(cited)), None)
+    if found.matched:
         return
-    detail = f"its digest is {' or '.join(digests) or 'unknown'}, not the expected {cited}"
+    has = " and ".join(f"the {name} digest {digest}" for name, digest in digests.items())
+    detail = f"the study has {has or 'no digest'}, not the expected {cited}"
     for amendment in found.freeze.record["amendments"] if found.freeze else ():
-        if amendment["previous"] == cited:
+        if amendment["previous"].startswith(cited):
             detail += f", a freeze that was since amended: {amendment['reason']}"
     path = study.frozen / SUMS if study.frozen.exists() else study.manifest
     found.faults.append(Fault("changed", path, detail))

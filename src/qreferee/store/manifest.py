@@ -113,5 +113,6 @@ def survey(study: Study, manifest: Manifest) -> dict[str, State]:
 
 def exhibit_files(study: Study) -> list[str]:
     """Whatever lies where a paper would look for a table or a figure."""
-    files = (*study.results.glob("tables/*.tex"), *study.results.glob("figures/*.pdf"))
+    # macOS leaves a hidden "._NAME" beside each file that it copies to a foreign disk.
+    files = (*study.results.glob("tables/[!.]*.tex"), *study.results.glob("figures/[!.]*.pdf"))
     return sorted(file.relative_to(study.results).as_posix() for file in files)
