@@ -8,17 +8,21 @@ from dataclasses import replace
 import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
-from support.freezing import artifact, checkout, forge, omit, own_study, resum, tree
+from support.freezing import artifact, checkout, forge, omit, own_study, relist, resum, tree
 from support.projects import TINY, qreferee, run_here, write_study
 
+from qreferee.commands.tables import tables
 from qreferee.commands.verify import verify
-from qreferee.errors import FreezeError, RunError
+from qreferee.errors import ArtifactError, FreezeError, RunError
 from qreferee.protocol.freeze import freeze_study
 from qreferee.running.agreement import compare_results
 from qreferee.running.recompute import recompute
+from qreferee.running.run import Run
+from qreferee.store.columns import pack_files, unpack_files
 from qreferee.store.digests import digest_bytes
 from qreferee.store.frozen import Freeze
-from qreferee.store.manifest import read_manifest
+from qreferee.store.manifest import Entry, read_manifest
+from qreferee.worker import execute
 
 
 def test_a_frozen_study_is_reproduced_and_left_untouched(study, capsys):
@@ -67,6 +71,20 @@ def test_a_changed_verdict_is_named(finished, study):
     forge(study, "analysis", flatter, processor="another")
     said = str(*compared(study, finished).faults)
     assert "the verdict on advantage was supported, and is now inconclusive" in said
+
+
+def test_pleading_another_machine_does_not_excuse_a_forged_table(study, monkeypatch):
+    monkeypatch.setattr(Run, "execute", lambda run, job: execute(run.study, job, study.project))
+    table = study.results / "tables/verdicts.tex"
+    table.write_bytes(table.read_bytes().replace(b"inconclusive", b"supported"))
+    forged, digest = {"tables/verdicts.tex": table.read_bytes()}, digest_bytes(table.read_bytes())
+    forge(study, "tables", lambda old: pack_files(unpack_files(old) | forged), processor="another")
+    relist(study, {"tables/verdicts.tex": Entry(digest, digest, True)})
+    assert verify(study.project, None, None, recompute=False)
+    outcome = recompute(study, read_manifest(study), 1, print)
+    assert [fault.path for fault in outcome.agreement.faults] == [table]
+    with pytest.raises(ArtifactError, match="does not give the published tables/verdicts"):
+        tables(study.project, None, archived=True)
 
 
 def test_a_plan_that_is_not_the_protocols_is_found_out(study):

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from qreferee.commands.console import say
+from qreferee.errors import ArtifactError
 from qreferee.running.tables import regenerate_tables
 from qreferee.store.layout import Study, studies_in
 
@@ -16,9 +17,14 @@ def tables(project: Path, name: str | None, archived: bool) -> None:
         if not differing:
             say(f"{study.name}: regenerated the tables in {folder}, with the published bytes.")
             continue
+        if archived and study.frozen.exists():
+            raise ArtifactError(
+                f"The archived code of {study.name} does not give the published "
+                f"{', '.join(differing)}. Compare its tables, in {folder}."
+            )
         say(
             f"{study.name}: this code formats {', '.join(differing)} differently, so its tables "
             f"are in {folder} and the published ones are untouched."
-            + " For a frozen study, --archived runs the archive's own code."
-            * (not archived)
+            + " --archived runs the archive's own code."
+            * study.frozen.exists()
         )

@@ -12,6 +12,8 @@ from qreferee.errors import FreezeError, RunError
 from qreferee.running.agreement import Agreement, compare_results
 from qreferee.running.run import Run, plan_run
 from qreferee.running.scratch_project import scratch_run
+from qreferee.running.tables import render_again
+from qreferee.store.faults import Fault
 from qreferee.store.frozen import PLAN, TYPED_PROTOCOL, Freeze
 from qreferee.store.jobs import Job, Plan
 from qreferee.store.layout import Study
@@ -45,8 +47,15 @@ def recompute(
         if study.counts.is_dir():
             shutil.copytree(study.counts, run.study.counts)
         done = _execute(run, [job for job in run.plan.jobs if job not in stored], cores, finished)
+        agreement = compare_results(study, run.study, manifest, done)
+        if agreement.differences:
+            # Rounded figures cannot be compared across machines, but must follow from the analysis.
+            agreement.faults += [
+                Fault("changed", study.results / path, "the stored analysis gives another table")
+                for path in render_again(study, manifest, archived=True)[1]
+            ]
         return Recomputation(
-            compare_results(study, run.study, manifest, done),
+            agreement,
             rebuilt=[job.label for job in loads if job in done],
             stored=[job.label for job in stored],
             skipped=[job.label for job in loads if job not in done and job not in stored],

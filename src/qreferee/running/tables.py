@@ -64,19 +64,25 @@ def _archived_tables(study: Study, manifest: Manifest) -> dict[str, bytes]:
         return unpack_files(read_artifact(run.study.artifact(job.output("tables"))))
 
 
-def regenerate_tables(study: Study, archived: bool) -> tuple[Path, list[str]]:
-    """Write the tables. Return their folder, and the files that differ from the published ones.
-
-    Published files are only ever replaced by the very bytes that the manifest lists.
-    """
-    manifest = read_manifest(study)
+def render_again(
+    study: Study, manifest: Manifest, archived: bool
+) -> tuple[dict[str, bytes], list[str]]:
+    """The tables by path, and the paths at which they differ from the published ones."""
     render = _archived_tables if archived and manifest.freeze else _installed_tables
     files = render(study, manifest)
     if unsafe := [path for path in files if not is_contained(path)]:
         raise ArtifactError(f"The analysis of {study.name} names a table outside it: {unsafe[0]!r}")
     listed = {p: entry.sha256 for p, entry in manifest.published.items() if p.endswith(".tex")}
     made = {path: digest_bytes(data) for path, data in files.items()}
-    differing = sorted(path for path in {*made, *listed} if made.get(path) != listed.get(path))
+    return files, sorted(path for path in {*made, *listed} if made.get(path) != listed.get(path))
+
+
+def regenerate_tables(study: Study, archived: bool) -> tuple[Path, list[str]]:
+    """Write the tables. Return their folder, and the files that differ from the published ones.
+
+    Published files are only ever replaced by the very bytes that the manifest lists.
+    """
+    files, differing = render_again(study, read_manifest(study), archived)
     for path, data in files.items():
         if differing:
             write_atomically(within(study.results, f"{_REGENERATED}/{path}"), data)
