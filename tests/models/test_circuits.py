@@ -9,7 +9,7 @@ from qreferee.errors import ModelError, ProtocolError
 from qreferee.models.contract import Request, Shape
 from qreferee.models.own.circuits import PennyLane
 from qreferee.models.own.imports import imported_files
-from qreferee.models.own.qnodes import without_cnots
+from qreferee.models.own.qnodes import QNodeFeatures, without_cnots
 from qreferee.protocol.loading import load_protocol
 
 FILE = """\
@@ -83,13 +83,15 @@ def test_nystroem_is_left_out_when_the_width_exceeds_the_rows(tmp_path):
     [
         ({"top": ""}, "'x' takes the row, but 'weights' has no value"),
         ({"returns": "qml.expval(Z(0))"}, "c.py, line 8: NameError"),
-        ({"gates": "qml.RX(x[10], 0)"}, "up to 10 values: c.py, line 7: IndexError"),
+        ({"gates": "qml.RX(x[10], 0)"}, "1 to 10 values.*c.py, line 7: IndexError"),
         ({"gates": "qml.RX(x[0], 7)"}, "no wire 7"),
-        ({"gates": "qml.Hadamard(0)"}, "do not depend on 'x'"),
+        ({"gates": "qml.Hadamard(0)"}, "'x': no gate depends on it"),
         ({"returns": "qml.state()"}, "complex"),
         ({"top": "np.load('w.npy')"}, "c.py, line 3: FileNotFoundError.*--needs"),
         ({"top": "a = b = 1", "arguments": "a, b"}, "Name it `inputs`"),
         ({"returns": "0\ndef circuit(): pass"}, "must be a QNode"),
+        ({"returns": "0\ndef circuit(x, weights): pass"}, "must be a QNode.*argument: 'x'"),
+        ({"returns": "qml.counts()\ncircuit = qml.set_shots(circuit, 9)"}, "returned counts"),
     ],
 )
 def test_init_names_a_circuits_fault_and_writes_nothing(tmp_path, changes, message):
@@ -166,3 +168,46 @@ def test_without_cnots_no_gate_entangles_and_no_wire_is_lost():
     purity, probabilities = without_cnots(circuit)()
     assert (purity, len(probabilities)) == (pytest.approx(1), 8)
     assert circuit()[0] < 0.99
+
+
+def test_a_function_may_return_the_qnode(tmp_path):
+    (tmp_path / "c.py").write_text(
+        "import pennylane as qml\n"
+        "def circuit(n_inputs, shift):\n"
+        "    def gates(x):\n"
+        "        qml.AngleEmbedding(x + shift, range(n_inputs))\n"
+        "        return [qml.expval(qml.Z(wire)) for wire in range(n_inputs)]\n"
+        "    return qml.QNode(gates, qml.device('default.qubit'))\n"
+    )
+    np.testing.assert_allclose(features(tmp_path, shift=0.3), np.cos(Z + 0.3))
+
+
+def by_template(z):
+    qml.AngleEmbedding(z, range(3), rotation="Y")
+
+
+def by_index(z):
+    for wire in range(3):
+        qml.RY(z[wire], wire)
+
+
+def by_branch(z):
+    by_index([abs(value) if value < 0 else value for value in z])
+
+
+def by_norm(z):
+    by_template(z * np.linalg.norm(z) / np.linalg.norm(z, axis=-1, keepdims=True))
+
+
+@pytest.mark.parametrize("device", ["default.qubit", "lightning.qubit", "default.mixed"])
+@pytest.mark.parametrize("encode", [by_template, by_index, by_branch, by_norm])
+@pytest.mark.parametrize("rows", [3, 7])
+def test_a_qnode_gives_each_rows_own_features_however_it_reads_them(device, encode, rows):
+    @qml.qnode(qml.device(device, wires=3))
+    def circuit(z):
+        encode(z)
+        return *(qml.expval(qml.Z(wire)) for wire in range(3)), qml.probs(0)
+
+    z = np.random.default_rng(rows).normal(size=(rows, 3))
+    expected = np.column_stack([np.cos(z), np.cos(z[:, 0] / 2) ** 2, np.sin(z[:, 0] / 2) ** 2])
+    np.testing.assert_allclose(QNodeFeatures(circuit).transform(z), expected, atol=1e-12)

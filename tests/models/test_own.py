@@ -4,14 +4,12 @@ import shutil
 from pathlib import Path
 
 import numpy as np
-import pennylane as qml
 import perceval as pcvl
 import pytest
 from support.projects import TINY, analysis_of, published, qreferee, run_here, write_study
 
 from qreferee.errors import ModelError, ProtocolError
 from qreferee.models.own.interferometers import CircuitFeatures
-from qreferee.models.own.qnodes import QNodeFeatures
 from qreferee.protocol.document import parse_document
 from qreferee.protocol.freeze import freeze_study
 from qreferee.running.run import plan_run
@@ -105,37 +103,6 @@ def test_a_frozen_study_keeps_the_users_file(tmp_path):
     (tmp_path / "mine.py").write_text("raise RuntimeError('edited after the freeze')\n")
     run_here(study)
     assert published(study, "scores").query("arm == 'mine'")["score"].min() > 0.3
-
-
-def by_template(z):
-    qml.AngleEmbedding(z, range(3), rotation="Y")
-
-
-def by_index(z):
-    for wire in range(3):
-        qml.RY(z[wire], wire)
-
-
-def by_branch(z):
-    by_index([abs(value) if value < 0 else value for value in z])
-
-
-def by_norm(z):
-    by_template(z * np.linalg.norm(z) / np.linalg.norm(z, axis=-1, keepdims=True))
-
-
-@pytest.mark.parametrize("device", ["default.qubit", "lightning.qubit", "default.mixed"])
-@pytest.mark.parametrize("encode", [by_template, by_index, by_branch, by_norm])
-@pytest.mark.parametrize("rows", [3, 7])
-def test_a_qnode_gives_each_rows_own_features_however_it_reads_them(device, encode, rows):
-    @qml.qnode(qml.device(device, wires=3))
-    def circuit(z):
-        encode(z)
-        return *(qml.expval(qml.Z(wire)) for wire in range(3)), qml.probs(0)
-
-    z = np.random.default_rng(rows).normal(size=(rows, 3))
-    expected = np.column_stack([np.cos(z), np.cos(z[:, 0] / 2) ** 2, np.sin(z[:, 0] / 2) ** 2])
-    np.testing.assert_allclose(QNodeFeatures(circuit).transform(z), expected, atol=1e-12)
 
 
 def test_perceval_features_show_the_hong_ou_mandel_dip():

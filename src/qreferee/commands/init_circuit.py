@@ -33,7 +33,7 @@ def draft_for_circuit(
         circuit = inspect_circuit(model, project, most, table.profile.task)
         width = checked(circuit.features, len(circuit.features)).shape[1]
     except ModelError as error:
-        raise ModelError(f"{code} failed on rows of up to {most} values: {error}") from error
+        raise ModelError(f"--circuit {code}: {error}") from error
 
     notes = [
         f"Circuit: '{circuit.row}' takes {circuit.inputs} values, so every arm gets that many "

@@ -1,6 +1,7 @@
 """Users' circuits, in PennyLane or Perceval."""
 
 from functools import partial
+from inspect import signature
 from math import comb
 from typing import Annotated, Any, Literal, Self
 
@@ -25,12 +26,16 @@ class PennyLane(FeatureMap, Code):
         from qreferee.models.own.qnodes import QNodeFeatures, bound, without_cnots
 
         qnode = self.function(request)
-        if isinstance(qnode, QNode):
-            given = self.arguments(qnode.func, request)
-        else:
-            qnode, given = self.call(request), {}
+        given = self.arguments(qnode.func if isinstance(qnode, QNode) else qnode, request)
+        advice = "it must be a QNode, made by @qml.qnode(device), or a function that returns one"
         if not isinstance(qnode, QNode):
-            raise ModelError(f"{self.code} must be a QNode, or return one. Add @qml.qnode(device).")
+            try:
+                signature(qnode).bind(**given)
+            except TypeError as error:
+                raise ModelError(f"{advice}. Calling it failed: {error}.") from None
+            qnode, given = qnode(**given), {}
+        if not isinstance(qnode, QNode):
+            raise ModelError(f"{advice}.")
         qnode = qnode if self.entangle else without_cnots(qnode)
         return QNodeFeatures(bound(qnode, given, self.variables(request)), self.row_scale)
 

@@ -32,9 +32,15 @@ def inspect_circuit(model: PennyLane, project: Path, most_inputs: int, task: Any
     most_inputs = min(most_inputs, _MOST_INPUTS)
     built = model.build(Request(Shape(2, most_inputs, 1), 0, task, project))
     circuit = built.model.circuit
-    with built.copy.entered():
-        inputs = _inputs_read(circuit, most_inputs)
-        entangles = _has_cnots(_recorded(circuit, _row(inputs)))
+    try:
+        with built.copy.entered():
+            inputs = _inputs_read(circuit, most_inputs)
+            entangles = _has_cnots(_recorded(circuit, _row(inputs)))
+    except ModelError as error:
+        raise ModelError(
+            f"no row of 1 to {most_inputs} values, the most that the table gives, works as "
+            f"'{circuit.row}': {error}"
+        ) from error
     features = built.transform(np.array([_row(inputs), _row(inputs)[::-1] / 2]))
     return CircuitProfile(circuit.row, list(circuit.from_file), inputs, entangles, features)
 
@@ -72,7 +78,7 @@ def _inputs_read(circuit: Bound, most: int) -> int:
     if qubits:
         return min(qubits, key=qubits.__getitem__)
     if len(failures) < most:
-        raise ModelError(f"its gates do not depend on '{circuit.row}', which takes the row.")
+        raise ModelError("no gate depends on it.")
     # The attempt that came furthest had the right length, if any did.
     raise max(failures, key=lambda failure: failure[0])[1]
 

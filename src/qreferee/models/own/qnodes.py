@@ -101,6 +101,8 @@ class QNodeFeatures:
     def _measured(self, inputs: np.ndarray) -> list[np.ndarray]:
         returned = self.circuit(self.row_scale * inputs)
         parts = returned if isinstance(returned, list | tuple) else [returned]
+        if any(isinstance(part, dict) for part in parts):
+            raise ModelError("it returned counts. Return qml.probs or qml.expval instead.")
         return [np.asarray(part) for part in parts]
 
     def _single(self, row: np.ndarray) -> np.ndarray:
