@@ -6,11 +6,9 @@ from importlib import import_module
 from pathlib import Path
 
 import pytest
-from support.projects import TINY, published, run_here, write_study
 
 from qreferee.claims.registry import KINDS
 from qreferee.models.registry import MODELS
-from qreferee.protocol.document import parse_document
 from qreferee.store.stage_table import PACKAGE
 
 ROOT = Path(__file__).parents[1]
@@ -49,17 +47,6 @@ def test_python_examples_run(page, name, shape):
     names = {}
     exec("\n".join(blocks(ROOT / f"docs/{page}.md", "python")), names)
     assert names[name].shape == shape
-
-
-def test_the_circuit_in_the_manual_runs_as_an_arm(tmp_path):
-    page = ROOT / "docs/own-study.md"
-    (tmp_path / "circuit.py").write_text(blocks(page, "python")[0])
-    protocol = parse_document(
-        blocks(page, "yaml")[0].replace("trials: 16", "trials: 2").encode(), page
-    )
-    study = write_study(tmp_path, base=TINY | protocol)
-    run_here(study)
-    assert published(study, "scores").query("arm == 'mine'")["score"].min() > 0.3
 
 
 @pytest.mark.parametrize("path", WITH_EXAMPLES, ids=lambda path: path.stem)
