@@ -87,8 +87,8 @@ class EnumeratingMachine(Machine):
         return np.array([self._weights(theta)[3] for theta in thetas])
 
 
-def instances_of(ensemble):
-    return [generate(ensemble, *item) for item in instance_seeds(ensemble, "confirmatory").items()]
+def instances_of(ensemble, part="confirmatory"):
+    return [generate(ensemble, *item) for item in instance_seeds(ensemble, part).items()]
 
 
 def measure(jobs, **options):

@@ -10,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
-from commands import QREFEREE, cost_of
+from commands import QREFEREE, cost_of, timings
 from sklearn.datasets import make_classification
 from timing import print_table
 
@@ -21,8 +21,8 @@ def matched_seconds(results):
     """CPU time spent within the matched arms' cells."""
     cells = pd.read_parquet(results / "scores.parquet").query("role != 'challenger'")
     names = cells["dataset"] + ", seed " + cells["seed"].astype(str) + ", " + cells["variant"]
-    timings = pd.concat(map(pd.read_parquet, results.glob("artifacts/timings_*/*.parquet")))
-    return float(timings.loc[timings["what"].isin(names), "cpu_seconds"].sum())
+    timed = timings(results)
+    return float(timed.loc[timed["what"].isin(names), "cpu_seconds"].sum())
 
 
 def case(rows, columns, trials):

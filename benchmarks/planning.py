@@ -5,8 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from commands import QREFEREE, cost_of
-from ruamel.yaml import YAML
+from commands import QREFEREE, cost_of, write_protocol
 from timing import print_table
 
 from qreferee.running.run import Run
@@ -45,15 +44,9 @@ rule readout:
 """
 
 
-def write_protocol(project):
-    study = Study(project, "large")
-    study.protocol.parent.mkdir(parents=True)
-    YAML().dump(PROTOCOL, study.protocol)
-    return study
-
-
 def main(project):
-    study = write_protocol(project)
+    study = Study(project, "large")
+    write_protocol(project, study.name, PROTOCOL)
     snakemake = [sys.executable, "-m", "snakemake", "--dry-run"]
     subprocess.run([*snakemake, "--version"], check=True, capture_output=True)  # Fills the caches.
     costs = {

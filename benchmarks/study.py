@@ -8,12 +8,18 @@ import sys
 import tempfile
 from pathlib import Path
 
-from commands import QREFEREE, best_cost, cost_of, from_scratch
-from ruamel.yaml import YAML
+from commands import (
+    QREFEREE,
+    ROOT,
+    SNAKEMAKE,
+    best_cost,
+    built_in,
+    cost_of,
+    from_scratch,
+    write_protocol,
+)
 from timing import print_table
 
-ROOT = Path(__file__).parents[1]
-SNAKEMAKE = [sys.executable, "-m", "snakemake", "--snakefile", ROOT / "Snakefile"]
 WAYS = {
     "`qreferee run`, two cores": [*QREFEREE, "run", "quickstart", "--cores", 2],
     "`qreferee run`, one core": [*QREFEREE, "run", "quickstart", "--cores", 1],
@@ -28,15 +34,14 @@ def plain_seconds(seeds, run):
 
 
 def main():
-    protocol = YAML().load(ROOT / "config/quickstart.yaml")
+    protocol = built_in("quickstart")
     protocol["arms"] = {
         n: arm for n, arm in protocol["arms"].items() if arm["role"] != "challenger"
     }
     seeds = protocol["seeds"]
     with tempfile.TemporaryDirectory() as folder:
         project = Path(folder)
-        (project / "config").mkdir()
-        YAML().dump(protocol, project / "config/quickstart.yaml")
+        write_protocol(project, "quickstart", protocol)
         from_scratch(next(iter(WAYS.values())), project)  # compiles the kernels
         costs = {way: from_scratch(command, project) for way, command in WAYS.items()}
     plain, peak = plain_seconds(seeds, seeds if "--all" in sys.argv else seeds[:1])

@@ -2,6 +2,7 @@
 
 import time
 import tracemalloc
+from itertools import chain
 
 
 def best_seconds(work, repeats=5):
@@ -27,6 +28,6 @@ def peak_megabytes(work):
 
 def print_table(headings, rows):
     """Print rows as a Markdown table, ready for the docs."""
-    for line in [headings, ["---"] * len(headings), *rows]:
+    for line in chain([headings, ["---"] * len(headings)], rows):
         cells = [f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in line]
-        print("| " + " | ".join(cells) + " |")
+        print("| " + " | ".join(cells) + " |", flush=True)

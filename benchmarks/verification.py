@@ -1,8 +1,4 @@
-"""`qreferee verify` against `sha256sum` on a 1 GB store, and the commands that must feel instant.
-
-Run from the top of the repository: `python benchmarks/verification.py [PROJECT]`. PROJECT holds
-config/quickstart.yaml and is brought up to date first; by default it is this repository.
-"""
+"""`qreferee verify` against `sha256sum` on a 1 GB store, and the quick commands."""
 
 import shutil
 import subprocess
@@ -13,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-from commands import QREFEREE, best_cost
+from commands import QREFEREE, SNAKEMAKE, best_cost, built_in, write_protocol
 from timing import print_table
 
 from qreferee.store.artifacts import read_provenance, write_artifact
@@ -45,8 +41,9 @@ def enlarge(study):
     study.manifest.write_bytes(replace(manifest, files=files).to_bytes())
 
 
-def main(project="."):
-    study = Study(Path(project), "quickstart")
+def main(project):
+    study = Study(project, "quickstart")
+    write_protocol(project, study.name, built_in(study.name))
     subprocess.run([*QREFEREE, "run", study.name], cwd=project, check=True, stdout=sys.stderr)
     rows = [
         [
@@ -54,6 +51,10 @@ def main(project="."):
             *best_cost([*QREFEREE, command, study.name], project),
         ]
         for command, note in (("verify", ""), ("tables", ""), ("run", ", nothing to do"))
+    ]
+    rows += [
+        [f"`snakemake {target}`", *best_cost([*SNAKEMAKE, "-c2", target], project)]
+        for target in ("verify", "tables", "quickstart")
     ]
     with tempfile.TemporaryDirectory() as folder:
         large = Study(Path(folder), study.name)
@@ -69,4 +70,5 @@ def main(project="."):
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(scratch))
