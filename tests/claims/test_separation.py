@@ -61,9 +61,9 @@ def test_calibration_error_matches_a_loop_over_bins():
     scores, labels = rng.normal(size=(300, 3)), rng.integers(3, size=300)
     confidence = softmax(scores / 0.5, axis=1).max(axis=1)
     correct = scores.argmax(axis=1) == labels
-    bins = [(confidence >= k / 5) & (confidence < (k + 1) / 5) for k in range(1, 5)]
+    bins = [(confidence >= k / 15) & (confidence < (k + 1) / 15) for k in range(5, 15)]
     expected = sum(b.mean() * abs(correct[b].mean() - confidence[b].mean()) for b in bins)
-    assert calibration_error(scores, labels, 0.5, bins=5) == pytest.approx(expected)
+    assert calibration_error(scores, labels, 0.5) == pytest.approx(expected)
 
 
 def test_silhouettes_against_reference_rows_match_brute_force():

@@ -70,7 +70,6 @@ def attribute(
     balanced: bool = False,
     groups: ArrayLike | None = None,
     resamples: int = 2000,
-    seed: int = 0,
 ) -> Attribution:
     """Decompose per-row scores of shape (operator policies, dynamics families, seeds, rows).
 
@@ -90,7 +89,7 @@ def attribute(
     # A bootstrap of a few seeds is too narrow; stretch it to the width of Student's t.
     stretch = stdtrit(n_seeds - 1, 0.975) / ndtri(0.975) * np.sqrt(n_seeds / (n_seeds - 1))
     class_totals = np.bincount(classes, weights)
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(0)
     draws = []
     for _ in range(resamples):
         # Random weights in place of counts, so that no resample loses a rare class.

@@ -52,7 +52,6 @@ def model_confidence_set(
     level: float = 0.1,
     block_length: int = 20,
     resamples: int = 5000,
-    seed: int = 42,
 ) -> ConfidenceSet:
     """Hansen, Lunde and Nason's set, by the T_max statistic and the stationary bootstrap.
 
@@ -68,7 +67,7 @@ def model_confidence_set(
     distinct = sorted(set(twins))
     levels = {distinct[0]: 1.0}
     if len(distinct) > 1:
-        test = MCS(table[distinct].T, level, resamples, block_length, method="max", seed=seed)
+        test = MCS(table[distinct].T, level, resamples, block_length, method="max", seed=42)
         test.compute()
         levels = dict(zip(distinct, test.pvalues["Pvalue"].sort_index(), strict=True))
     p_values = {name: float(levels[twin]) for name, twin in zip(losses, twins, strict=True)}

@@ -65,13 +65,11 @@ def fit_temperature(scores: NDArray[np.floating], labels: Labels) -> float:
     return float(np.exp(minimize_scalar(log_loss, bounds=np.log(TEMPERATURES)).x))
 
 
-def calibration_error(
-    scores: NDArray[np.floating], labels: Labels, temperature: float, bins: int = CALIBRATION_BINS
-) -> float:
+def calibration_error(scores: NDArray[np.floating], labels: Labels, temperature: float) -> float:
     """Expected calibration error of softmax(scores / temperature), over equal confidence bins."""
     confidence = 1 / np.exp((scores - scores.max(axis=1, keepdims=True)) / temperature).sum(axis=1)
     correct = scores.argmax(axis=1) == labels
-    bin_of = np.minimum((confidence * bins).astype(int), bins - 1)
+    bin_of = np.minimum((confidence * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
     return float(np.abs(np.bincount(bin_of, weights=correct - confidence)).sum() / len(labels))
 
 
