@@ -240,11 +240,13 @@ def test_a_likely_missing_code_raises_an_alarm_until_it_is_declared(birds, inspe
     coded = birds.fillna(code)
     (alarm,) = inspect(coded).profile.alarms
     assert f'`missing: {{"tail": [{code}]}}`' in alarm.detail
-    for missing in (code, [code], {"TAIL": [code]}):
+    for missing in (code, [code], {"TAIL": [code]}, {"tail": code}):
         assert inspect(coded, missing=missing).profile == inspect(birds).profile
     assert inspect(coded, missing={"tail": []}).profile.alarms == []
     with pytest.raises(DataError, match="no column 'tale', which `missing` names"):
         inspect(coded, missing={"tale": [code]})
+    with pytest.raises(DataError, match=r"^missing: needs a list such as"):
+        inspect(coded, missing={"tail": None})
 
 
 def test_a_code_in_one_column_is_a_value_in_another(birds, load):

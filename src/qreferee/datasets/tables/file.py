@@ -21,6 +21,13 @@ def _one_is_a_list(given: object) -> object:
     return [given] if isinstance(given, str | int | float) else given
 
 
+def _codes(given: object) -> object:
+    codes = _one_is_a_list(given)
+    if not isinstance(codes, list) or not all(isinstance(c, str | int | float) for c in codes):
+        raise ValueError("needs a list such as [-999], or one for each column: {age: [-1]}")
+    return codes
+
+
 Words = Annotated[list[str], BeforeValidator(_one_is_a_list)]
 
 
@@ -42,11 +49,18 @@ class Reading(Strict):
     )
     encoding: str = Field("utf-8-sig", description="A text file's encoding, such as cp1252.")
     sheet: str | None = Field(None, description="The sheet of a workbook.")
-    missing: Annotated[Codes | dict[str, Codes], BeforeValidator(_one_is_a_list)] = Field(
+    missing: Codes | dict[str, Codes] = Field(
         {},
         description="Codes for a missing value besides a blank, NA and the like: one list, or one "
         "for each column. An empty list says that a value such as -999 is real.",
     )
+
+    @field_validator("missing", mode="before")
+    @classmethod
+    def _lists_of_codes(cls, given: object) -> object:
+        if isinstance(given, dict):
+            return {name: _codes(codes) for name, codes in given.items()}
+        return _codes(given)
 
     @model_validator(mode="after")
     def _marks_differ(self) -> Self:
