@@ -1,6 +1,7 @@
 from support.projects import TINY, analysis_of, run_here, write_study
 from support.worlds import world
 
+from qreferee.claims.summary.alarms import alarms
 from qreferee.claims.summary.overview import overview
 from qreferee.claims.validation import best_on_validation
 
@@ -16,6 +17,19 @@ def test_the_headline_and_score_table_show_the_variant_that_a_claim_would_choose
     shown, score = overview(evidence, draft=True), evidence.mean("digits", uncoupled)
     assert shown.exhibits.numbers["score digits ising rank 6"] == score
     assert f"{score:#.3g} for the best quantum arm" in shown.headline
+
+
+def test_a_rival_that_ties_with_the_linear_arm_is_not_called_weak():
+    arms = TINY["arms"] | {"linear": {"role": "challenger", "model": "linear"}}
+
+    def weak(error):
+        evidence = world(lambda *_: 1, arms=arms, metric="rmse")
+        cells = evidence.cells
+        cells["score"] = cells["arm"].map({"rff": error}).fillna(56.1)
+        return [alarm.detail for alarm in alarms(evidence) if alarm.name == "weak rival"]
+
+    assert weak(56.12) == []
+    assert "rff (rank 6) at 56.8 against 56.1" in weak(56.8)[0]
 
 
 def test_a_data_set_that_no_arm_runs_on_is_left_out(tmp_path):

@@ -42,13 +42,18 @@ def _weak_rivals(evidence: Evidence, dataset: str) -> Iterator[str]:
         v.arm: None for v in variants if v.role in ("classical", "challenger") and not v.naive
     }
     for linear in (variant for variant in variants if variant.model == "linear"):
-        baseline = evidence.mean(dataset, linear)
+        baseline = _as_shown(evidence.mean(dataset, linear))
         for arm in rivals:
             for rival in counterparts(experiment, dataset, linear, arm):
-                score = evidence.mean(dataset, rival)
+                score = _as_shown(evidence.mean(dataset, rival))
                 tunable = rival.search or rival.declaration.search
                 if rival.model != "linear" and tunable and sign * score < sign * baseline:
-                    yield f"{rival.name} at {score:.3g} against {baseline:.3g}"
+                    yield f"{rival.name} at {score:g} against {baseline:g}"
+
+
+def _as_shown(score: float) -> float:
+    """Scores that agree to three figures are a tie."""
+    return float(f"{score:.3g}")
 
 
 def _position(value: float, space: Range) -> float:
