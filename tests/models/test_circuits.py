@@ -53,7 +53,7 @@ def features(project, seed=0, **keys):
     [
         ({}, 4, 4, True),
         ({"arguments": "weights, x=None", "returns": "qml.probs()"}, 4, 16, True),
-        ({"device": "'lightning.qubit', wires=4", "returns": "qml.expval(qml.Z(0))"}, 4, 1, True),
+        ({"device": "'lightning.qubit', wires=4", "returns": "qml.expval(qml.Z(0))"}, 4, 1, False),
         ({"gates": "[qml.RY(max(x[i], 0), i) for i in range(3)]"}, 3, 4, False),
         ({"gates": "qml.AmplitudeEmbedding(x, range(3), normalize=True)"}, 8, 4, True),
         ({"gates": "qml.AngleEmbedding(x, range(len(x)))"}, 4, 4, False),

@@ -39,9 +39,11 @@ class PennyLane(FeatureMap, Code):
         qnode = qnode if self.entangle else without_cnots(qnode)
         return QNodeFeatures(bound(qnode, given, self.variables(request)), self.row_scale)
 
-    def caveat(self) -> str:
-        fixed = "its circuit is a fixed feature map, with no weights trained in this study"
-        return f"{fixed}, and {more}" if (more := super().caveat()) else f"{fixed}."
+    def caveat(self) -> str | None:
+        if not self.entangle:
+            return super().caveat()
+        fixed = "only the readout was trained here, not the circuit's weights"
+        return f"{fixed}; {more}" if (more := super().caveat()) else f"{fixed}."
 
 
 class Perceval(FeatureMap, Code):

@@ -19,7 +19,10 @@ _MOST_GROWING_QUBITS = 8
 
 @dataclass(frozen=True)
 class CircuitProfile:
-    """`features` are its values for a few made-up rows, (rows, width)."""
+    """`features` are its values for a few made-up rows, (rows, width).
+
+    `entangles` is whether it has CNOTs that a control can fairly go without.
+    """
 
     row: str
     from_file: list[str]
@@ -35,7 +38,7 @@ def inspect_circuit(model: PennyLane, project: Path, most_inputs: int, task: Any
     try:
         with built.copy.entered():
             inputs = _inputs_read(circuit, most_inputs)
-            entangles = _has_cnots(_recorded(circuit, _row(inputs)))
+            entangles = _has_fair_control(_recorded(circuit, _row(inputs)))
     except ModelError as error:
         raise ModelError(
             f"no row of 1 to {most_inputs} values, the most that the table gives, works as "
@@ -83,7 +86,11 @@ def _inputs_read(circuit: Bound, most: int) -> int:
     raise max(failures, key=lambda failure: failure[0])[1]
 
 
-def _has_cnots(tape: Any) -> bool:
+def _has_fair_control(tape: Any) -> bool:
+    """Without CNOTs, a wire that is not measured loses its inputs, and the control must lose."""
+    measured = {wire for part in tape.measurements for wire in part.wires or tape.wires}
+    if measured != set(tape.wires):
+        return False
     try:
         return qml.CNOT in {type(gate) for gate in in_cnots(tape.operations)}
     except ModelError:
