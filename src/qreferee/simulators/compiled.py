@@ -1,4 +1,4 @@
-"""Numba compilation, cached by the content of a kernel's folder.
+"""Numba compilation, cached by the content of a kernel's folder and of this one.
 
 Numba's own cache watches only a function's file, so it serves stale code after a callee in
 another file changes. Keying on content also lets a moved or archived copy reuse the cache.
@@ -18,7 +18,7 @@ from platformdirs import user_cache_path
 
 @cache
 def _folder_digest(folder: Path) -> str:
-    sources = sorted(folder.glob("*.py"))
+    sources = [*sorted(folder.glob("*.py")), *sorted(Path(__file__).parent.glob("*.py"))]
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:24]
 
 
@@ -29,7 +29,7 @@ class ContentLocator(UserWideCacheLocator):
 
 
 def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
-    """`numba.njit`, cached and free of the GIL. A kernel calls only those in its own folder."""
+    """`numba.njit`, cached and free of the GIL. It may call code in its own folder or this one."""
 
     def compile_lazily(function: Callable[..., Any]) -> Any:
         # Numba reads this setting while decorating; other users of Numba must not see it.
