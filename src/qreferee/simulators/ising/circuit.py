@@ -49,7 +49,8 @@ class Circuit:
             energies = np.concatenate([energies + fields[0], energies - fields[0]])
             later = angles[qubit + 1 :, None]
             fields = np.concatenate([fields[1:] + later, fields[1:] - later], axis=1)
-        return np.exp(-1j * energies)
+        half = np.exp(-1j * energies[: len(energies) // 2])
+        return np.concatenate([half, half[::-1]])  # flipping every spin changes nothing
 
 
 class Simulator(Protocol):

@@ -11,11 +11,10 @@ import numpy as np
 from qreferee.simulators.compiled import kernel
 from qreferee.simulators.ising.circuit import Circuit
 from qreferee.simulators.ising.encoding import encode
-from qreferee.simulators.ising.gates import encode_product, undo_s_gates
+from qreferee.simulators.ising.gates import undo_s_gates
 from qreferee.simulators.ising.lanes import (
     LANES,
     as_pair,
-    broadcast,
     inlined,
     load,
     load_pair,
@@ -25,6 +24,7 @@ from qreferee.simulators.ising.lanes import (
     times,
 )
 from qreferee.simulators.ising.observables import X, Y
+from qreferee.simulators.ising.products import apply_product, encoding_factors
 
 _DIGIT_OF_AXIS = np.array([2, 1, 3])
 _BLOCK = 256
@@ -152,8 +152,9 @@ def _evolve(
     size, layers = len(diagonal), encoded.shape[1]
     # Conjugating a matrix of ones by a state's amplitudes gives that state's density matrix.
     states = np.ones((len(encoded), size * size, LANES))
-    factors, tables = np.empty((size, 2, LANES)), np.empty((2, size, 2, LANES))
-    row_maps = np.empty(step_maps.shape)
+    factors, tables = np.empty((size, 2, LANES)), np.empty((2 * size, 2, LANES))
+    row_maps, by_qubit = np.empty(step_maps.shape), np.empty((len(step_maps), 3, LANES))
+    unstretched = np.ones((len(step_maps), 1, LANES))
     for group in range(len(states)):
         matrix = states[group]
         for layer in range(layers):
@@ -161,8 +162,9 @@ def _evolve(
             if layer:
                 _conjugate(matrix, factors, undo_s, 1 / size, spread)
                 _rotation_maps(gates, row_maps)
-                _map_qubits(matrix, row_maps, False)
-            encode_product(factors, gates, layer == 0, broadcast(1.0), tables)
+                _map_qubits(matrix, row_maps, np.bool_(False))
+            encoding_factors(gates, layer == 0, unstretched, by_qubit)
+            apply_product(factors, by_qubit, layer == 0, tables)
             for step in range(steps):
                 _conjugate(matrix, factors, diagonal, 1 / size if layer or step else 1.0, spread)
                 _map_qubits(matrix, step_maps, layer == layers - 1 and step == steps - 1)

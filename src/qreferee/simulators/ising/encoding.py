@@ -43,16 +43,17 @@ def cos_sin(angle: Lanes) -> tuple[Lanes, Lanes]:
     return times(pair, pair)
 
 
-def encode(z: np.ndarray, circuit: Circuit) -> np.ndarray:
+def encode(z: np.ndarray, circuit: Circuit, least_sine: float = 0.0) -> np.ndarray:
     """(groups, layers, 2q, 2, lanes): cosine and sine of half of each RY angle, then of each RZ."""
     values = np.array(z, dtype=np.float64, order="C")
-    return _encode(
-        values, circuit.gain, layer_count(z.shape[1], circuit.n_qubits), circuit.n_qubits
-    )
+    layers = layer_count(z.shape[1], circuit.n_qubits)
+    return _encode(values, circuit.gain, layers, circuit.n_qubits, least_sine)
 
 
 @kernel(error_model="numpy")
-def _encode(z: np.ndarray, gain: float, layers: int, n_qubits: int) -> np.ndarray:
+def _encode(
+    z: np.ndarray, gain: float, layers: int, n_qubits: int, least_sine: float
+) -> np.ndarray:
     rows, inputs = z.shape
     groups, width = (rows + LANES - 1) // LANES, 2 * n_qubits * layers
     gathered = np.zeros((groups, width, LANES))
@@ -72,7 +73,9 @@ def _encode(z: np.ndarray, gain: float, layers: int, n_qubits: int) -> np.ndarra
                 share = 0.5 if gate < n_qubits else 1.0
                 store_pair(encoded, at, cos_sin(load(gathered, at) * share))
             for gate in range(n_qubits):
-                for lane in range(LANES):
-                    if abs(encoded[group, layer, gate, 0, lane]) < LEAST_COSINE:
-                        encoded[group, layer, gate, 0, lane] = LEAST_COSINE
+                for part in range(2):
+                    least = least_sine if part else LEAST_COSINE
+                    for lane in range(LANES):
+                        if abs(encoded[group, layer, gate, part, lane]) < least:
+                            encoded[group, layer, gate, part, lane] = least
     return encoded

@@ -1,8 +1,11 @@
 """Passes over the state vectors of one group of rows, (2^q, 2, lanes).
 
 States are held with an S gate applied to every qubit. That leaves diagonal gates as they are and
-turns a rotation about X into a real one, which treats real and imaginary parts alike. Rotations
-are divided by their cosine, so that each number takes one multiply-add; the caller restores it.
+turns a rotation about X into a real one, which treats real and imaginary parts alike.
+
+A rotation of tangent t, divided by its cosine, is [[1, −t], [t, 1]]. If every amplitude with that
+qubit set is held stretched by t, it becomes [[1, −1], [t², 1]]. Half of the multiply-adds are then
+subtractions, which have units of their own on many processors. Diagonal gates ignore a stretch.
 """
 
 import numpy as np
@@ -10,7 +13,6 @@ import numpy as np
 from qreferee.simulators.ising.lanes import (
     Lanes,
     as_pair,
-    broadcast,
     inlined,
     load,
     load_pair,
@@ -23,17 +25,17 @@ from qreferee.simulators.ising.lanes import (
 _BLOCK = 256  # amplitudes that stay in the first-level cache
 
 
-def undo_s_gates(n_qubits: int, mask: int = -1) -> np.ndarray:
-    """The diagonal of S† on the qubits in `mask`."""
-    return np.array([1, -1j, -1, 1j])[np.bitwise_count(np.arange(2**n_qubits) & mask) & 3]
+def undo_s_gates(n_qubits: int) -> np.ndarray:
+    """The diagonal of S† on every qubit."""
+    return np.array([1, -1j, -1, 1j])[np.bitwise_count(np.arange(2**n_qubits)) & 3]
 
 
 @inlined
 def _turn_four(
     a: Lanes, b: Lanes, c: Lanes, d: Lanes, low: Lanes, high: Lanes
 ) -> tuple[Lanes, Lanes, Lanes, Lanes]:
-    a, b, c, d = a - low * b, b + low * a, c - low * d, d + low * c
-    return a - high * c, b - high * d, c + high * a, d + high * b
+    a, b, c, d = a - b, b + low * a, c - d, d + low * c
+    return a - c, b - d, c + high * a, d + high * b
 
 
 @inlined
@@ -61,9 +63,9 @@ def _phased(state: np.ndarray, index: int, diagonal: np.ndarray) -> tuple[Lanes,
 
 @inlined
 def _phase_and_turn_two(
-    state: np.ndarray, start: int, stop: int, diagonal: np.ndarray, tangents: np.ndarray
+    state: np.ndarray, start: int, stop: int, diagonal: np.ndarray, squares: np.ndarray
 ) -> None:
-    low, high = load(tangents, 0), load(tangents, 1)
+    low, high = load(squares, 0), load(squares, 1)
     for quad in range(start >> 2, stop >> 2):
         at = 4 * quad
         a, b = _phased(state, at, diagonal), _phased(state, at + 1, diagonal)
@@ -73,107 +75,43 @@ def _phase_and_turn_two(
 
 
 @inlined
-def _turn_two(state: np.ndarray, start: int, stop: int, bit: int, low: Lanes, high: Lanes) -> None:
+def _turn_three(state: np.ndarray, start: int, stop: int, bit: int, squares: np.ndarray) -> None:
     stride = 2 << bit
-    for run in range(start >> (bit + 2), stop >> (bit + 2)):
-        for offset in range(stride):
-            at = 4 * stride * run + offset
-            _store_four(state, at, stride, _load_turned(state, at, stride, low, high))
-
-
-@inlined
-def _turn_three(state: np.ndarray, start: int, stop: int, bit: int, tangents: np.ndarray) -> None:
-    stride = 2 << bit
-    low, high, top = load(tangents, bit), load(tangents, bit + 1), load(tangents, bit + 2)
+    low, high, top = load(squares, bit), load(squares, bit + 1), load(squares, bit + 2)
     for run in range(start >> (bit + 3), stop >> (bit + 3)):
         for offset in range(stride):
             at = 8 * stride * run + offset
             a, b, c, d = _load_turned(state, at, stride, low, high)
             e, f, g, h = _load_turned(state, at + 4 * stride, stride, low, high)
-            _store_four(state, at, stride, (a - top * e, b - top * f, c - top * g, d - top * h))
+            _store_four(state, at, stride, (a - e, b - f, c - g, d - h))
             upper = (e + top * a, f + top * b, g + top * c, h + top * d)
             _store_four(state, at + 4 * stride, stride, upper)
 
 
 @subroutine
-def phase_and_rotate(state: np.ndarray, diagonal: np.ndarray, tangents: np.ndarray) -> None:
-    """Apply a diagonal gate, then [[1, −t], [t, 1]] on each qubit; `tangents` is (q, lanes).
+def phase_and_rotate(state: np.ndarray, diagonal: np.ndarray, squares: np.ndarray) -> None:
+    """Apply a diagonal gate, then [[1, −1], [t², 1]] on each qubit; `squares` is (q, lanes).
 
     A pass runs as soon as the blocks that it spans are done, while they are still in cache.
     """
-    n_qubits, block = len(tangents), min(len(state), _BLOCK)
-    for stop in range(block, len(state) + 1, block):
-        _phase_and_turn_two(state, stop - block, stop, diagonal, tangents)
-        for bit in range(2, n_qubits, 3):
-            left = n_qubits - bit
-            span = max(block, 1 << min(bit + 3, n_qubits))
+    n_qubits, size, block = len(squares), len(state), min(len(state), _BLOCK)
+    for stop in range(block, size + 1, block):
+        _phase_and_turn_two(state, stop - block, stop, diagonal, squares)
+        for bit in range(2, n_qubits - 2, 3):
+            span = max(block, 8 << bit)
             if stop & (span - 1):
                 break
-            if left >= 3:
-                _turn_three(state, stop - span, stop, bit, tangents)
-            else:
-                low = load(tangents, bit) if left == 2 else broadcast(0.0)
-                _turn_two(state, stop - span, stop, n_qubits - 2, low, load(tangents, n_qubits - 1))
-
-
-@subroutine
-def _tabulate(
-    table: np.ndarray, gates: np.ndarray, first: int, stop: int, from_plus: bool, scale: Lanes
-) -> None:
-    store_pair(table, 0, (scale, broadcast(0.0)))
-    for qubit in range(first, stop):
-        zero = one = broadcast(1.0)
-        if from_plus:
-            cosine, sine = load_pair(gates, qubit)
-            zero, one = (cosine - sine) * 0.5**0.5, (cosine + sine) * 0.5**0.5
-        cosine, sine = load_pair(gates, len(gates) // 2 + qubit)
-        phase = (0.0 - one * sine, one * cosine)
-        size = 1 << (qubit - first)
-        for index in range(size):
-            value = load_pair(table, index)
-            store_pair(table, index, (value[0] * zero, value[1] * zero))
-            store_pair(table, index + size, times(value, phase))
-
-
-@subroutine
-def encode_product(
-    state: np.ndarray, gates: np.ndarray, from_plus: bool, scale: Lanes, tables: np.ndarray
-) -> None:
-    """Apply a layer's RZ gates and then S, or with `from_plus` write the whole first encoding.
-
-    Either is a product over qubits, taken from a table for each half: `tables` has room for both.
-    """
-    n_qubits = len(gates) // 2
-    split = n_qubits // 2
-    lows, highs = tables[0], tables[1]
-    _tabulate(lows, gates, 0, split, from_plus, scale)
-    _tabulate(highs, gates, split, n_qubits, from_plus, broadcast(1.0))
-    for high in range(1 << (n_qubits - split)):
-        outer = load_pair(highs, high)
-        for low in range(1 << split):
-            at = (high << split) + low
-            factor = times(outer, load_pair(lows, low))
-            store_pair(state, at, factor if from_plus else times(factor, load_pair(state, at)))
-
-
-@subroutine
-def encode_layer(
-    state: np.ndarray,
-    gates: np.ndarray,
-    is_first: bool,
-    undo_s: np.ndarray,
-    tangents: np.ndarray,
-    tables: np.ndarray,
-) -> None:
-    """A layer's RY and RZ gates. RY is real only without the S gates, so they come off for it."""
-    scale = broadcast(1.0)
-    if not is_first:
-        for qubit in range(len(tangents)):
-            cosine, sine = load_pair(gates, qubit)
-            store(tangents, qubit, sine / cosine)
-            scale *= cosine
-        phase_and_rotate(state, undo_s, tangents)
-    encode_product(state, gates, is_first, scale, tables)
+            _turn_three(state, stop - span, stop, bit, squares)
+    left_over = (n_qubits - 2) % 3
+    low, high = load(squares, n_qubits - 2), load(squares, n_qubits - 1)
+    if left_over == 2:
+        for at in range(size // 2):
+            _store_four(state, at, size // 2, _load_turned(state, at, size // 2, low, high))
+    elif left_over == 1:
+        for at in range(size):
+            a, b = load(state, at), load(state, at + size)
+            store(state, at, a - b)
+            store(state, at + size, b + high * a)
 
 
 @inlined

@@ -38,14 +38,22 @@ def one_bit_sums(values: np.ndarray, start: int, bits: int, table: np.ndarray, a
 @subroutine
 def two_bit_sums(values: np.ndarray, bits: int, table: np.ndarray, at: int) -> None:
     """Put the sum signed by bits i ≤ j (once, if equal) in table[at + j·bits + i]."""
-    for bit in range(bits - 1, -1, -1):
-        half = 1 << bit
-        for index in range(half):
-            a, b = load(values, index), load(values, index + half)
-            store(values, index, a + b)
-            store(values, index + half, a - b)
-        row = at + bit * bits
-        store(table, row + bit, one_bit_sums(values, half, bit, table, row))
+    for high in range(bits - 1, 0, -2):
+        low = high - 1
+        quarter, both = 1 << low, broadcast(0.0)
+        for index in range(quarter):
+            a, b = load(values, index), load(values, index + quarter)
+            c, d = load(values, index + 2 * quarter), load(values, index + 3 * quarter)
+            store(values, index, (a + b) + (c + d))
+            store(values, index + quarter, (a - b) + (c - d))
+            store(values, index + 2 * quarter, (a + b) - (c + d))
+            both += (a - b) - (c - d)
+        store(table, at + high * bits + low, both)
+        for bit in range(low, high + 1):
+            row = at + bit * bits
+            store(table, row + bit, one_bit_sums(values, 1 << bit, low, table, row))
+    if bits % 2:
+        store(table, at, load(values, 0) - load(values, 1))
 
 
 @subroutine

@@ -117,7 +117,7 @@ def average_outcomes(
                 tally[_outcome(table, size - 1, stream, shot)] += 1
             for outcome in range(size):
                 counts[outcome, lane], tally[outcome] = tally[outcome], 0
-        two_bit_sums(counts, n_qubits, sums, 0)
+        two_bit_sums(counts, n_qubits, sums, np.int64(0))
         for column in columns:
             slot = paulis[column, 2] * n_qubits + paulis[column, 0]
             for lane in range(lanes):

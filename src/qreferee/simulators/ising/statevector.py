@@ -6,12 +6,7 @@ from scipy.special import entr
 from qreferee.simulators.compiled import kernel
 from qreferee.simulators.ising.circuit import Circuit
 from qreferee.simulators.ising.encoding import LEAST_COSINE, encode
-from qreferee.simulators.ising.gates import (
-    apply_matrix,
-    encode_layer,
-    phase_and_rotate,
-    undo_s_gates,
-)
+from qreferee.simulators.ising.gates import apply_matrix, phase_and_rotate, undo_s_gates
 from qreferee.simulators.ising.lanes import (
     LANES,
     Lanes,
@@ -23,11 +18,12 @@ from qreferee.simulators.ising.lanes import (
     subroutine,
 )
 from qreferee.simulators.ising.moments import one_bit_sums, two_bit_sums, write_group
-from qreferee.simulators.ising.observables import X
+from qreferee.simulators.ising.observables import Z
+from qreferee.simulators.ising.products import apply_product, encode_layer
 
 
 class StateVectors:
-    """States are (groups, 2^q, 2, lanes), in the frame that `gates` describes."""
+    """States are (groups, 2^q, 2, lanes), in the frame that `gates` describes, and unstretched."""
 
     def __init__(self, circuit: Circuit, paulis: np.ndarray) -> None:
         self.circuit = circuit
@@ -36,30 +32,36 @@ class StateVectors:
         self._undo_s = undo_s_gates(n_qubits)
         self._mixed_axes = bool((paulis[:, 1] != paulis[:, 3]).any())
         self._slots, self._scales = _table_entries(paulis, n_qubits)
+        # A stretch must not be 0, nor leave the range of a double when all qubits have it.
+        self._least_sine = 0.1 ** min(20, 280 / n_qubits)
+        self._ones = np.ones((n_qubits, LANES))
         if circuit.unitary is None:
-            cosines = np.cos(circuit.field_angles)
+            cosines, sines = np.cos(circuit.field_angles), np.sin(circuit.field_angles)
             cosines[np.abs(cosines) < LEAST_COSINE] = LEAST_COSINE
+            sines[np.abs(sines) < self._least_sine] = self._least_sine
             self._diagonal = circuit.coupling_diagonal() * cosines.prod()
-            self._tangents = _across_lanes(np.sin(circuit.field_angles) / cosines)
+            tangents = _across_lanes(sines / cosines)
+            self._field = tangents, tangents**2, _stretching(cosines / sines)
         else:
             framed = self._undo_s.conj()[:, None] * circuit.unitary * self._undo_s
             self._panels = framed.reshape(-1, 4, 2**n_qubits).transpose(0, 2, 1).copy()
 
     def states(self, z: np.ndarray) -> np.ndarray:
-        encoded = encode(z, self.circuit)
+        encoded = encode(z, self.circuit, self._least_sine)
         if self.circuit.unitary is None:
             steps = self.circuit.steps
-            return _evolve(encoded, self._undo_s, self._diagonal, self._tangents, steps)
-        return _evolve_densely(encoded, self._undo_s, self._panels)
+            return _evolve(encoded, self._undo_s, self._diagonal, *self._field, steps)
+        return _evolve_densely(encoded, self._undo_s, self._ones, self._panels)
 
     def expectations(self, states: np.ndarray, out: np.ndarray) -> None:
-        tangents = np.full((self.circuit.n_qubits, LANES), -1.0)
-        _measure(states, self._undo_s, tangents, self._mixed_axes, self._slots, self._scales, out)
+        _measure(states, self._undo_s, self._ones, self._mixed_axes, self._slots, self._scales, out)
 
     def probabilities(self, states: np.ndarray, axes: np.ndarray) -> np.ndarray:
-        along_x = int((1 << np.flatnonzero(axes == X)).sum())
-        tangents = _across_lanes(np.array([-1.0, 1.0, 0.0])[axes])
-        return _probabilities(states, undo_s_gates(len(axes), along_x), tangents)
+        tangents = np.array([-1.0, 1.0, self._least_sine])[axes]
+        # All the S gates come off, so that of a qubit measured along Y is first put on again.
+        before = _stretching(tangents * np.array([1, 1j, 1])[axes])
+        after, squares = _stretching(1 / tangents), _across_lanes(tangents**2)
+        return _probabilities(states, before, self._undo_s, squares, after)
 
     def entropies(self, states: np.ndarray, part: np.ndarray) -> np.ndarray:
         """The von Neumann entropy of the qubits in `part`, in bits, for each padded row."""
@@ -73,7 +75,12 @@ class StateVectors:
 
 
 def _across_lanes(values: np.ndarray) -> np.ndarray:
-    return np.repeat(values[:, None], LANES, axis=1)
+    return values[..., None].repeat(LANES, axis=-1)
+
+
+def _stretching(by: np.ndarray) -> np.ndarray:
+    """The factors of a product that multiplies by `by[j]` wherever qubit j is set."""
+    return _across_lanes(np.array([np.ones(len(by)), by.real, by.imag]).T)
 
 
 def _table_entries(paulis: np.ndarray, n_qubits: int) -> tuple[np.ndarray, np.ndarray]:
@@ -85,42 +92,57 @@ def _table_entries(paulis: np.ndarray, n_qubits: int) -> tuple[np.ndarray, np.nd
     # A flipped qubit's own bit is missing from its row of the table.
     entry = np.where(flips_i, i * n_qubits + j - 1, j * n_qubits + i)
     slots = (2 * turn + mixed) * n_qubits**2 + entry
-    return slots.astype(np.uint64), np.where(mixed, -2.0, 1.0) * 0.5 ** (n_qubits * turn)
+    signs = np.where((i == j) & (axis_i != Z), -1, 1)
+    factors = np.where(mixed, np.array([-2, -2, 2])[turn], signs)
+    return slots.astype(np.uint64), factors * 0.5 ** (n_qubits * turn)
 
 
 @subroutine
-def _workspace(encoded: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _tables(n_qubits: int) -> np.ndarray:
+    return np.empty((3 << (n_qubits // 2), 2, LANES))
+
+
+@subroutine
+def _workspace(encoded: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     n_qubits = encoded.shape[2] // 2
-    return (
-        np.empty((len(encoded), 1 << n_qubits, 2, LANES)),
-        np.empty((n_qubits, LANES)),
-        np.empty((2, 2 << (n_qubits // 2), 2, LANES)),
-    )
+    states = np.empty((len(encoded), 1 << n_qubits, 2, LANES))
+    return states, np.empty((n_qubits, 3, LANES)), np.empty((n_qubits, LANES)), _tables(n_qubits)
 
 
 @kernel()
 def _evolve(
-    encoded: np.ndarray, undo_s: np.ndarray, diagonal: np.ndarray, tangents: np.ndarray, steps: int
+    encoded: np.ndarray,
+    undo_s: np.ndarray,
+    diagonal: np.ndarray,
+    tangents: np.ndarray,
+    squares: np.ndarray,
+    unstretch: np.ndarray,
+    steps: int,
 ) -> np.ndarray:
-    states, row_tangents, tables = _workspace(encoded)
+    states, factors, spare, tables = _workspace(encoded)
     for group in range(len(states)):
         state = states[group]
         for layer in range(encoded.shape[1]):
-            encode_layer(state, encoded[group, layer], layer == 0, undo_s, row_tangents, tables)
+            gates = encoded[group, layer]
+            encode_layer(state, gates, layer == 0, undo_s, tangents, factors, spare, tables)
             for _ in range(steps):
-                phase_and_rotate(state, diagonal, tangents)
+                phase_and_rotate(state, diagonal, squares)
+        apply_product(state, unstretch, np.bool_(False), tables)
     return states
 
 
 @kernel()
-def _evolve_densely(encoded: np.ndarray, undo_s: np.ndarray, panels: np.ndarray) -> np.ndarray:
-    states, row_tangents, tables = _workspace(encoded)
-    spare = np.empty((len(undo_s), 2, LANES))
+def _evolve_densely(
+    encoded: np.ndarray, undo_s: np.ndarray, ones: np.ndarray, panels: np.ndarray
+) -> np.ndarray:
+    states, factors, spare, tables = _workspace(encoded)
+    copy = np.empty((len(undo_s), 2, LANES))
     for group in range(len(states)):
         state = states[group]
         for layer in range(encoded.shape[1]):
-            encode_layer(state, encoded[group, layer], layer == 0, undo_s, row_tangents, tables)
-            apply_matrix(state, panels, spare)
+            gates = encoded[group, layer]
+            encode_layer(state, gates, layer == 0, undo_s, ones, factors, spare, tables)
+            apply_matrix(state, panels, copy)
     return states
 
 
@@ -130,7 +152,7 @@ def _overlap(state: np.ndarray, index: int, flip: int) -> Lanes:
     return a[0] * b[0] + a[1] * b[1]
 
 
-@inlined
+@subroutine
 def _overlap_sums(
     state: np.ndarray, qubit: int, n_qubits: int, values: np.ndarray, table: np.ndarray, at: int
 ) -> None:
@@ -148,7 +170,7 @@ def _overlap_sums(
 
 
 @subroutine
-def _squares(state: np.ndarray, values: np.ndarray) -> None:
+def _squared_moduli(state: np.ndarray, values: np.ndarray) -> None:
     for index in range(len(state)):
         store(values, index, _overlap(state, index, 0))
 
@@ -157,26 +179,26 @@ def _squares(state: np.ndarray, values: np.ndarray) -> None:
 def _measure(
     states: np.ndarray,
     undo_s: np.ndarray,
-    tangents: np.ndarray,
+    ones: np.ndarray,
     mixed_axes: bool,
     slots: np.ndarray,
     scales: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Turn the states so that Z, X and then Y lies along the computational axis.
+    """Turn the states so that Z, −X and then −Y lies along the computational axis.
 
     At each turn the probabilities give the strings along that axis. Overlaps across one flipped
-    qubit give those that pair it with the axis before: −Y·Z, −Z·X and −X·Y.
+    qubit give those that pair it with the axis before: −Y·Z, −Z·X and X·Y.
     """
-    n_qubits = len(tangents)
+    n_qubits = len(ones)
     values = np.empty((len(undo_s), LANES))
     table = np.empty((6 * n_qubits**2, LANES))
     for group in range(len(states)):
         state = states[group]
         for turn in range(3):
             if turn:
-                phase_and_rotate(state, undo_s, tangents)
-            _squares(state, values)
+                phase_and_rotate(state, undo_s, ones)
+            _squared_moduli(state, values)
             two_bit_sums(values, n_qubits, table, 2 * turn * n_qubits**2)
             for qubit in range(n_qubits if mixed_axes else 0):
                 at = ((2 * turn + 1) * n_qubits + qubit) * n_qubits
@@ -185,15 +207,23 @@ def _measure(
 
 
 @kernel()
-def _probabilities(states: np.ndarray, diagonal: np.ndarray, tangents: np.ndarray) -> np.ndarray:
-    size = len(diagonal)
+def _probabilities(
+    states: np.ndarray,
+    before: np.ndarray,
+    undo_s: np.ndarray,
+    squares: np.ndarray,
+    after: np.ndarray,
+) -> np.ndarray:
+    size, tables = len(undo_s), _tables(len(squares))
     state, values = np.empty((size, 2, LANES)), np.empty((size, LANES))
     probabilities = np.empty((len(states) * LANES, size))
     for group in range(len(states)):
         for index in range(size):
             store_pair(state, index, load_pair(states, group * size + index))
-        phase_and_rotate(state, diagonal, tangents)
-        _squares(state, values)
+        apply_product(state, before, np.bool_(False), tables)
+        phase_and_rotate(state, undo_s, squares)
+        apply_product(state, after, np.bool_(False), tables)
+        _squared_moduli(state, values)
         for index in range(size):
             for lane in range(LANES):
                 probabilities[group * LANES + lane, index] = values[index, lane]
