@@ -221,3 +221,11 @@ def test_an_unsafe_member_of_an_archive_is_refused(name):
         archive.writestr(info, b"")
     with pytest.raises(FreezeError, match="unsafe or repeated"):
         archive_members(buffer.getvalue(), "source.zip")
+
+
+def test_an_archive_may_shrink_the_package_but_not_swell_without_bound():
+    members = {"qreferee/a.py": b"pass\n" * 10_000, "user/weights.npy": bytes(33_000_000)}
+    archive = make_archive(members)
+    assert len(archive) < 33_001_000 and archive_members(archive, "source.zip") == members
+    with pytest.raises(FreezeError, match="far more than its own size"):
+        archive_members(make_archive({"qreferee/a.py": bytes(33_000_000)}), "source.zip")
