@@ -63,6 +63,9 @@ def _solve_shifted(gram: np.ndarray, right: np.ndarray, shifts: np.ndarray) -> n
     """
     from scipy.linalg import lapack
 
+    if right.shape[1] * len(shifts) > 3 * len(gram):  # enough columns to repay the eigenvectors
+        squares, basis = np.linalg.eigh(gram)
+        return _shrink(basis, squares, basis.T @ right, shifts)
     packed, diagonal, beside, factors, _ = lapack.dsytrd(
         gram.T, lower=True, lwork=_PANEL * len(gram), overwrite_a=True
     )
@@ -98,8 +101,14 @@ def _solve_by_svd(features: np.ndarray, targets: np.ndarray, shifts: np.ndarray)
         packed = lapack.dgeqrt(min(_PANEL, width), np.hstack([features, targets]))[0]
         features, targets = np.hsplit(np.triu(packed[:width]), [width])
     left, singular, right = np.linalg.svd(features, full_matrices=False)
-    shrinkage, projected = singular / (singular**2 + shifts[:, None]), left.T @ targets
-    return right.T @ np.hstack([each[:, None] * projected for each in shrinkage])
+    return _shrink(right.T, singular**2, singular[:, None] * (left.T @ targets), shifts)
+
+
+def _shrink(
+    basis: np.ndarray, squares: np.ndarray, projected: np.ndarray, shifts: np.ndarray
+) -> np.ndarray:
+    shrunk = projected[:, None] / (squares[:, None] + shifts)[..., None]
+    return basis @ shrunk.reshape(len(squares), len(shifts) * projected.shape[1])
 
 
 def solve_primal(features: np.ndarray, targets: np.ndarray, penalty: float) -> np.ndarray:
