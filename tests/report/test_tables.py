@@ -27,7 +27,7 @@ def typeset(tmp_path):
         inputs = "".join(rf"\input{{{path}}}" for path in files if path.startswith("tables/"))
         (tmp_path / "paper.tex").write_text(
             rf"\documentclass[{points}pt]{{article}}\usepackage{{booktabs}}\input{{numbers}}"
-            rf"\pagestyle{{empty}}\begin{{document}}{body}\par {inputs}\end{{document}}"
+            rf"\pagestyle{{empty}}\begin{{document}}{body}{inputs}\end{{document}}"
         )
         command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "paper.tex"]
         done = subprocess.run(command, cwd=tmp_path, capture_output=True)
@@ -88,9 +88,10 @@ def test_large_tables_stay_on_the_page_and_lose_nothing(typeset, points):
     assert text.count(CAVEAT) == text.count("Table ")
 
 
-def test_more_tables_than_latex_holds_by_default(typeset):
+@pytest.mark.parametrize("body", ["", "A paragraph that has not ended. "])
+def test_more_tables_than_latex_holds_by_default(typeset, body):
     tables = [one_column(f"t{index}", ["x"] * (index % 2)) for index in range(70)]
-    assert "Table 71:" in typeset(with_tables(*tables, findings=[]))
+    assert "Table 71:" in typeset(with_tables(*tables, findings=[]), body=body)
 
 
 def test_macros_have_predictable_names_and_work_in_maths(typeset):

@@ -142,7 +142,7 @@ def table_source(label: str, caption: str, grid: Grid, note: str) -> str:
     for number, part in enumerate(parts, start=1):
         title = escape(caption + (f" ({number} of {len(parts)})" if len(parts) > 1 else ""))
         lines += [
-            r"\extrafloats{1}\deadcycles=0 % so that any number of tables can wait for a page",
+            r"\extrafloats{1}\global\advance\maxdeadcycles3 % so that many tables can wait",
             r"\begin{table}[htbp]",
             r"\centering",
             rf"\caption{{{title}}}\label{{{label}}}"
