@@ -12,6 +12,7 @@ import signal
 import socket
 import struct
 import sys
+import warnings
 from contextlib import suppress
 from importlib import import_module
 
@@ -52,6 +53,8 @@ def _fork_for_workers(listener: socket.socket, parent: int) -> socket.socket | N
 
     Unlike those of `socketserver`, these forks exit normally, and so run their exit handlers.
     """
+    # Python 3.12 warns of Arrow's allocator thread, though that allocator handles forks.
+    warnings.filterwarnings("ignore", ".* is multi-threaded", DeprecationWarning, __name__)
     listener.settimeout(_PATIENCE_SECONDS)
     while os.getppid() == parent:
         _reap(os.WNOHANG)
@@ -65,6 +68,8 @@ def _fork_for_workers(listener: socket.socket, parent: int) -> socket.socket | N
 
 def _serve(worker: socket.socket) -> None:
     """Read the worker's arguments, and answer with its exit status."""
+    # A model's own forks may outlive a killed job, and must not keep the worker waiting.
+    os.register_at_fork(after_in_child=worker.close)
     status = 1
     try:
         run_job(*json.loads(worker.makefile("rb").readline()))
@@ -72,7 +77,7 @@ def _serve(worker: socket.socket) -> None:
     except SystemExit as stop:
         status = stop.code if isinstance(stop.code, int) else 1
     finally:
-        with suppress(ConnectionError):
+        with suppress(OSError):
             worker.sendall(b"%d" % status)
         # Left open, so that the worker waits until this process has said its last.
         worker.detach()

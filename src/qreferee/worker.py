@@ -74,14 +74,14 @@ def run_job(name: str, job_file: str, user_folder: str) -> None:
 
 
 def server_address(name: str) -> str:
-    """In Linux's abstract namespace, which leaves no file behind."""
-    return "\0qreferee-" + digest_json([os.environ[SERVERS], name])
+    """In Linux's abstract namespace, which leaves no file behind. A server has one project."""
+    return "\0qreferee-" + digest_json([os.environ[SERVERS], str(Path.cwd()), name])
 
 
 def _hand_over(name: str, *arguments: str) -> int | None:
     """The job's exit status, or None if the study has no job server."""
     with exit_on_error(), socket.socket(socket.AF_UNIX) as server:
-        if SERVERS not in os.environ or server.connect_ex(server_address(name)):
+        if not os.environ.get(SERVERS) or server.connect_ex(server_address(name)):
             return None
         status = b""
         with suppress(ConnectionError):

@@ -9,11 +9,12 @@ from support.projects import TINY, qreferee, run_here, write_study
 
 from qreferee.job_server import is_own
 from qreferee.protocol.source import workflow_root
+from qreferee.worker import SERVERS, _hand_over, server_address
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has job servers")
 
 MODEL = """
-import os, signal, sys
+import os, signal, sys, time
 import psutil
 from sklearn.kernel_approximation import RBFSampler
 
@@ -23,6 +24,9 @@ def build(width):
         print(os.getpid(), forked, getattr(sys, "marked_by", os.getpid()), file=seen)
     sys.marked_by = os.getpid()
     if forked and "DOOMED" in os.environ:
+        if os.fork() == 0:  # as the workers of a pool, which outlive a parent that is killed
+            time.sleep(600)
+            os._exit(0)
         os.kill(os.getpid(), signal.SIGKILL)
     return RBFSampler(n_components=width)
 """
@@ -57,7 +61,7 @@ def test_forked_jobs_share_no_state_and_give_the_results_of_plain_ones(tmp_path,
 def test_a_killed_job_fails_the_run_and_names_the_likely_cause(tmp_path, monkeypatch):
     study = own_model_study(tmp_path)
     monkeypatch.setenv("DOOMED", "yes")
-    done = qreferee(tmp_path, "run", study.name)
+    done = qreferee(tmp_path, "run", study.name, timeout=500)
     assert done.returncode == 1 and "Traceback" not in done.stdout
     assert "A job was killed. If memory ran out" in done.stdout
 
@@ -71,6 +75,21 @@ def test_the_server_ends_with_a_snakemake_that_was_killed(tmp_path):
         (server,) = (c for c in children if is_alive(c) and "qreferee.job_server" in c.cmdline())
         snakemake.kill()
         wait_until(lambda: not is_alive(server))
+
+
+@pytest.mark.parametrize(("secret", "folder"), [("", "."), ("set", "scratch")])
+def test_a_job_with_the_token_or_in_a_scratch_project_stays_in_its_worker(
+    tmp_path, monkeypatch, secret, folder
+):
+    monkeypatch.setenv(SERVERS, secret)
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / folder).mkdir(exist_ok=True)
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(server_address("tiny"))
+        listener.listen()
+        monkeypatch.chdir(folder)
+        monkeypatch.setattr(socket.socket, "sendall", lambda *_: pytest.fail("handed over"))
+        assert _hand_over("tiny", "job.json", ".") is None
 
 
 def test_the_server_refuses_another_user(monkeypatch):

@@ -111,7 +111,7 @@ class Wiring:
     def execute_with_token(self, wildcards: Any) -> None:
         subprocess.run(
             self.runs[wildcards.study].command(self._job(wildcards)),
-            # No server answers to this name, so the job runs in the process that has the token.
+            # With no server named, the job runs in the process that has the token.
             env=os.environ | {_TOKEN_VARIABLE: self._token, SERVERS: ""},
             stdin=subprocess.DEVNULL,
             stderr=subprocess.STDOUT,
