@@ -115,6 +115,8 @@ def test_optimised_observables_find_the_one_that_is_the_target():
         ({"gain": np.nan}, "gain must be a finite number"),
         ({"gain": 1e308}, "gain"),
         ({"steps": 2.5}, "steps must be a whole number"),
+        ({"steps": True}, "steps must be a whole number"),
+        ({"n_qubits": 10**400}, "limit of 22"),
         ({"shots": 0}, "shots must be"),
         ({"family": "ring"}, "'chain'"),
         ({"noise": 0.1}, "needs a channel"),

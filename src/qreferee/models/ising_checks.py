@@ -1,11 +1,10 @@
 """What an `IsingReservoir` may be asked to do, and the errors for what it may not."""
 
-from math import inf, isfinite
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
+from qreferee.models.checks import check_choice, finite_number, whole_number
 from qreferee.simulators.ising import counts
 from qreferee.simulators.ising.circuit import CHANNELS
 from qreferee.simulators.ising.draws import FAMILIES
@@ -19,18 +18,6 @@ _CHOICES: dict[str, tuple[Any, ...]] = {
 }
 
 
-def check_choice(name: str, value: Any, choices: tuple[Any, ...]) -> None:
-    if value not in choices:
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}.")
-
-
-def check_number(name: str, value: Any, kind: Any, low: float = -inf, high: float = inf) -> None:
-    if not (isinstance(value, kind) and isfinite(value) and low <= value <= high):
-        noun = "a whole number" if kind is Integral else "a finite number"
-        bounds = (f" from {low}" if low > -inf else "") + (f" to {high}" if high < inf else "")
-        raise ValueError(f"{name} must be {noun}{bounds}; got {value!r}.")
-
-
 def holds_whole_state(model: Any) -> bool:
     """Whether one Bloch vector for each qubit will not do."""
     coupled = model.dynamics == "quantum" and model.coupling != 0
@@ -41,14 +28,14 @@ def check_parameters(model: Any) -> None:
     for name, choices in _CHOICES.items():
         check_choice(name, getattr(model, name), choices)
     for name in ("coupling", "time", "gain"):
-        check_number(name, getattr(model, name), Real)
-    check_number("n_qubits", model.n_qubits, Integral, counts.MIN_QUBITS)
-    check_number("steps", model.steps, Integral, 1)
-    check_number("noise", model.noise, Real, 0, 1)
+        finite_number(name, getattr(model, name))
+    whole_number("n_qubits", model.n_qubits, counts.MIN_QUBITS)
+    whole_number("steps", model.steps)
+    finite_number("noise", model.noise, 0, 1)
     if model.shots is not None:
-        check_number("shots", model.shots, Integral, 1, counts.MAX_SHOTS)
+        whole_number("shots", model.shots, 1, counts.MAX_SHOTS)
     if model.n_jobs not in (None, -1):
-        check_number("n_jobs", model.n_jobs, Integral, 1)
+        whole_number("n_jobs", model.n_jobs)
     if model.noise and model.channel is None:
         raise ValueError(f"noise={model.noise} needs a channel: one of {', '.join(CHANNELS)}.")
     if model.noise and model.dynamics == "haar":
@@ -76,7 +63,7 @@ def _check_size(model: Any) -> None:
 
 def _check_observable_count(model: Any) -> None:
     pool = counts.pool_count(model.n_qubits)
-    check_number("n_observables", model.n_observables, Integral, 1, pool)
+    whole_number("n_observables", model.n_observables, 1, pool)
     implied = {"fixed": counts.fixed_count(model.n_qubits), "pool": pool}.get(model.observables)
     if implied not in (None, model.n_observables):
         raise ValueError(

@@ -11,13 +11,8 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import _check_feature_names_in, check_is_fitted, validate_data
 
-from qreferee.models.ising_checks import (
-    check_choice,
-    check_number,
-    check_parameters,
-    checked_hamiltonian,
-    holds_whole_state,
-)
+from qreferee.models.checks import check_choice, whole_number
+from qreferee.models.ising_checks import check_parameters, checked_hamiltonian, holds_whole_state
 from qreferee.models.selection import greedy_columns, random_columns
 from qreferee.simulators.ising import counts
 from qreferee.simulators.ising.batches import Batch
@@ -147,7 +142,7 @@ class IsingReservoir(TransformerMixin, BaseEstimator):
         batch = self._batch(self._rows(z))
         if self.shots is None:
             raise ValueError("There is no shot record with shots=None; set a number of shots.")
-        check_number("setting", setting, Integral, 0, self.n_settings_ - 1)
+        whole_number("setting", setting, 0, self.n_settings_ - 1)
         axes = measurement_settings(self._paulis, self.n_qubits)[0][setting]
         simulator = self._simulator(self._paulis)
         return batch.shot_record(simulator, axes, int(setting), int(self.shots), self._shot_seed)

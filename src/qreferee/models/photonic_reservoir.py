@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import isfinite
-from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from qreferee.models.checks import finite_number, whole_number
 from qreferee.simulators.photonic.counts import DEVICES, IDEAL, MAX_VALUES, Noise, check_size
 from qreferee.simulators.photonic.member import Member, click_patterns
 from qreferee.simulators.photonic.steps import Trace
@@ -103,13 +102,16 @@ class PhotonicReservoir(TransformerMixin, BaseEstimator):
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Draw the members. Only the number of channels in `X` is used."""
         m, depth, copies, window = (
-            _whole(name, getattr(self, name)) for name in ("n_modes", "depth", "copies", "window")
+            whole_number(name, getattr(self, name))
+            for name in ("n_modes", "depth", "copies", "window")
         )
-        photons = [_whole("n_photons", n) for n in np.ravel(self.n_photons).tolist() or [None]]
-        if self.coincidences is not None and _whole("coincidences", self.coincidences) > 10**15:
-            raise ValueError("coincidences must be at most 10**15; None is the exact limit")
+        photons = [
+            whole_number("n_photons", n) for n in np.ravel(self.n_photons).tolist() or [None]
+        ]
+        if self.coincidences is not None:
+            whole_number("coincidences", self.coincidences, 1, 10**15)
         gain, feedback, leak = (
-            _finite(name, getattr(self, name)) for name in ("gain", "feedback", "leak")
+            finite_number(name, getattr(self, name)) for name in ("gain", "feedback", "leak")
         )
         if not 0 < leak <= 1:
             raise ValueError(f"leak must be above 0 and at most 1, not {leak}")
@@ -117,7 +119,7 @@ class PhotonicReservoir(TransformerMixin, BaseEstimator):
         if self.random_state is None:
             seed = int(np.random.default_rng().integers(2**32))
         else:
-            seed = _whole("random_state", self.random_state, least=0)
+            seed = whole_number("random_state", self.random_state, low=0)
         inputs = window * validate_data(self, X).shape[1]
         check_size(m, photons, depth, copies, inputs, noise.distorts)
 
@@ -167,7 +169,7 @@ class PhotonicReservoir(TransformerMixin, BaseEstimator):
 
     def _noise(self) -> Noise:
         names = ("indistinguishability", "g2", "transmittance", "brightness")
-        noise = Noise(*(_finite(name, getattr(self, name)) for name in names))
+        noise = Noise(*(finite_number(name, getattr(self, name)) for name in names))
         if self.device is None:
             return noise
         if self.device not in DEVICES:
@@ -213,15 +215,3 @@ class PhotonicReservoir(TransformerMixin, BaseEstimator):
             raise ValueError(f"state needs a history and states of shapes {expected}, not {given}")
         if not all(np.isfinite(part).all() for part in state.states):
             raise ValueError("state must hold finite numbers")
-
-
-def _whole(name: str, value: Any, least: int = 1) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}")
-    return int(value)
-
-
-def _finite(name: str, value: Any) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not isfinite(value):
-        raise ValueError(f"{name} must be a finite number, not {value!r}")
-    return float(value)
