@@ -5,7 +5,7 @@ from difflib import get_close_matches
 from importlib import import_module
 from typing import Annotated, Any, get_args
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from qreferee.names import NAME_RULE, is_name
 
@@ -17,6 +17,7 @@ def _check_name(name: str) -> str:
 
 
 Name = Annotated[str, AfterValidator(_check_name)]
+Seed = Annotated[int, Field(ge=0, lt=2**63)]
 
 
 def explain(error: ValidationError, within: str = "") -> str:

@@ -24,13 +24,11 @@ from qreferee.evaluation.policies import PolicyName
 from qreferee.evaluation.series_arm import SeriesArm, memory_faults
 from qreferee.evaluation.variant import Variant
 from qreferee.models.contract import FeatureMap, Shape
-from qreferee.strict import Name, Strict, explain
+from qreferee.strict import Name, Seed, Strict, explain
 
 MAX_VARIANTS = 20_000
 MAX_RANK = 1024
-Seeds = Annotated[
-    list[Annotated[int, Field(ge=0, lt=2**63)]], Field(max_length=10_000), AfterValidator(distinct)
-]
+Seeds = Annotated[list[Seed], Field(max_length=10_000), AfterValidator(distinct)]
 
 
 class Sweep(Strict):

@@ -8,7 +8,7 @@ from qreferee.evaluation.memory import MemoryRanges
 from qreferee.evaluation.operator import OperatorLimits
 from qreferee.evaluation.variant import Variant
 from qreferee.models.contract import FeatureMap
-from qreferee.strict import Strict
+from qreferee.strict import Seed, Strict
 
 MAX_WIDTH = 20_000
 MAX_TRIALS = 10_000
@@ -39,7 +39,7 @@ class Parity(Strict):
     )
     operator: OperatorLimits = Field(OperatorLimits(), description="For the weighted policy.")
     refit: bool = Field(False, description="Refit the readout on training and validation rows.")
-    tuning_seeds: list[Annotated[int, Field(ge=0, lt=2**63)]] = Field(
+    tuning_seeds: list[Seed] = Field(
         [],
         max_length=100,
         description="Tune each arm once, on these seeds. If absent, every seed tunes for itself.",

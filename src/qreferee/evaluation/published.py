@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import ConfigDict, Field, model_validator
 
+from qreferee.datasets.source import INPUT_PREFIX
 from qreferee.evaluation.memory import MEMORY_KEYS, Memory
 from qreferee.evaluation.metrics import Metric
 from qreferee.evaluation.ridge import RidgePath
@@ -16,12 +17,11 @@ from qreferee.evaluation.series_cell import remembered
 from qreferee.models.contract import FeatureMap, Request, Shape
 from qreferee.models.registry import model_class
 from qreferee.models.series_maps import windows
-from qreferee.strict import Strict
+from qreferee.strict import Seed, Strict
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Seed = Annotated[int, Field(ge=0, lt=2**63)]
 _NO_MEMORY = {"window": 1, "averages": 0, "block": 0}
 
 
@@ -74,7 +74,8 @@ class Procedure(Strict):
         self, frame: "pd.DataFrame", stated: Configuration, seed: int, metric: Metric
     ) -> dict[str, Any]:
         """The test score and the width of one seed's model on one series."""
-        inputs, target = frame.filter(regex="^x:").to_numpy(float), frame["target"].to_numpy()
+        inputs = frame.filter(regex=f"^{INPUT_PREFIX}").to_numpy(float)
+        target = frame["target"].to_numpy()
         open_rows = int((~frame["held_back"]).sum())
         spread = inputs[:open_rows].std(axis=0)
         z = (inputs - inputs[:open_rows].mean(axis=0)) / np.where(spread > 0, spread, 1)

@@ -18,10 +18,6 @@ from qreferee.simulators.boltzmann.settings import Ensemble, Training
 from qreferee.store.context import Context
 
 
-def _seeds(context: Context) -> dict[str, int]:
-    return {row["name"]: row["seed"] for row in context.read("seeds").to_pylist()}
-
-
 def _stored_instances(context: Context) -> list[Instance]:
     described, terms = (context.read(name).to_pylist() for name in ("instances", "terms"))
     wanted = context.parameters["instances"]
@@ -29,13 +25,13 @@ def _stored_instances(context: Context) -> list[Instance]:
 
 
 def _training(context: Context) -> Training:
-    seeds, parameters = _seeds(context), context.parameters
+    seeds, parameters = context.seeds(), context.parameters
     chosen = tuple(seeds[name] for name in parameters["seed_names"])
     return Training(**parameters["training"], parameter_seeds=chosen)
 
 
 def instances(context: Context) -> None:
-    seeds, parameters = _seeds(context), context.parameters
+    seeds, parameters = context.seeds(), context.parameters
     ensemble = Ensemble(**parameters["ensemble"], master_seed=seeds["master_seed"])
     drawn = [generate(ensemble, name, seeds[name]) for name in parameters["instances"]]
     resources = [resource_table(instance, parameters["graphs"]) for instance in drawn]

@@ -15,13 +15,13 @@ from qreferee.store.context import Context
 def prepare(context: Context) -> None:
     parameters, name = context.parameters, context.parameters["dataset"]
     frame = context.read("dataset").to_pandas()
-    seeds = context.read("seeds").to_pandas().set_index("name")["seed"]
-    inputs = frame[[column for column in frame if column.startswith(INPUT_PREFIX)]]
+    seeds = context.seeds()
+    inputs = frame.filter(regex=f"^{INPUT_PREFIX}")
     units, sizes = frame["unit"].to_numpy(), Sizes(*parameters["sizes"])
     test, rest = scored_rows(units, frame["held_back"].to_numpy(), sizes, context.job.draft)
     development, scored = [], []
     for seed in parameters["seeds"]:
-        split_seed = int(seeds[seed_name(name, seed, "split")])
+        split_seed = seeds[seed_name(name, seed, "split")]
         train, validation = development_rows(rest, units, sizes, split_seed)
         parts = {"train": train, "validation": validation, "test": test}
         check_parts(name, frame, parts)

@@ -33,7 +33,7 @@ def _prepared(frame: pd.DataFrame, stretches: Stretches, parameters: dict[str, A
     part = np.where(frame["target"].isna(), DRIVING, stretches.parts())
     parts = {name: np.flatnonzero(part == name) for name in Stretches._fields}
     check_parts(parameters["dataset"], frame, parts)
-    inputs = frame[[column for column in frame if column.startswith(INPUT_PREFIX)]]
+    inputs = frame.filter(regex=f"^{INPUT_PREFIX}")
     z = components(inputs, parts["train"], parameters["rank"], parameters["scaling"])
     usual = frame["target"].iloc[parts["train"]].mean()
     return pa.table(

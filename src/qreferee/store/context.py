@@ -50,6 +50,10 @@ class Context:
         """All the input artifacts of that name, checked, as one table."""
         return pa.concat_tables(read_artifact(path) for path in self.paths(name))
 
+    def seeds(self) -> dict[str, int]:
+        """The committed seeds, by name."""
+        return {row["name"]: row["seed"] for row in self.read("seeds").to_pylist()}
+
     def frame(self, references: list[str]) -> "pd.DataFrame":
         """Some of the inputs as one frame. A column that an artifact lacks is null there."""
         tables = [read_artifact(self.study.artifact(reference)) for reference in references]

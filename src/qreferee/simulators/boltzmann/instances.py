@@ -1,7 +1,5 @@
 """Seeded Ising targets C(z) = Σ hᵢzᵢ + Σ Jᵢⱼzᵢzⱼ, each with a unique ground state."""
 
-import hashlib
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -12,6 +10,7 @@ from qreferee.errors import ProtocolError
 from qreferee.simulators.boltzmann.columns import Columns, from_rows
 from qreferee.simulators.boltzmann.elimination import Edges, plan_inference, term_values
 from qreferee.simulators.boltzmann.settings import Ensemble
+from qreferee.store.digests import digest_json
 
 Mode = Literal["engineering", "confirmatory"]
 
@@ -62,8 +61,7 @@ def seed_commitment(ensemble: Ensemble) -> dict[str, int | list[int]]:
 
 def commitment_hash(ensemble: Ensemble) -> str:
     """The SHA-256 of the seed commitment as compact JSON with sorted keys."""
-    text = json.dumps(seed_commitment(ensemble), sort_keys=True, separators=(",", ":"))
-    return hashlib.sha256(text.encode()).hexdigest()
+    return digest_json(seed_commitment(ensemble))
 
 
 def instance_seeds(ensemble: Ensemble, mode: Mode) -> dict[str, int]:

@@ -1,10 +1,10 @@
 """Every constant of a Boltzmann-machine experiment. The defaults are those of Ruge Lin's study."""
 
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from qreferee.strict import Strict
+from qreferee.strict import Seed, Strict
 
 # A state's index must fit a signed 64-bit integer.
 MAX_SPINS = 62
@@ -16,7 +16,6 @@ MAX_STATES_PER_CELL = 100_000
 Graph = Literal["chain", "random_tree", "problem_tree", "full"]
 Method = Literal["adam", "exact_natural"]
 Initialization = Literal["random", "target_biased"]
-Seed = Annotated[int, Field(ge=0, lt=2**63)]
 
 
 class Ensemble(Strict):
