@@ -4,9 +4,8 @@ from typing import Any
 
 from qreferee.datasets.series.generated import Generated
 from qreferee.datasets.source import Profile
-from qreferee.errors import ProtocolError
 from qreferee.evaluation.series_splits import Stretches, stretches
-from qreferee.evaluation.splits import LEAST_ROWS, Sizes
+from qreferee.evaluation.splits import Sizes
 from qreferee.evaluation.variant import Variant
 from qreferee.protocol.supervised_jobs import DatasetJobs
 
@@ -36,17 +35,6 @@ class SeriesJobs(DatasetJobs):
     def confirmatory_rows(self) -> int:
         replicates = len(self._protocol.seeds) if isinstance(self._source, Generated) else 1
         return replicates * super().confirmatory_rows()
-
-    def _check(self) -> None:
-        super()._check()
-        for part, rows in self._sizes._asdict().items():
-            if rows < LEAST_ROWS:
-                raise ProtocolError(
-                    f"{self._planner.study.protocol} is refused:\n  datasets.{self._name}: its "
-                    f"{self._profile.rows:,} steps leave {rows} {part} rows, after the washout and "
-                    "a gap of the horizon between parts. Use a longer series, a shorter horizon "
-                    "or a lower parity.washout."
-                )
 
     def _trial_seconds(self, variant: Variant) -> float:
         rows = self._sizes.train + self._sizes.validation

@@ -1,15 +1,14 @@
-"""The jobs that one data set needs, with cells packed so that start-up costs little."""
+"""The jobs that one data set needs."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from math import ceil, inf, sqrt
+from math import inf
 from typing import TYPE_CHECKING, Any
 
 from qreferee.claims.claim import Probe
 from qreferee.datasets.source import Profile
-from qreferee.errors import ProtocolError
 from qreferee.evaluation.splits import Sizes, part_sizes
 from qreferee.evaluation.variant import Variant
+from qreferee.protocol.dataset_checks import check_dataset
+from qreferee.protocol.packing import Work, packed
 from qreferee.protocol.planner import Planner
 from qreferee.store.digests import digest_bytes
 from qreferee.store.jobs import Job
@@ -18,39 +17,8 @@ from qreferee.store.user_files import read_user_file
 if TYPE_CHECKING:
     from qreferee.protocol.supervised import Supervised
 
-MAX_CELLS = 1_000_000
-_LONGEST_JOB_SECONDS = 120
 _SAMPLER_SECONDS = 0.002
 _MB_PER_NUMBER = 8e-6
-
-
-@dataclass(frozen=True)
-class _Work:
-    """A cell to be tuned, with a rough time for one trial and the seeds that it is scored on."""
-
-    seed: int
-    variant: Variant
-    trial_seconds: float
-    scored_on: list[int]
-
-    @property
-    def seconds(self) -> float:
-        return self.trial_seconds * (self.variant.trials if self.variant.search else 1)
-
-
-def _packed(cells: list[_Work]) -> Iterator[list[_Work]]:
-    """Runs of about equal cost. More work makes jobs both longer and more numerous."""
-    total = sum(cell.seconds for cell in cells)
-    share = total / ceil(max(sqrt(total / 6), total / _LONGEST_JOB_SECONDS))
-    batch, filled = [], 0.0
-    for cell in cells:
-        batch.append(cell)
-        filled += cell.seconds
-        if filled >= share:
-            yield batch
-            batch, filled = [], 0.0
-    if batch:
-        yield batch
 
 
 class DatasetJobs:
@@ -65,7 +33,8 @@ class DatasetJobs:
         self._profile = profile = planner.profile(source)
         self._sizes = self._part_sizes(profile, planner.draft)
         self._ledgers: dict[tuple[int, str], str] = {}
-        self._check()
+        check_dataset(planner.study, protocol, name, profile, self._sizes)
+        planner.alarms += profile.alarms
         self._shared = {
             "dataset": name,
             "metric": protocol.metric,
@@ -113,31 +82,6 @@ class DatasetJobs:
     def confirmatory_rows(self) -> int:
         return self._part_sizes(self._profile, draft=False).test
 
-    def _check(self) -> None:
-        """Refuse what cannot run, and raise the alarms that need no result."""
-        protocol, profile, metric = self._protocol, self._profile, self._protocol.scoring
-        refused = f"{self._planner.study.protocol} is refused:\n  "
-        if profile.task != metric.task:
-            other = "rmse" if metric.classifies else "balanced_accuracy"
-            raise ProtocolError(
-                f"{refused}metric: {metric.name} does not suit '{self._name}', a {profile.task} "
-                f"task. Use {other}."
-            )
-        if len(protocol.seeds) * len(protocol.variants(self._name)) > MAX_CELLS:
-            raise ProtocolError(f"{refused}seeds: a data set is limited to {MAX_CELLS:,} cells")
-        # Text and missing values add columns, so other sources are checked once they are encoded.
-        if self._source.scaling == "common" and max(protocol.sweep.rank or [0]) > profile.inputs:
-            raise ProtocolError(
-                f"{refused}sweep.rank: {max(protocol.sweep.rank)} is more than the "
-                f"{profile.inputs} inputs of '{self._name}'"
-            )
-        for variant in protocol.variants(self._name):
-            try:
-                variant.typical_model.check_use(self._planner.study.project, self._source)
-            except ValueError as error:
-                raise ProtocolError(f"{refused}arms.{variant.arm}.{error}") from None
-        self._planner.alarms += profile.alarms
-
     def _trial_seconds(self, variant: Variant) -> float:
         train, validation, _ = self._sizes
         setting, rows = variant.typical_setting(), train + validation
@@ -164,16 +108,16 @@ class DatasetJobs:
         return [
             self._add_batch(f"{self._name}, {label}", batch)
             for (label, _), members in groups.items()
-            for batch in _packed(self._work(members))
+            for batch in packed(self._work(members))
         ]
 
-    def _work(self, members: list[tuple[Variant, float]]) -> list[_Work]:
+    def _work(self, members: list[tuple[Variant, float]]) -> list[Work]:
         seeds, tuning = sorted(self._protocol.seeds), sorted(self._protocol.parity.tuning_seeds)
         if tuning:
-            return [_Work(tuning[0], v, len(tuning) * seconds, seeds) for v, seconds in members]
-        return [_Work(seed, *member, [seed]) for seed in seeds for member in members]
+            return [Work(tuning[0], v, len(tuning) * seconds, seeds) for v, seconds in members]
+        return [Work(seed, *member, [seed]) for seed in seeds for member in members]
 
-    def _add_batch(self, label: str, cells: list[_Work]) -> tuple[Job, Job]:
+    def _add_batch(self, label: str, cells: list[Work]) -> tuple[Job, Job]:
         add, variants = self._planner.add, {cell.variant.name: cell.variant for cell in cells}
         position = {name: index for index, name in enumerate(variants)}
         shared: dict[str, Any] = self._shared | {"files": self._user_files([*variants.values()])}
