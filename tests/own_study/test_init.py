@@ -67,7 +67,9 @@ def test_regression_from_arrays(tmp_path):
     run_here(study)
     errors = published(study, "scores").groupby("arm")["score"].mean()
     assert errors["kernel_ridge"] < 0.6 * errors["linear"]
-    assert analysis_of(study).headline.startswith("On t.npz, RMSE is")
+    analysis = analysis_of(study)
+    assert analysis.headline.startswith("On data (t.npz), RMSE is")
+    assert analysis.findings[0].slices[0].label == "data"
 
 
 def test_a_series_is_forecast_against_persistence(tmp_path):

@@ -7,7 +7,7 @@ from math import log
 from qreferee.claims.claim import listed
 from qreferee.claims.evidence import Evidence
 from qreferee.claims.pairing import counterparts
-from qreferee.claims.summary.naming import dataset_label
+from qreferee.claims.summary.naming import introduced
 from qreferee.evaluation.variant import WIDTH
 from qreferee.findings import Alarm
 from qreferee.models.contract import Range
@@ -28,7 +28,7 @@ def alarms(evidence: Evidence) -> list[Alarm]:
         "repeated rows": (_repeated_rows, "test rows are identical to training rows"),
     }
     return [
-        Alarm(name=name, detail=f"On {dataset_label(evidence, dataset)}, {sign}: {listed(found)}.")
+        Alarm(name=name, detail=f"On {introduced(evidence, dataset)}, {sign}: {listed(found)}.")
         for name, (check, sign) in checks.items()
         for dataset in evidence.experiment.datasets
         if (found := list(check(evidence, dataset)))

@@ -2,7 +2,7 @@
 
 from qreferee.claims.claim import listed
 from qreferee.claims.evidence import Evidence
-from qreferee.claims.summary.naming import dataset_label
+from qreferee.claims.summary.naming import introduced
 from qreferee.claims.summary.series_methods import series_intervals, series_sampling
 
 
@@ -10,8 +10,11 @@ def methods(evidence: Evidence, draft: bool) -> str:
     experiment, parity = evidence.experiment, evidence.experiment.parity
     train = evidence.cells.groupby("dataset")["train_rows"].min()
     data = [
-        f"{dataset_label(evidence, name)} ({train[name]:,} training and "
-        f"{len(evidence.test_rows(name)):,} test rows)"
+        introduced(
+            evidence,
+            name,
+            f"{train[name]:,} training and {len(evidence.test_rows(name)):,} test rows",
+        )
         for name in evidence.datasets
     ]
     arms = [

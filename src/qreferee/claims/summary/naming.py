@@ -1,12 +1,12 @@
-"""What a report's sentences call a data set."""
+"""How a report introduces a data set."""
 
 from pathlib import PurePath
 
 from qreferee.claims.evidence import Evidence
 
 
-def dataset_label(evidence: Evidence, dataset: str) -> str:
-    """Its key, or the file's name where a study has one file and so no use for a key."""
-    sources = evidence.experiment.datasets
-    files = sources[dataset].files()
-    return PurePath(files[0]).name if files and len(sources) == 1 else dataset
+def introduced(evidence: Evidence, dataset: str, *details: str) -> str:
+    """The key that labels its slices, tables and macros, with its file's name if it has one."""
+    files = evidence.experiment.datasets[dataset].files()
+    said = [*(PurePath(file).name for file in files[:1]), *details]
+    return f"{dataset} ({'; '.join(said)})" if said else dataset

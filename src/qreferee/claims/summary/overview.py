@@ -9,7 +9,7 @@ from qreferee.claims.claim import listed
 from qreferee.claims.evidence import Evidence
 from qreferee.claims.summary.alarms import alarms
 from qreferee.claims.summary.methods import caveats, methods
-from qreferee.claims.summary.naming import dataset_label
+from qreferee.claims.summary.naming import introduced
 from qreferee.claims.summary.score_exhibits import score_exhibits, score_rows
 from qreferee.claims.validation import best_on_validation
 from qreferee.findings import Alarm, Audit, Exhibits
@@ -64,6 +64,6 @@ def _headline(evidence: Evidence) -> str:
         if parts and sentences and len(evidence.experiment.datasets) > _MOST_SPELLED_OUT:
             sentences.append(f"On {dataset}: {', '.join(brief)}.")
         elif parts:
-            label = dataset_label(evidence, dataset)
+            label = introduced(evidence, dataset)
             sentences.append(f"On {label}, {evidence.metric.label} is {listed(parts)}.")
     return " ".join([*sentences, "Validation rows chose the best of each."])
