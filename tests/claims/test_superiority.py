@@ -1,11 +1,14 @@
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 import pytest
 from support.projects import TINY
 from support.worlds import findings, world
 
 from qreferee.claims.summary.alarms import alarms
+from qreferee.statistics.gap import pool
+from qreferee.statistics.verdicts import signed_ruling
 
 ARMS = TINY["arms"] | {"tanh": {"role": "classical", "model": "tanh"}}
 BEATS = {"kind": "superiority", "arm": "ising", "against": ["rff", "tanh"]}
@@ -133,3 +136,31 @@ def test_each_alarm_sounds_only_for_its_cause():
     assert raised(replace(healthy, ledger=ledger.assign(setting=at_edge))) == {"edge of range"}
     repeated = {"digits": healthy.scored["digits"].assign(in_training=True)}
     assert raised(replace(healthy, scored=repeated)) == {"repeated rows"}
+
+
+def test_the_sentence_names_the_rival_that_decided_it():
+    truth = by_arm(ising=0.8, rff=0.6, tanh=0.82)
+    assert verdict_on(truth).sentence.endswith(
+        "The gap is to tanh, the hardest rival on test rows."
+    )
+    assert "hardest" not in verdict_on(truth, BEATS | {"against": "rff"}).sentence
+
+    def by_rank(dataset, variant):
+        return 0.8 if variant.arm == {4: "rff", 6: "tanh", 8: "tanh"}[variant.rank] else 0.6
+
+    found = verdict_on(by_rank, sweep={"rank": [4, 6, 8]})
+    assert found.sentence.endswith("hardest rival on test rows: tanh in 2 and rff in 1.")
+
+
+def test_a_gap_in_accuracy_stops_at_what_is_possible():
+    evidence = world(by_arm(ising=0.8, rff=0.7), rows=40, seeds=[1, 2])
+    hits = np.array([[1.0] * 40, [0.0] * 40])
+    gap = evidence.contrast("digits", [1, -1], [hits, 1 - hits])
+    assert (gap.ci_low, gap.ci_high) == gap.interval(0.9) == (-1, 1)
+    assert pool([gap, gap]).ci_high == 1
+    assert gap.rescaled(2).ci_high == 2
+    assert evidence.contrast("digits", [1, -1, -1, 1], [hits, 1 - hits] * 2).limit == 2
+    assert evidence.contrast("digits", [1, -1], [hits, 1 - hits], most=np.inf).ci_high > 12
+    ruling = signed_ruling(gap, min_effect=0.015, p_adjusted=1)
+    assert ruling.verdict == "inconclusive"
+    assert "-1.000 to +1.000" in ruling.reason and "a gap of any size" in ruling.reason

@@ -164,6 +164,10 @@ class Claim(Strict):
         ruling = equivalence_ruling(contrast.gap, margin=margin, failed_audits=failed)
         return contrast.sliced(ruling, margin)
 
+    def deciders(self, slices: list[Slice]) -> list[str]:
+        """Sentences to follow the verdict, that say which of several rivals decided it."""
+        return []
+
     def finding(
         self,
         name: str,
@@ -175,11 +179,12 @@ class Claim(Strict):
     ) -> Finding:
         """`statement` completes "The claim that ...". By default the slices combine to rule."""
         ruling = ruling or overall(slices, self.combination)
+        verdict = f"The claim that {statement} is {ruling.verdict}: {ruling.reason}."
         return Finding(
             claim=name,
             kind=self.kind,
             verdict=ruling.verdict,
-            sentence=f"The claim that {statement} is {ruling.verdict}: {ruling.reason}.",
+            sentence=" ".join([verdict, *self.deciders(slices)]),
             quantity=quantity,
             slices=slices,
             exhibits=exhibits or Exhibits(),

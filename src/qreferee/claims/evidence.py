@@ -101,12 +101,21 @@ class Evidence:
         return float(self.experiment.error_floor * self.test_rows(dataset)["target"].std(ddof=0))
 
     def contrast(
-        self, dataset: str, weights: Sequence[float], outcomes: Sequence[np.ndarray]
+        self,
+        dataset: str,
+        weights: Sequence[float],
+        outcomes: Sequence[np.ndarray],
+        *,
+        most: float = 1,
     ) -> Gap:
-        """A weighted sum of merits on this data set's test rows: accuracies, or −log RMSEs."""
+        """A weighted sum of merits on this data set's test rows: accuracies, or −log RMSEs.
+
+        `most` is how far two outcomes of a classification can differ.
+        """
         if self.metric.classifies:
             differences = np.tensordot(weights, outcomes, axes=1)
-            return contrast(differences, bounded=True, **self.sampling(dataset))
+            limit = most * float(np.abs(weights).sum() + abs(sum(weights))) / 2
+            return contrast(differences, bounded=True, **self.sampling(dataset)).within(limit)
         floor = self.error_floor(dataset)
         return contrast_errors(weights, outcomes, floor=floor, **self.sampling(dataset))
 

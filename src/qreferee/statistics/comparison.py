@@ -37,15 +37,16 @@ def compare(
     (0.375, True)
     """
     a, b = _paired(scores_a=scores_a, scores_b=scores_b)
+    bounded = bool(min(a.min(), b.min()) >= 0 and max(a.max(), b.max()) <= 1)
     return contrast(
         a - b,
-        bounded=bool(min(a.min(), b.min()) >= 0 and max(a.max(), b.max()) <= 1),
+        bounded=bounded,
         strata=strata,
         balanced=balanced,
         groups=groups,
         blocks=blocks,
         independent=independent,
-    )
+    ).within(1.0 if bounded else np.inf)
 
 
 def contrast(

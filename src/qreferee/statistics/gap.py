@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from math import inf
 
 import numpy as np
 
@@ -11,6 +12,7 @@ class Gap:
     """An estimate, positive in favour of the arm under test, with its 95% interval.
 
     `p_value` is two-sided. `detectable` is the smallest gap that had 80% power at the 5% level.
+    `limit` is the most that the gap can be in either direction. Every interval stops there.
     """
 
     estimate: float
@@ -21,6 +23,7 @@ class Gap:
     std_error: float
     dof: float
     per_seed: tuple[float, ...]
+    limit: float = inf
 
     @staticmethod
     def from_noises(
@@ -43,11 +46,16 @@ class Gap:
             estimate, estimate - reach, estimate + reach, p_value, reach + power, error, dof, seeds
         )
 
+    def within(self, limit: float) -> "Gap":
+        low, high = max(self.ci_low, -limit), min(self.ci_high, limit)
+        return replace(self, ci_low=low, ci_high=high, limit=limit)
+
     def rescaled(self, factor: float = 1, shift: float = 0) -> "Gap":
         """`factor` times the gap, plus a known `shift`."""
         noise = (factor * self.std_error) ** 2, self.dof
         per_seed = (factor * value + shift for value in self.per_seed)
-        return Gap.from_noises(factor * self.estimate + shift, [noise], per_seed)
+        gap = Gap.from_noises(factor * self.estimate + shift, [noise], per_seed)
+        return gap.within(abs(factor) * self.limit + abs(shift)) if factor else gap
 
     def interval(self, confidence: float) -> tuple[float, float]:
         """The two-sided interval at another level, such as 0.9."""
@@ -56,7 +64,7 @@ class Gap:
         if not 0 < confidence < 1:
             raise ValueError(f"confidence must lie between 0 and 1, as 0.9 does; got {confidence}")
         reach = float(stdtrit(self.dof, (1 + confidence) / 2)) * self.std_error
-        return self.estimate - reach, self.estimate + reach
+        return max(self.estimate - reach, -self.limit), min(self.estimate + reach, self.limit)
 
 
 def pool(gaps: Iterable[Gap]) -> Gap:
@@ -72,7 +80,7 @@ def pool(gaps: Iterable[Gap]) -> Gap:
         float(np.mean([gap.estimate for gap in parts])),
         [((gap.std_error / len(parts)) ** 2, gap.dof) for gap in parts],
         np.mean([gap.per_seed for gap in parts], axis=0) if aligned else [],
-    )
+    ).within(float(np.mean([gap.limit for gap in parts])))
 
 
 def against_all(gaps: Mapping[str, Gap]) -> tuple[str, Gap]:
@@ -82,6 +90,6 @@ def against_all(gaps: Mapping[str, Gap]) -> tuple[str, Gap]:
     """
     if not gaps:
         raise ValueError("against_all needs at least one rival")
-    hardest = min(gaps, key=lambda name: (gaps[name].estimate, gaps[name].ci_high))
+    hardest = min(gaps, key=lambda n: (gaps[n].estimate, gaps[n].ci_high, -gaps[n].ci_low))
     p_value = max(gap.p_value if gap.estimate > 0 else 1.0 for gap in gaps.values())
     return hardest, replace(gaps[hardest], p_value=p_value)

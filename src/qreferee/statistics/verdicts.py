@@ -35,10 +35,13 @@ def signed_ruling(
         ruled_out = f"a gain of {min_effect:g} or more" if min_effect else "any gain"
         return Ruling("unsupported", f"{found}, which rules out {ruled_out}")
     if not gap.ci_low > 0:
+        power = (
+            f"the smallest gap that this test could reliably find is {gap.detectable:.2g}"
+            if gap.detectable <= gap.limit
+            else "this test could not reliably find a gap of any size"
+        )
         return Ruling(
-            "inconclusive",
-            f"{found}, which allows both no gain and a gain that matters; "
-            f"the smallest gap that this test could reliably find is {gap.detectable:.2g}",
+            "inconclusive", f"{found}, which allows both no gain and a gain that matters; {power}"
         )
     if not gap.estimate >= min_effect:
         return Ruling(

@@ -81,7 +81,7 @@ class UtilityCurve:
 
     def combine(self, weights: dict[int, float]) -> Gap:
         utilities = [self._utilities[position] for position in weights]
-        return self.evidence.contrast(self.dataset, list(weights.values()), utilities)
+        return self.evidence.contrast(self.dataset, [*weights.values()], utilities, most=np.inf)
 
     @cached_property
     def shape(self) -> CurveShape:
