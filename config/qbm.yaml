@@ -77,7 +77,7 @@ training:
     max_gradient_ratio: 0.1
   replay: {graph: full, initialization: target_biased, max_states: 1000, cooling_step: 0.02}
 
-bootstrap: {seed: 20260825, replicates: 20000}
+bootstrap: {seed: 20260825, resamples: 20000}
 
 # One generator serves a family in this order, which also breaks ties in p.
 claims:

@@ -55,7 +55,7 @@ claims:
     kind: parity_gap
     arm: ising
     against: [esn, rff, nystroem, tanh]
-    naive: [esn_naive, rff_naive, nystroem_naive, tanh_naive]
+    naive: {esn: esn_naive, rff: rff_naive, nystroem: nystroem_naive, tanh: tanh_naive}
     min_effect: 0.015
     alpha: 0.01
     multiplicity: benjamini_hochberg
@@ -74,7 +74,7 @@ claims:
     kind: interior_optimum
     gate: continuation
     arm: surface
-    over: coupling
+    axis: coupling
     min_effect: 0.015
 
   attribution:
@@ -86,5 +86,5 @@ claims:
     dynamics: family
     share: 0.5
     against: [rff, nystroem, tanh]
-    naive: [rff_naive, nystroem_naive, tanh_naive]
+    naive: {rff: rff_naive, nystroem: nystroem_naive, tanh: tanh_naive}
     budget_tolerance: 0.05

@@ -18,7 +18,7 @@ ARMS = {
     "rff_naive": TINY["arms"]["rff"] | NAIVE,
     "svm": {"role": "challenger", "model": "rbf_svm"},
 }
-CLAIM = {"kind": "attribution", "arm": "ising", "against": "rff", "naive": "rff_naive"}
+CLAIM = {"kind": "attribution", "arm": "ising", "against": "rff", "naive": {"rff": "rff_naive"}}
 
 
 @pytest.fixture(autouse=True)

@@ -30,7 +30,7 @@ OWN = {
     "format": 1,
     "design": "boltzmann",
     "question": "Does the tree help?",
-    "bootstrap": {"replicates": 2000},
+    "bootstrap": {"resamples": 2000},
     "claims": {"first": gain("chain"), "second": gain("random_tree")},
 }
 
@@ -147,7 +147,7 @@ def test_preparation_criterion(widths, entries, met):
         ({"ensemble": {"engineering_instances": 1}}, r"ensemble\.engineering_instances"),
         ({"training": {"max_states": 10**6}}, "training: max_states"),
         ({"training": {"graphs": ["problem_tree"]}}, r"claims\.first\.against\.graph: chain"),
-        ({"bootstrap": {"replicates": 10**8}}, r"bootstrap\.replicates"),
+        ({"bootstrap": {"resamples": 10**8}}, r"bootstrap\.resamples"),
         ({"longer_budget": 200}, "longer_budget: must exceed"),
         ({"preparation": {"graph": "full"}}, r"preparation\.against"),
         ({"secondary": {"s": TREE | {"against": {}}}}, r"secondary\.s\.against: must change"),

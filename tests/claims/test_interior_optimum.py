@@ -96,8 +96,8 @@ def test_a_model_without_qubits_has_no_entropy_figure():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"grid": [0, 1]}, "over: 'coupling' must be swept over at least 3"),
-        ({"claim": {"over": "couplings"}}, "over: .*did you mean 'coupling'"),
+        ({"grid": [0, 1]}, "axis: 'coupling' must be swept over at least 3"),
+        ({"claim": {"axis": "couplings"}}, "axis: .*did you mean 'coupling'"),
         ({"metric": "rmse"}, "kind: interior_optimum needs classes"),
         ({"claim": {"weights": dict.fromkeys(["silhouette", "margin", "error"], 0)}}, "weights"),
     ],

@@ -17,7 +17,7 @@ CLAIM = {
     "kind": "parity_gap",
     "arm": "ising",
     "against": ["rff", "tanh"],
-    "naive": ["rff_naive", "tanh_naive"],
+    "naive": {"tanh": "tanh_naive", "rff": "rff_naive"},
     "alpha": 0.01,
 }
 ADVANTAGE = {"ising": 0.8, "rff": 0.72, "tanh": 0.7, "rff_naive": 0.6, "tanh_naive": 0.7}
@@ -94,7 +94,7 @@ def test_with_tuning_seeds_the_order_is_asserted_on_those_alone():
     searched.loc[searched["arm"] == "tanh_naive", "score"] = 0.69
     finding = findings(replace(evidence, ledger=pd.concat([searched, scored])))["gap"]
     assert finding.verdict == "supported"
-    assert "all 2 cells" in finding.remarks[0]
+    assert "both cells" in finding.remarks[0]
 
 
 def test_each_threshold_is_loosened_and_tightened():
@@ -116,12 +116,18 @@ def test_seeds_that_tie_do_not_count_as_positive():
 @pytest.mark.parametrize(
     ("naive", "message"),
     [
-        (["rff_naive"], "one arm for each"),
-        (["tanh_naive", "rff_naive"], "in the order of"),
-        (["rff", "tanh"], "`naive: true`"),
-        (["rff_naiv", "tanh_naive"], "did you mean 'rff_naive'"),
+        ({"rff": "rff_naive"}, "a twin for each arm of `against`, and so for 'tanh'"),
+        ({"rff": "tanh_naive", "tanh": "rff_naive"}, "needs the model of 'rff'"),
+        ({"ising": "rff_naive"}, "not among `against`"),
+        ({"rff": "rff", "tanh": "tanh"}, "`naive: true`"),
+        ({"rff": "rff_naiv", "tanh": "tanh_naive"}, "did you mean 'rff_naive'"),
     ],
 )
 def test_wrong_twins_are_refused(naive, message):
     with pytest.raises(ValueError, match=f"claims.gap.naive: .*{message}"):
         evidence_for(claim={"naive": naive})
+
+
+def test_a_list_of_twins_is_answered_with_the_form_to_use():
+    with pytest.raises(ValueError, match="under its rival's name"):
+        evidence_for(claim={"naive": ["rff_naive", "tanh_naive"]})

@@ -3,6 +3,7 @@
 import pytest
 from support.projects import TINY, write_study
 
+from qreferee.claims.registry import parse_claim
 from qreferee.errors import ProtocolError
 from qreferee.protocol.loading import load_protocol
 from qreferee.running.run import plan_run
@@ -111,3 +112,15 @@ def test_a_malformed_file_is_explained(tmp_path, text, message):
     study.protocol.write_bytes(text)
     with pytest.raises(ProtocolError, match=message):
         load_protocol(study)
+
+
+@pytest.mark.parametrize(
+    ("kind", "key", "value", "others"),
+    [
+        ("crossover", "devices", "ascella", {"multiply_adds_per_second": 1e9}),
+        ("channel_stress", "channels", "dephasing", {"arm": "a", "against": "b"}),
+        ("operating_point", "along", "c", {"arm": "a", "against": "b"}),
+    ],
+)
+def test_one_name_stands_for_a_list_of_one(kind, key, value, others):
+    assert getattr(parse_claim({"kind": kind, key: value} | others), key) == [value]

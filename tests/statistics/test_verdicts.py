@@ -90,8 +90,8 @@ def test_a_failed_audit_blocks_every_kind_of_support():
 @pytest.mark.parametrize(
     ("slices", "verdict", "words"),
     [
-        ([("supported", 0.1)] * 2, "supported", "all 2"),
-        ([("unsupported", -0.1), ("unsupported", 0.01)], "unsupported", "all 2"),
+        ([("supported", 0.1)] * 3, "supported", "all 3 comparisons"),
+        ([("unsupported", -0.1), ("unsupported", 0.01)], "unsupported", "both comparisons"),
         ([("supported", 0.1), ("unsupported", -0.1)], "mixed", "reversed in 1"),
         ([("supported", 0.1), ("unsupported", 0.01)], "inconclusive", "1 supported, 1 unsupported"),
         ([("supported", 0.1), ("not tested", None)], "inconclusive", "1 not tested"),

@@ -173,7 +173,7 @@ class TestFrozenInFull:
     def test_the_report_credits_the_original_and_verifies(self, study):
         report = (study.results / "report.html").read_text()
         assert "This is a reproduction of Ruge Lin" in report and COMMITMENT in report
-        assert "All 12 published success counts are reproduced." in report
+        assert "This run reproduces all 12 published success counts." in report
         assert not analysis_of(study).alarms
         verified = qreferee(study.project, "verify", "qbm")
         assert verified.returncode == 0, verified.stdout

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated, Any
+
+from pydantic import BeforeValidator
 
 from qreferee.claims.exhibit_parts import gap_series
 from qreferee.claims.pairing import Pairing, check_arm_names, counterparts
@@ -13,6 +15,15 @@ from qreferee.statistics.gap import Gap
 
 if TYPE_CHECKING:
     from qreferee.claims.evidence import Evidence
+
+
+def _by_rival(given: Any) -> Any:
+    if not isinstance(given, dict):
+        raise ValueError("give each twin under its rival's name, as in {rff: rff_naive}")
+    return given
+
+
+Twins = Annotated[dict[str, str], BeforeValidator(_by_rival)]
 
 
 @dataclass(frozen=True)
@@ -52,18 +63,19 @@ def duel_figure(name: str, quantity: str, duels: dict[str, list[Duel]], least: f
     )
 
 
-def check_twins(experiment: Experiment, against: Sequence[str], naive: list[str]) -> None:
-    check_arm_names(experiment, "naive", naive)
-    if len(naive) != len(against):
-        raise ValueError("naive: give one arm for each arm of `against`, in the same order")
-    for rival, twin in zip(against, naive, strict=True):
-        if not experiment.arms[twin].naive:
-            raise ValueError(f"naive: give the arm '{twin}' `naive: true` and `trials: 1`")
-        if experiment.arms[twin].model != experiment.arms[rival].model:
-            raise ValueError(
-                f"naive: '{twin}' stands for '{rival}', but its model is another. "
-                "List the arms in the order of `against`."
-            )
+def check_twins(
+    experiment: Experiment, against: Sequence[str], naive: dict[str, str], *, of_each: bool
+) -> None:
+    """`of_each` says that every rival needs a twin."""
+    check_arm_names(experiment, "naive", [*naive.values()])
+    for rival, twin in naive.items():
+        if rival not in against:
+            raise ValueError(f"naive: '{rival}' is not among `against`")
+        arm = experiment.arms[twin]
+        if not arm.naive or arm.model != experiment.arms[rival].model:
+            raise ValueError(f"naive: '{twin}' needs the model of '{rival}' and `naive: true`")
+    if of_each and (alone := [rival for rival in against if rival not in naive]):
+        raise ValueError(f"naive: give a twin for each arm of `against`, and so for '{alone[0]}'")
 
 
 def twin_of(experiment: Experiment, dataset: str, rival: Variant, twin: str) -> Variant:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Literal
 
+from qreferee.claims.counting import all_of
 from qreferee.findings import Slice
 from qreferee.statistics.verdicts import Ruling
 
@@ -30,7 +31,9 @@ def overall(slices: Sequence[Slice], combination: Combination) -> Ruling:
     if counts["not tested"] == len(slices):
         return Ruling("not tested", "no comparison was made")
     if len(counts) == 1:
-        return Ruling(slices[0].verdict, f"all {len(slices)} comparisons are {slices[0].verdict}")
+        return Ruling(
+            slices[0].verdict, f"{all_of(len(slices), 'comparison')} are {slices[0].verdict}"
+        )
     reversals = sum(piece.ci_high is not None and piece.ci_high < 0 for piece in slices)
     if combination == "signed" and held and reversals:
         return Ruling("mixed", f"{holds} and is reversed in {reversals}")

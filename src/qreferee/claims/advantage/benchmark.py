@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING
 from pydantic import Field
 
 from qreferee.claims.claim import Contrast, listed
-from qreferee.claims.naive import duel_figure
-from qreferee.claims.pairing import check_arm_names
+from qreferee.claims.naive import Twins, check_twins, duel_figure
 from qreferee.claims.superiority import Superiority
 from qreferee.evaluation.experiment import Experiment
 from qreferee.findings import Exhibits, Finding
@@ -16,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class Benchmark(Superiority):
-    naive: dict[str, str] = Field(
+    naive: Twins = Field(
         {}, description="For a rival, the naive arm that is the same model without parity."
     )
     level: float = Field(0.1, gt=0, lt=1, description="The level of the model confidence set.")
@@ -26,13 +25,7 @@ class Benchmark(Superiority):
         super().check(experiment)
         if not experiment.on_series:
             raise ValueError("kind: benchmark needs time series; on tables, use superiority")
-        check_arm_names(experiment, "naive", [*self.naive.values()])
-        for rival, twin in self.naive.items():
-            if rival not in self.against:
-                raise ValueError(f"naive: '{rival}' is not among `against`")
-            arm = experiment.arms[twin]
-            if not arm.naive or arm.model != experiment.arms[rival].model:
-                raise ValueError(f"naive: '{twin}' needs the model of '{rival}' and `naive: true`")
+        check_twins(experiment, self.against, self.naive, of_each=False)
 
     def conclude(self, name: str, evidence: "Evidence", contrasts: list[Contrast]) -> Finding:
         from qreferee.claims.advantage import benchmark_exhibits as shown

@@ -7,9 +7,10 @@ import numpy as np
 from pydantic import Field
 
 from qreferee.claims.claim import Contrast, listed
+from qreferee.claims.counting import all_of
 from qreferee.claims.exhibit_parts import Row, decimals, gap_cells, gap_columns, signed, texts
-from qreferee.claims.naive import Duel, check_twins, duel_figure, twin_of
-from qreferee.claims.pairing import ArmNames, Pairing
+from qreferee.claims.naive import Duel, Twins, check_twins, duel_figure, twin_of
+from qreferee.claims.pairing import Pairing
 from qreferee.claims.slicing import briefly_labelled
 from qreferee.claims.superiority import Superiority
 from qreferee.claims.validation import selection_merits
@@ -27,7 +28,7 @@ _ROUNDING = 1e-12
 
 
 class ParityGap(Superiority):
-    naive: ArmNames = Field(description="Each arm of `against` at its defaults, in that order.")
+    naive: Twins = Field(description="For each rival, the naive arm: its model at its defaults.")
     min_seed_share: float = Field(
         0.65, ge=0, le=1, description="The least share of seeds with a positive gap."
     )
@@ -37,14 +38,13 @@ class ParityGap(Superiority):
 
     def check(self, experiment: Experiment) -> None:
         super().check(experiment)
-        check_twins(experiment, self.against, self.naive)
+        check_twins(experiment, self.against, self.naive, of_each=True)
         for pairing in self.pairings(experiment):
             self._twins(experiment, pairing)
 
     def _twins(self, experiment: Experiment, pairing: Pairing) -> list[tuple[Variant, Variant]]:
-        names = dict(zip(self.against, self.naive, strict=True))
         return [
-            (rival, twin_of(experiment, pairing.dataset, rival, names[rival.arm]))
+            (rival, twin_of(experiment, pairing.dataset, rival, self.naive[rival.arm]))
             for rival in pairing.rivals
         ]
 
@@ -174,7 +174,9 @@ def _order_remark(reversed_: np.ndarray) -> str:
             f"An audit failed: on validation rows a naive rival beats its tuned twin in "
             f"{reversals} of {cells} cells, so it is not that twin's first trial."
         )
-    return f"On validation rows the naive gap is at least the parity gap in all {cells} cells."
+    return (
+        f"On validation rows the naive gap is at least the parity gap in {all_of(cells, 'cell')}."
+    )
 
 
 def _shrinkage_table(name: str, quantity: str, duels: dict[str, list[Duel]]) -> Table:

@@ -22,7 +22,7 @@ class Bootstrap(Strict):
     """The resampling of instances behind every interval and p-value."""
 
     seed: Seed = Field(default=0, description="Each family of comparisons starts afresh from it.")
-    replicates: int = Field(default=20_000, ge=1000, description="Resamples per comparison.")
+    resamples: int = Field(default=20_000, ge=1000, description="Resamples per comparison.")
 
 
 class Preparation(Strict):
@@ -92,9 +92,9 @@ class Design(Strict):
     def _check_sizes(self) -> Self:
         ensemble, seeds = self.ensemble, len(self.training.parameter_seeds)
         widest = max(ensemble.engineering_instances, ensemble.confirmatory_instances, seeds)
-        if self.bootstrap.replicates * widest > MAX_DRAWS:
+        if self.bootstrap.resamples * widest > MAX_DRAWS:
             raise ValueError(
-                f"bootstrap.replicates: the limit for a study this size is {MAX_DRAWS // widest:,}"
+                f"bootstrap.resamples: the limit for a study this size is {MAX_DRAWS // widest:,}"
             )
         least, most = self.training.max_states, MAX_STATES_PER_CELL // seeds
         if self.longer_budget is not None and not least < self.longer_budget <= most:

@@ -71,7 +71,7 @@ class Evidence:
         return cluster_bootstrap(
             {name: (wins(c.treatment), wins(c.control)) for name, c in comparisons.items()},
             seed=self.seeds["bootstrap_seed"],
-            replicates=self.design.bootstrap.replicates,
+            replicates=self.design.bootstrap.resamples,
             alpha=alpha,
             resample_seeds=resample_seeds,
         )

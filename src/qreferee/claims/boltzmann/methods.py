@@ -47,7 +47,7 @@ def methods(evidence: Evidence, draft: bool) -> str:
             f"A trajectory succeeded if any of its {training.max_states:,} states had an energy "
             f"within {training.success_gap:g} spectral gaps of the ground state.",
             "Gains are paired by instance and seed. Percentile intervals and two-sided p-values "
-            f"come from {design.bootstrap.replicates:,} resamples of the instances.",
+            f"come from {design.bootstrap.resamples:,} resamples of the instances.",
             "All instances share their starting noise, so intervals are conditional on its seeds.",
             *(original.notes if original else ()),
         ]

@@ -13,6 +13,7 @@ from qreferee.claims.boltzmann.successes import (
 )
 from qreferee.claims.boltzmann.traps import eligible_traps, trap_exhibits
 from qreferee.claims.claim import listed
+from qreferee.claims.counting import all_of
 from qreferee.claims.summary.overview import Overview
 from qreferee.findings import Alarm, Exhibits
 from qreferee.simulators.boltzmann.instances import commitment_hash
@@ -44,9 +45,9 @@ def overview(evidence: Evidence, draft: bool) -> Overview:
         caveats.append(f"This is a draft of a reproduction of {original.of}.")
     elif original:
         caveats.append(f"This is a reproduction of {original.of}, whose outcomes were known.")
-        headline += [f"All {len(published)} published success counts are reproduced."] * bool(
-            published
-        )
+        headline += [
+            f"This run reproduces {all_of(len(published), 'published success count')}."
+        ] * bool(published)
     return Overview(
         headline=" ".join([*headline, *fragilities(evidence, varied)]),
         audits=evidence.audits,

@@ -1,14 +1,14 @@
 """The claim that an arm, at the setting most worth its cost, beats rivals charged the same way."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import Field
 
 from qreferee.claims.claim import Contrast, listed
 from qreferee.claims.counted_costs import Cost, Prices, check_counted, counted_cost
 from qreferee.claims.exhibit_parts import decimals, integers, texts
-from qreferee.claims.pairing import check_arm_names
+from qreferee.claims.pairing import ONE_OR_MORE, check_arm_names
 from qreferee.claims.superiority import Superiority
 from qreferee.claims.validation import merits, validation_merits
 from qreferee.evaluation.experiment import Experiment
@@ -34,7 +34,9 @@ class _Point:
 
 
 class OperatingPoint(Superiority):
-    along: list[str] = Field([], description="Arms that move the same model along other axes.")
+    along: Annotated[list[str], ONE_OR_MORE] = Field(
+        [], description="Arms that move the same model along other axes."
+    )
     prices: Prices = Prices()
 
     def check(self, experiment: Experiment) -> None:

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, Field
 
 from qreferee.claims.claim import Claim, Contrast
 from qreferee.claims.exhibit_parts import Row, decimals, integers, scientific, texts
+from qreferee.claims.pairing import ONE_OR_MORE
 from qreferee.evaluation.arm import distinct
 from qreferee.findings import Exhibits, Figure, Finding, Panel, Series, Slice, Table
 from qreferee.simulators.photonic import counts
@@ -18,7 +19,7 @@ DeviceName = Literal["ascella", "belenos"]
 
 
 class Crossover(Claim):
-    devices: Annotated[list[DeviceName], AfterValidator(distinct)] = Field(
+    devices: Annotated[list[DeviceName], ONE_OR_MORE, AfterValidator(distinct)] = Field(
         ["ascella", "belenos"], min_length=1
     )
     n_modes: int = Field(24, ge=2, le=counts.MAX_MODES)

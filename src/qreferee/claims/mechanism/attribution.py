@@ -7,8 +7,8 @@ from pydantic import Field
 from qreferee.claims.claim import Contrast, ruled_slice, slice_label
 from qreferee.claims.mechanism.attribution_exhibits import Outcome, Shrinkage, attribution_exhibits
 from qreferee.claims.mechanism.factorial import Factorial
-from qreferee.claims.naive import check_twins
-from qreferee.claims.pairing import ArmNames, PairedClaim, Pairing, check_swept, counterparts
+from qreferee.claims.naive import Twins, check_twins
+from qreferee.claims.pairing import PairedClaim, Pairing, check_swept, counterparts
 from qreferee.claims.slicing import Where, briefly_labelled, grouped
 from qreferee.claims.validation import best_on_validation
 from qreferee.evaluation.experiment import Experiment
@@ -30,8 +30,8 @@ class Attribution(PairedClaim):
     budget_tolerance: float = Field(
         0.05, ge=0, lt=1, description="Drop a row whose budget is further than this from a rival's."
     )
-    naive: ArmNames | None = Field(
-        None, description="Each arm of `against` at its defaults, to report the shrinkage."
+    naive: Twins = Field(
+        {}, description="For each rival, its model at its defaults, to report the shrinkage."
     )
 
     combination = "unsigned"
@@ -49,7 +49,7 @@ class Attribution(PairedClaim):
         if self.operator == self.dynamics:
             raise ValueError("dynamics: must be another sweep than `operator`")
         if self.naive:
-            check_twins(experiment, self.against, self.naive)
+            check_twins(experiment, self.against, self.naive, of_each=True)
         for where, cells in self._designs(experiment):
             if min(len(cells), len(cells[0])) < 2:
                 raise ValueError(
@@ -74,8 +74,9 @@ class Attribution(PairedClaim):
         return [
             twin
             for cell in cells
-            for arm in self.naive or []
-            for twin in counterparts(experiment, cell.dataset, cell.variant, arm)
+            for rival in self.against
+            if rival in self.naive
+            for twin in counterparts(experiment, cell.dataset, cell.variant, self.naive[rival])
         ]
 
     def contrasts(self, name: str, evidence: "Evidence") -> list[Contrast]:

@@ -11,7 +11,7 @@ from qreferee.claims.exhibit_parts import Row, decimals, gap_cells, gap_columns,
 from qreferee.claims.mechanism.coupling_grid import Square, mean_contrast
 from qreferee.claims.mechanism.coupling_prices import price_exhibits
 from qreferee.claims.overall import overall
-from qreferee.claims.pairing import ArmClaim, ArmNames, check_arm_names
+from qreferee.claims.pairing import ONE_OR_MORE, ArmClaim, ArmNames, check_arm_names
 from qreferee.evaluation.arm import distinct
 from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.policies import PolicyName
@@ -36,7 +36,7 @@ class Interaction(ArmClaim):
     uncoupled: ArmNames | None = Field(
         None, description="The arms that hold coupling 0, if the arm's own sweep does not."
     )
-    policies: Annotated[list[PolicyName], AfterValidator(distinct)] = Field(
+    policies: Annotated[list[PolicyName], ONE_OR_MORE, AfterValidator(distinct)] = Field(
         ["fixed", "optimised"], min_length=2, max_length=2, description="From one to the other."
     )
     min_effect: float | None = Field(None, ge=0, description="The least interaction that matters.")

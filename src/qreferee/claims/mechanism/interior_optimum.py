@@ -25,7 +25,7 @@ _SECONDS_PER_CELL = 0.1
 class InteriorOptimum(ArmClaim):
     """Each data set, at each value of the arm's other sweeps, is a slice."""
 
-    over: str = Field("coupling", description="The swept number along which utility should peak.")
+    axis: str = Field("coupling", description="The swept number along which utility should peak.")
     weights: Weights = Field(Weights(), description="Utility is silhouette + margin − error.")
     min_effect: float = Field(
         0.015, ge=0, description="The least lead over both ends that matters."
@@ -42,11 +42,11 @@ class InteriorOptimum(ArmClaim):
         _, first = self.subjects(experiment)[0]
         if not first.has_shared_readout:
             raise ValueError(f"arm: '{self.arm}' has no features to measure; name a feature map")
-        check_swept("over", self.over, first)
-        for _, variants in grouped(self.subjects(experiment), [self.over]):
-            values = [variant.where[self.over] for variant in variants]
+        check_swept("axis", self.axis, first)
+        for _, variants in grouped(self.subjects(experiment), [self.axis]):
+            values = [variant.where[self.axis] for variant in variants]
             if len(values) < 3 or any(type(value) not in (int, float) for value in values):
-                raise ValueError(f"over: '{self.over}' must be swept over at least 3 numbers")
+                raise ValueError(f"axis: '{self.axis}' must be swept over at least 3 numbers")
 
     def probes(self, experiment: Experiment) -> list[Probe]:
         return probes_by_dataset(self.subjects(experiment), experiment.seeds, _SECONDS_PER_CELL)
@@ -59,19 +59,19 @@ class InteriorOptimum(ArmClaim):
 
     def _curves(self, name: str, evidence: "Evidence") -> list[UtilityCurve]:
         def curve(where: Where, variants: list[Variant]) -> UtilityCurve:
-            at: dict[Any, Variant] = {variant.where[self.over]: variant for variant in variants}
+            at: dict[Any, Variant] = {variant.where[self.axis]: variant for variant in variants}
             grid = sorted(at)
             cells = [evidence.probed(name, str(where["dataset"]), at[value]) for value in grid]
             return UtilityCurve(evidence, where, grid, [at[x] for x in grid], cells, self.weights)
 
-        return [curve(*group) for group in grouped(self.subjects(evidence.experiment), [self.over])]
+        return [curve(*group) for group in grouped(self.subjects(evidence.experiment), [self.axis])]
 
     def contrasts(self, name: str, evidence: "Evidence") -> list[Contrast]:
         """The lead on test rows of the peak that validation rows chose, over the better end."""
         contrasts = []
         for curve in self._curves(name, evidence):
             leads = {
-                f"{self.over} {curve.grid[end]}": curve.combine({curve.peak: 1, end: -1})
+                f"{self.axis} {curve.grid[end]}": curve.combine({curve.peak: 1, end: -1})
                 for end in (0, -1)
             }
             better_end, lead = against_all(leads)
@@ -86,11 +86,11 @@ class InteriorOptimum(ArmClaim):
         slices = briefly_labelled([self.signed_slice(c, self.min_effect) for c in contrasts])
         finding = self.finding(
             name,
-            f"the utility of {self.arm} peaks at an interior {self.over}, at least "
+            f"the utility of {self.arm} peaks at an interior {self.axis}, at least "
             f"{self.min_effect:g} above both ends",
             "lead in utility over the better end",
             slices,
-            utility_exhibits(name, self.over, curves),
+            utility_exhibits(name, self.axis, curves),
         )
         counts = Counter(curve.shape.conditions for curve in curves)
         remark = (

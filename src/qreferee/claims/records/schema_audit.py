@@ -6,6 +6,7 @@ import numpy as np
 
 from qreferee.claims.audits import parity_audits
 from qreferee.claims.claim import Claim, Contrast, listed
+from qreferee.claims.counting import all_of
 from qreferee.claims.exhibit_parts import integers, texts
 from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.variant import cell_name
@@ -87,7 +88,7 @@ def _slice(evidence: "Evidence", dataset: str, present: "pd.DataFrame") -> Slice
         label=dataset,
         verdict="unsupported" if faults else "supported",
         reason=listed(
-            faults or [f"all {len(present)} cells are complete and pass the parity audits"]
+            faults or [f"{all_of(len(present), 'cell')} are complete and pass the parity audits"]
         ),
         where={"dataset": dataset},
     )

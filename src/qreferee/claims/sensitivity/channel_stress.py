@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import AfterValidator, Field
 
 from qreferee.claims.claim import Contrast, Probe, by_dataset, listed, slice_label
-from qreferee.claims.pairing import PairedClaim, Pairing
+from qreferee.claims.pairing import ONE_OR_MORE, PairedClaim, Pairing
 from qreferee.claims.replay import replay, rough_rows
 from qreferee.claims.sensitivity.channel_exhibits import Stressed, channel_table, shift_figure
 from qreferee.evaluation.arm import distinct
@@ -39,7 +39,7 @@ def _row_seconds(variant: Variant) -> float:
 class ChannelStress(PairedClaim):
     """`against` names the arms that are ranked with it. Those on qubits suffer the same noise."""
 
-    channels: Annotated[list[Channel], AfterValidator(distinct)] = Field(
+    channels: Annotated[list[Channel], ONE_OR_MORE, AfterValidator(distinct)] = Field(
         ["depolarising", "dephasing", "amplitude_damping"], min_length=1
     )
     strengths: Strengths = Field(

@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from qreferee.claims.claim import Contrast, ruled_slice, slice_label
+from qreferee.claims.counting import all_of
 from qreferee.claims.exhibit_parts import Row, decimals, error_columns, integers, texts
 from qreferee.claims.sensitivity.varied import VariedClaim
 from qreferee.claims.slicing import Where
@@ -67,7 +68,7 @@ class EchoState(VariedClaim):
             kept = f"over {self.contracting:g} of the peak distance remains"
             return Ruling("inconclusive", f"{kept} for {slow} of {seeds} seeds, which is marginal")
         fallen = f"under {self.contracting:g} of the peak distance remains"
-        return Ruling("supported", f"{fallen} for all {seeds} seeds")
+        return Ruling("supported", f"{fallen} for {all_of(seeds, 'seed')}")
 
     def _memory(self, distances: np.ndarray) -> float | None:
         """The median step from which runs stay close, or None if most never do."""

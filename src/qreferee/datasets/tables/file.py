@@ -28,7 +28,9 @@ def _codes(given: object) -> object:
     return codes
 
 
-Words = Annotated[list[str], BeforeValidator(_one_is_a_list)]
+Words = Annotated[
+    list[str], BeforeValidator(_one_is_a_list, json_schema_input_type=str | list[str])
+]
 
 
 class Reading(Strict):
