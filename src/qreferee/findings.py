@@ -98,7 +98,10 @@ class Slice(Record):
 
 
 class Finding(Record):
-    """One claim's outcome. `quantity` names what the slices estimate, to label an axis."""
+    """One claim's outcome. `quantity` names what the slices estimate, to label an axis.
+
+    `confidence` is the level of the slices' intervals.
+    """
 
     claim: str
     kind: str
@@ -106,6 +109,7 @@ class Finding(Record):
     sentence: str
     quantity: str
     slices: list[Slice]
+    confidence: float = 0.95
     exhibits: Exhibits = Exhibits()
     exploratory: bool = False
     remarks: list[str] = []

@@ -56,6 +56,8 @@ def test_notes_mark_caveats_and_exploratory_findings():
     a, b = (text_of(files[f"figures/{claim}_gaps.pdf"]) for claim in "ab")
     assert CAVEAT in a and "exploratory" not in a
     assert CAVEAT in b and "exploratory" in b
+    assert "gap in balanced accuracy (95% interval)" in a
+    assert CAVEAT.encode() not in files["figures/a_gaps.svg"]
     draft = render_figures(with_figures(figure("points"), draft=True))
     assert "exploratory" in text_of(draft["figures/points.pdf"])
 

@@ -7,6 +7,7 @@ from support.analyses import AWKWARD, CAVEAT, analysis, awkward_analysis, findin
 from qreferee.findings import Exhibits
 from qreferee.report.figures import render_figures
 from qreferee.report.page import render_report
+from qreferee.report.tables import render_tables
 
 
 class Page(HTMLParser):
@@ -80,3 +81,23 @@ def test_long_tables_fold_and_keep_every_row():
     page = Page(analysis(findings=[finding(count=100)], exhibits=Exhibits(tables=[wide_table()])))
     assert len(page.tags["details"]) == 2
     assert "row149x" in page.text and "rank 800" in page.text
+
+
+def test_a_caveat_is_stated_once():
+    study = analysis(exhibits=Exhibits(tables=[wide_table()]))
+    assert Page(study).text.count(CAVEAT) == 1
+
+
+def test_each_interval_says_its_level():
+    study = analysis(findings=[finding("a", kind="equivalence"), finding("b", confidence=0.99)])
+    tables = render_tables(study)["tables/verdicts.tex"].decode().replace("\\%", "%")
+    for text in (Page(study).text, " ".join(tables.split())):
+        assert text.count("with its 95% interval. Support needs the narrower 90% interval") == 1
+        assert text.count("with its 99% interval.") == text.count("90% interval") == 1
+    assert "Estimate95% interval" in Page(study).text
+
+
+def test_a_verdicts_numbers_get_minus_signs_and_names_keep_their_hyphens():
+    sentence = "On run-2, shift -1, the gap is -0.008 (95% interval -0.020 to -0.001)."
+    text = Page(analysis(findings=[finding(sentence=sentence)])).text
+    assert "On run-2, shift -1, the gap is −0.008 (95% interval −0.020 to −0.001)." in text

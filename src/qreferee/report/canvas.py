@@ -14,6 +14,7 @@ from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 from matplotlib.ft2font import FT2Font
 from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.transforms import Bbox
 
 from qreferee.report.svg import compact
 from qreferee.report.text import one_line, spell_out
@@ -126,18 +127,23 @@ def _add_legend(figure: Figure, entries: Mapping[str, Artist]) -> float:
 
 
 def finish(figure: Figure, legend: Mapping[str, Artist], note: str) -> dict[str, bytes]:
-    """Add the legend above and the note below, lay out once, and give the bytes by suffix."""
+    """Add the legend above and the note below, lay out once, and give the bytes by suffix.
+
+    The SVG leaves the note out, since the page that shows it says the same once.
+    """
     width, height = figure.get_size_inches()
     top = _add_legend(figure, legend) if legend else 0
     note = wrapped(note, 1.1 * width)
     bottom = extent([note])[1] + 0.06 if note else 0
     total = height + top + bottom
     figure.set_size_inches(width, total)
-    figure.text(0.06 / width, 0.05 / total, note, size=6.5, color=MUTED, va="bottom")
+    noted = figure.text(0.06 / width, 0.05 / total, note, size=6.5, color=MUTED, va="bottom")
     ConstrainedLayoutEngine(rect=(0, bottom / total, 1, height / total)).execute(figure)
     files = {}
     for suffix, metadata in _UNDATED.items():
         buffer = io.BytesIO()
-        figure.savefig(buffer, format=suffix, metadata=metadata)
+        noted.set_visible(suffix != "svg")
+        shown = Bbox.from_extents(0, bottom, width, total) if suffix == "svg" else None
+        figure.savefig(buffer, format=suffix, metadata=metadata, bbox_inches=shown)
         files[suffix] = buffer.getvalue()
     return files | {"svg": compact(files["svg"])}

@@ -50,6 +50,28 @@ def gaps_name(finding: Finding) -> str | None:
     return f"{finding.claim}_gaps" if has_estimates else None
 
 
+def judges_equivalence(finding: Finding) -> bool:
+    """If so, its threshold is a margin on both sides of zero."""
+    return finding.kind in ("equivalence", "channel_stress", "tolerance")
+
+
+def interval_name(finding: Finding) -> str:
+    return f"{100 * finding.confidence:.3g}% interval"
+
+
+def has_intervals(finding: Finding) -> bool:
+    return any(piece.ci_low is not None or piece.ci_high is not None for piece in finding.slices)
+
+
+def estimate_note(finding: Finding) -> str:
+    """What a finding's rows estimate, and at which level."""
+    if not finding.quantity:
+        return ""
+    level = f", with its {interval_name(finding)}" * has_intervals(finding)
+    rule = " Support needs the narrower 90% interval to lie within the margin."
+    return f"Estimate: {finding.quantity.rstrip('.')}{level}." + rule * judges_equivalence(finding)
+
+
 def check_names(folder: str, names: Iterable[str]) -> None:
     """Refuse names that would leave the folder, or share a file where case is ignored."""
     seen: dict[str, str] = {}

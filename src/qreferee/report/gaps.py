@@ -10,6 +10,7 @@ from matplotlib.ticker import MaxNLocator
 
 from qreferee.findings import Finding, Slice
 from qreferee.report.canvas import INK, MUTED, extent, wrapped
+from qreferee.report.content import has_intervals, interval_name, judges_equivalence
 from qreferee.report.text import general
 
 # Okabe and Ito's colours, each with a shape of its own for print in grey.
@@ -30,13 +31,13 @@ def draw_gaps(finding: Finding) -> tuple[Figure, dict[str, Artist]]:
     labels = [wrapped(piece.label, 2.4) for piece in slices]
     label_width, label_height = extent(labels)
     plot_width = max(4.6 - label_width, 3.0) if columns == 1 else 2.0
-    quantity = wrapped(finding.quantity, plot_width - 0.3)
+    level = f" ({interval_name(finding)})" * has_intervals(finding)
+    quantity = wrapped(finding.quantity + level, plot_width - 0.3)
     row_height = label_height + (0.14 if rows <= 8 else 0.05 if rows <= 25 else 0.02)
     height = rows * row_height + extent([quantity])[1] + 0.4
     figure = Figure(figsize=(columns * (label_width + plot_width), height))
     thresholds = {piece.min_effect for piece in slices} - {None}
-    # An equivalence claim's threshold is a margin on both sides of zero.
-    sides = [1, -1] if finding.kind in ("equivalence", "channel_stress", "tolerance") else [1]
+    sides = [1, -1] if judges_equivalence(finding) else [1]
     threshold = "± margin" if -1 in sides else "minimum effect"
     if len(thresholds) == 1:
         threshold += f" ({general(*thresholds)})"

@@ -9,20 +9,22 @@ from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from qreferee.findings import Analysis
-from qreferee.report.content import gaps_name, grid_of, is_exploratory, printed_slices
+from qreferee.findings import Analysis, Finding
+from qreferee.report.content import (
+    estimate_note,
+    gaps_name,
+    grid_of,
+    interval_name,
+    is_exploratory,
+    judges_equivalence,
+    printed_slices,
+)
 from qreferee.report.text import UNDEFINED, general, spell_out
 
 # Figures are shown a little above their size in print, to match the page's larger text.
 _PIXELS_PER_POINT = 1.65
-_SLICE_NUMBERS = {
-    "estimate": "Estimate",
-    "interval": "Interval",
-    "p": "p",
-    "p_adjusted": "Adjusted p",
-    "min_effect": "Minimum effect",
-    "detectable": "Smallest detectable",
-}
+# Only where a verdict's own wording leads up to the number, so users' text is left as typed.
+_MINUS = re.compile(r"( is | interval \(?| to )-(?=\d)")
 
 
 class _Image(NamedTuple):
@@ -48,10 +50,23 @@ def render_report(analysis: Analysis, figures: Mapping[str, bytes]) -> dict[str,
         general=general,
         grid_of=grid_of,
         printed_slices=printed_slices,
-        SLICE_NUMBERS=_SLICE_NUMBERS,
+        slice_numbers=_slice_numbers,
+        estimate_note=estimate_note,
+        with_minus=partial(_MINUS.sub, r"\1−"),
         UNDEFINED=UNDEFINED,
     )
     return {"report.html": environment.get_template("report.html").render().encode()}
+
+
+def _slice_numbers(finding: Finding) -> dict[str, str]:
+    return {
+        "estimate": "Estimate",
+        "interval": interval_name(finding),
+        "p": "p",
+        "p_adjusted": "Adjusted p",
+        "min_effect": "Margin" if judges_equivalence(finding) else "Minimum effect",
+        "detectable": "Smallest detectable",
+    }
 
 
 def _image(figures: Mapping[str, bytes], name: str) -> _Image:

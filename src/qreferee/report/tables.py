@@ -6,6 +6,7 @@ from qreferee.report.content import (
     Grid,
     all_exhibits,
     check_names,
+    estimate_note,
     grid_of,
     is_exploratory,
     marked,
@@ -45,10 +46,9 @@ def _verdicts(analysis: Analysis) -> Grid:
     sections = {}
     for finding in analysis.findings:
         verdict = marked(finding.verdict, is_exploratory(analysis, finding))
-        quantity = [f"Estimate: {finding.quantity.rstrip('.')}."] if finding.quantity else []
         sections[len(rows)] = " ".join(
-            [f"{finding.claim}: {verdict}.", *finding.remarks, *quantity]
-        )
+            [f"{finding.claim}: {verdict}.", *finding.remarks, estimate_note(finding)]
+        ).rstrip()
         rows += [
             [
                 *(piece[key] for key in ("label", "against", "verdict", "estimate", "interval")),

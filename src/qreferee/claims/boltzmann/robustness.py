@@ -13,6 +13,7 @@ from qreferee.claims.boltzmann.tabulate import (
     gain_series,
 )
 from qreferee.claims.boltzmann.traps import CONDITIONS
+from qreferee.claims.claim import listed
 from qreferee.claims.exhibit_parts import Row, gap_cells, integers, scientific, texts
 from qreferee.findings import Exhibits, Figure, Panel, Table
 from qreferee.statistics.clusters import ClusterEffect
@@ -56,7 +57,10 @@ def robustness_exhibits(evidence: Evidence, varied: Variations) -> Exhibits:
     by_claim = {
         name: {label: effects[name] for label, effects in shown.items()} for name in evidence.claims
     }
-    caption = f"{_MARK}: each claim's gain and raw interval with one choice changed."
+    levels = listed(
+        [*dict.fromkeys(f"{100 * (1 - c.alpha):.3g}%" for c in evidence.claims.values())]
+    )
+    caption = f"{_MARK}: each claim's gain and raw {levels} interval with one choice changed."
     table = Table(
         name="exploratory_effects",
         caption=caption,

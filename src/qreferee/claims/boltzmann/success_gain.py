@@ -84,6 +84,7 @@ class SuccessGain(Comparison, Claim):
             numbers={"holm low": effect.holm_low, "holm high": effect.holm_high},
         )
         finding = self.finding(name, statement, QUANTITY, [piece], exhibits)
+        finding.confidence = 1 - self.alpha
         if ruling.verdict == "supported" and effect.ci_low < self.min_effect:
             finding.remarks.append(
                 "The estimate reaches the minimum effect, but the interval allows a smaller gain."
