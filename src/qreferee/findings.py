@@ -96,6 +96,11 @@ class Slice(Record):
     against: str | None = None
     where: dict[str, Value] = {}
 
+    @property
+    def unnamed_rival(self) -> str | None:
+        """`against`, unless the label says it already."""
+        return None if self.where.get("rival") == self.against else self.against
+
 
 class Finding(Record):
     """One claim's outcome. `quantity` names what the slices estimate, to label an axis.

@@ -26,6 +26,7 @@ def test_a_real_gap_is_supported():
     finding = verdict_on(by_arm(ising=0.8, rff=0.7, tanh=0.75))
     (piece,) = finding.slices
     assert (finding.verdict, piece.against) == ("supported", "tanh")
+    assert piece.unnamed_rival == "tanh"
     assert piece.ci_low < 0.05 < piece.ci_high
 
 
@@ -86,7 +87,10 @@ def test_equivalence(rival, verdict):
 
 def test_equivalence_to_one_rival_and_not_to_another_is_mixed():
     claim = BEATS | {"kind": "equivalence", "margin": 0.03}
-    assert verdict_on(by_arm(ising=0.8, rff=0.8, tanh=0.5), claim).verdict == "mixed"
+    found = verdict_on(by_arm(ising=0.8, rff=0.8, tanh=0.5), claim)
+    assert found.verdict == "mixed"
+    assert "ising differs from each of rff and tanh" in found.sentence
+    assert [piece.unnamed_rival for piece in found.slices] == [None, None]
 
 
 def test_a_family_is_adjusted_together():

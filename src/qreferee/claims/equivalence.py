@@ -36,7 +36,6 @@ class Equivalence(PairedClaim):
     def conclude(self, name: str, evidence: "Evidence", contrasts: list[Contrast]) -> Finding:
         slices = [self.equivalence_slice(contrast, self.margin) for contrast in contrasts]
         quantity = evidence.metric.gap_label
-        statement = (
-            f"{self.arm} and {listed(self.against)} differ by a {quantity} under {self.margin:g}"
-        )
+        rivals = "each of " * (len(self.against) > 1) + listed(self.against)
+        statement = f"{self.arm} differs from {rivals} by a {quantity} under {self.margin:g}"
         return self.finding(name, statement, quantity, slices)

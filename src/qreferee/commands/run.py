@@ -50,7 +50,7 @@ def say_verdicts(study: Study, said: Sequence[Alarm] = ()) -> None:
         say(Text.assemble(f"\n{finding.claim}: ", (finding.verdict, style), mark))
         say(f"  {' '.join([finding.sentence, *finding.remarks])}")
         for piece in finding.slices if 1 < len(finding.slices) <= _MOST_SLICES else ():
-            against = f", against {piece.against}" if piece.against else ""
+            against = f", against {piece.against}" if piece.unnamed_rival else ""
             say(f"  - {piece.label}{against}: {piece.verdict}; {piece.reason}")
     say()
     for audit in (audit for audit in analysis.audits if not audit.passed):
