@@ -138,3 +138,20 @@ def test_the_pages_copy_keeps_its_text_as_text_and_its_marks_resolve():
     used = {use.get("href")[1:] for use in svg.iterfind(".//{*}use")}
     assert used and used <= {element.get("id") for element in svg.iter()}
     assert not re.search(rb"DejaVuSans-| style=", copy)
+
+
+@pytest.mark.parametrize("low", [0.15, 0.0031])
+@pytest.mark.parametrize("ratio", [1.02, 1.15, 1.5, 3, 6, 40])
+def test_the_labels_of_a_narrow_log_axis_stay_apart(low, ratio):
+    errors = Series(label="", x=["a", "b", "c"], y=[low, 1.001 * low, ratio * low])
+    drawn = figure("intervals", log_y=True).model_copy(
+        update={"panels": [Panel(series=[errors])] * 10}
+    )
+    with matplotlib.style.context(STYLE):
+        canvas, _ = draw_panels(drawn)
+        canvas.draw_without_rendering()
+        axes = canvas.axes[0]
+        start, end = axes.get_xlim()
+        shown = [text for text in axes.get_xticklabels() if start <= text.get_position()[0] <= end]
+        boxes = [text.get_window_extent() for text in shown]
+    assert len(boxes) >= 2 and all(box.count_overlaps(boxes) == 1 for box in boxes)

@@ -24,6 +24,7 @@ def gap(estimate, reach):
     ("estimate", "reach", "p", "audits", "verdict", "words"),
     [
         (0.05, 0.02, 0.01, [], "supported", "+0.050 (95% interval +0.030 to +0.070)"),
+        (0.02, 0.01, 0.01, [], "supported", "the interval allows a smaller gain"),
         (0.05, 0.02, 0.01, ["parity"], "inconclusive", "an audit failed (parity)"),
         (0.05, 0.02, 0.06, [], "inconclusive", "adjusted p of 0.06"),
         (0.05, 0.02, np.nan, [], "inconclusive", "adjusted p"),

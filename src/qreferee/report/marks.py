@@ -127,7 +127,10 @@ def _scale(axes: Axes, which: Literal["x", "y"], log: bool, values: NDArray[np.f
         cast(SymmetricalLogLocator, axis.get_major_locator()).set_params(numticks=5)
     else:
         set_scale("log")
-        if values[-1] < 100 * values[0]:
+        if values[-1] < 4 * values[0]:
+            # Too narrow for two round powers, and Matplotlib's own fallback crowds its labels.
+            axis.set_major_locator(MaxNLocator(3 if which == "x" else 5, steps=[1, 2, 5, 10]))
+        elif values[-1] < 100 * values[0]:
             axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         steps = np.diff(np.log(values))
         if which == "x" and len(values) <= 6 and (steps > steps.sum() / 7).all():

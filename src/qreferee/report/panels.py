@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
@@ -50,6 +51,19 @@ def _label_columns(axes: Axes, labels: list[str], inches: float) -> None:
     step = 1 if upright else math.ceil(len(labels) * height * 1.1 / inches)
     axes.set_xticks(range(0, len(labels), step), labels[::step], rotation=0 if upright else 90)
     axes.set_xlim(-0.5, len(labels) - 0.5)
+
+
+def _thin_numbers(axes: Axes, inches: float) -> None:
+    """Drop every other tick of a numeric x axis while the labels would touch."""
+    low, high = axes.get_xlim()
+    ticks = every = [tick for tick in axes.get_xticks() if low <= tick <= high]
+    needed = extent(axes.xaxis.get_major_formatter().format_ticks(ticks))[0] + 0.02
+    scaled = axes.xaxis.get_transform().transform
+    span = np.ptp(scaled([low, high]))
+    while len(ticks) > 2 and np.diff(scaled(ticks)).min() / span * inches < needed:
+        ticks = ticks[::2]
+    if ticks != every:
+        axes.set_xticks(ticks)
 
 
 def _label_rows(axes: Axes, labels: list[str], shown: bool) -> None:
@@ -103,6 +117,8 @@ def draw_panels(figure: Figure) -> tuple[Canvas, dict[str, Artist]]:
             legend |= draw_panel(axes, figure, panel)
         if column_labels[index]:
             _label_columns(axes, column_labels[index], width)
+        else:
+            _thin_numbers(axes, width)
         if row_labels[index]:
             _label_rows(axes, row_labels[index], shown=not same_rows or index % columns == 0)
         if figure.kind == "intervals":

@@ -52,7 +52,12 @@ def signed_ruling(
             "inconclusive", f"{found}, but the adjusted p of {p_adjusted:.3g} is above {alpha:g}"
         )
     p_text = "under 0.001" if p_adjusted < 0.001 else f"of {p_adjusted:.2g}"
-    return _supported(f"{found}, with an adjusted p {p_text}", failed_audits)
+    reason = f"{found}, with an adjusted p {p_text}"
+    if gap.ci_low < min_effect:
+        reason += (
+            f"; the estimate reaches {min_effect:g}, though the interval allows a smaller gain"
+        )
+    return _supported(reason, failed_audits)
 
 
 def equivalence_ruling(gap: Gap, *, margin: float, failed_audits: Sequence[str] = ()) -> Ruling:
