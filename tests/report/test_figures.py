@@ -148,8 +148,8 @@ def test_the_labels_of_a_narrow_log_axis_stay_apart(low, ratio):
         update={"panels": [Panel(series=[errors])] * 10}
     )
     with matplotlib.style.context(STYLE):
-        canvas, _ = draw_panels(drawn)
-        canvas.draw_without_rendering()
+        canvas, legend = draw_panels(drawn)
+        finish(canvas, legend, CAVEAT)
         axes = canvas.axes[0]
         start, end = axes.get_xlim()
         shown = [text for text in axes.get_xticklabels() if start <= text.get_position()[0] <= end]

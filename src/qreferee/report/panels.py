@@ -57,7 +57,7 @@ def _thin_numbers(axes: Axes, inches: float) -> None:
     """Drop every other tick of a numeric x axis while the labels would touch."""
     low, high = axes.get_xlim()
     ticks = every = [tick for tick in axes.get_xticks() if low <= tick <= high]
-    needed = extent(axes.xaxis.get_major_formatter().format_ticks(ticks))[0] + 0.02
+    needed = extent(axes.xaxis.get_major_formatter().format_ticks(ticks))[0] + 0.06
     scaled = axes.xaxis.get_transform().transform
     span = np.ptp(scaled([low, high]))
     while len(ticks) > 2 and np.diff(scaled(ticks)).min() / span * inches < needed:
