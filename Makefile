@@ -18,7 +18,7 @@ test: $(INSTALLED)-test
 test-long: $(INSTALLED)-test
 	$(VENV_PYTHON) -m pytest -m long
 
-test-slurm: $(INSTALLED)-test $(INSTALLED)-slurm
+test-slurm: $(INSTALLED)-test
 	tests/slurm/one_node.sh $(VENV_PYTHON) -m pytest tests/slurm
 
 lint: $(INSTALLED)-test

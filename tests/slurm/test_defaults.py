@@ -1,6 +1,10 @@
 """Which settings Snakemake ends up with. Slurm's commands are stand-ins here."""
 
+import shlex
+
 import pytest
+from snakemake.cli import parse_args
+from support.manual import ROOT, fenced
 
 from qreferee.errors import RunError
 from qreferee.running import slurm
@@ -27,9 +31,6 @@ def site(tmp_path, monkeypatch):
 
 
 def settings(*options):
-    pytest.importorskip("snakemake_executor_plugin_slurm")
-    from snakemake.cli import parse_args
-
     return parse_args(slurm_options(options))[1]
 
 
@@ -57,6 +58,17 @@ def test_accounting_is_asked_only_where_the_queue_forgets_too_soon(site, age, st
     site(f"AccountingStorageType = accounting_storage/{storage}\nMinJobAge   = {age} sec")
     assert settings(*SLURM).slurm_status_command == command
     assert settings(*SLURM, "--slurm-status-command", "squeue").slurm_status_command == "squeue"
+
+
+def test_the_manuals_command_and_profile_are_understood(tmp_path):
+    page = ROOT / "docs/cluster.md"
+    command = shlex.split(fenced(page, "sh")[0].splitlines()[-1])
+    asked = settings(*command[command.index("--") + 1 :])
+    assert (asked.executor, asked.jobs, asked.retries) == ("slurm", 50, 2)
+    (tmp_path / "site").mkdir()
+    (tmp_path / "site/config.yaml").write_text(fenced(page, "yaml")[0])
+    site = settings("--profile", "site")
+    assert (site.executor, site.jobs, site.retries) == ("slurm", 200, 2)
 
 
 def test_what_is_missing_is_named(monkeypatch):

@@ -3,21 +3,16 @@
 import doctest
 import re
 from importlib import import_module
-from pathlib import Path
 
 import pytest
+from support.manual import ROOT, fenced
 
 from qreferee.claims.registry import KINDS
 from qreferee.models.registry import MODELS
 from qreferee.store.stage_table import PACKAGE
 
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
 WITH_EXAMPLES = [path for path in sorted(PACKAGE.rglob("*.py")) if ">>>" in path.read_text("utf-8")]
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
 
 
 def anchors(page):
@@ -45,7 +40,7 @@ def test_the_reference_names_every_model_and_kind_of_claim():
 )
 def test_python_examples_run(page, name, shape):
     names = {}
-    exec("\n".join(blocks(ROOT / f"docs/{page}.md", "python")), names)
+    exec("\n".join(fenced(ROOT / f"docs/{page}.md", "python")), names)
     assert names[name].shape == shape
 
 
