@@ -138,6 +138,8 @@ def test_each_alarm_sounds_only_for_its_cause():
         ledger["arm"] != "ising", '{"gain": 1.49, "time": 1, "coupling": 0.5}'
     )
     assert raised(replace(healthy, ledger=ledger.assign(setting=at_edge))) == {"edge of range"}
+    at_limit = at_edge.str.replace("1.49", "0.5").str.replace('"coupling": 0.5', '"coupling": 0')
+    assert raised(replace(healthy, ledger=ledger.assign(setting=at_limit))) == set()
     repeated = {"digits": healthy.scored["digits"].assign(in_training=True)}
     assert raised(replace(healthy, scored=repeated)) == {"repeated rows"}
 

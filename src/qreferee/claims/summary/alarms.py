@@ -8,14 +8,13 @@ from qreferee.claims.claim import listed
 from qreferee.claims.evidence import Evidence
 from qreferee.claims.pairing import counterparts
 from qreferee.claims.summary.naming import introduced
-from qreferee.evaluation.variant import WIDTH
+from qreferee.evaluation.variant import WIDTH, Variant
 from qreferee.findings import Alarm
 from qreferee.models.contract import Range
 
 # A value in the outer twentieth of its range, for most seeds, is no accident of the search.
 _EDGE = 0.05
 _NEAR_CAP = 0.9
-# No wider range could go below these.
 _LEAST_MEMORY = {"window": 1, "averages": 0, "block": 0}
 
 
@@ -61,6 +60,13 @@ def _position(value: float, space: Range) -> float:
     return (scale(value) - scale(space.low)) / (scale(space.high) - scale(space.low))
 
 
+def _limits(variant: Variant, name: str) -> list[float | None]:
+    """The values of a setting that no wider range could pass."""
+    if field := type(variant.typical_model).model_fields.get(name):
+        return [getattr(bound, side, None) for bound in field.metadata for side in ("ge", "le")]
+    return [_LEAST_MEMORY.get(name)]
+
+
 def _edge_values(evidence: Evidence, dataset: str) -> Iterator[str]:
     for arm in evidence.experiment.arms:
         variants = evidence.experiment.variants(dataset, arm)
@@ -78,7 +84,7 @@ def _edge_values(evidence: Evidence, dataset: str) -> Iterator[str]:
                 continue
             positions = [_position(setting[name], space) for setting in settings]
             for end, value in enumerate((space.low, space.high)):
-                if on_series and _LEAST_MEMORY.get(name) == value:
+                if value in _limits(variants[0], name):
                     continue
                 if sum(abs(at - end) <= _EDGE for at in positions) > len(positions) / 2:
                     yield f"{arm}'s {name} near {value:g}"
