@@ -1,15 +1,13 @@
 """`qreferee verify` against `sha256sum` on a 1 GB store, and the quick commands."""
 
 import shutil
-import subprocess
-import sys
 import tempfile
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-from commands import QREFEREE, SNAKEMAKE, best_cost, built_in, write_protocol
+from commands import QREFEREE, SNAKEMAKE, best_cost, built_in, cost_of, write_protocol
 from timing import print_table
 
 from qreferee.store.artifacts import read_provenance, write_artifact
@@ -44,7 +42,7 @@ def enlarge(study):
 def main(project):
     study = Study(project, "quickstart")
     write_protocol(project, study.name, built_in(study.name))
-    subprocess.run([*QREFEREE, "run", study.name], cwd=project, check=True, stdout=sys.stderr)
+    cost_of([*QREFEREE, "run", study.name], project)
     rows = [
         [
             f"`qreferee {command} quickstart`{note}",

@@ -1,7 +1,8 @@
 """Load the libraries once, and fork a process for each job that a worker hands over.
 
 Importing them takes longer than most jobs do. A fork keeps jobs as far apart as fresh processes.
-It runs as `python -m qreferee.job_server SOCKET_FD`, from the project, until its parent ends.
+It runs as `python -m qreferee.job_server SOCKET_FD STAGE,...`, from the project, until its parent
+ends.
 """
 
 import atexit
@@ -16,20 +17,22 @@ import warnings
 from contextlib import suppress
 from importlib import import_module
 
-from qreferee.worker import run_job, tune_process
+from qreferee.worker import run_job, stage_function, tune_process
 
 _PATIENCE_SECONDS = 0.5
-_PRELOADED = (
-    "qreferee.stages.prepare", "qreferee.stages.tune", "qreferee.stages.features",
-    "qreferee.stages.readout", "qreferee.stages.probe", "qreferee.models.ising_reservoir",
-    "qreferee.models.random_layers", "sklearn.kernel_approximation", "sklearn.svm",
+# What the models load once they are used.
+_FOR_CELLS = (
+    "qreferee.models.ising_reservoir", "qreferee.models.random_layers",
+    "sklearn.kernel_approximation", "sklearn.svm",
 )  # fmt: skip
 
 
-def _preload() -> None:
+def _preload(stages: list[str]) -> None:
     import numba
 
-    for module in _PRELOADED:
+    for stage in stages:
+        stage_function(stage)
+    for module in ("pandas", *(_FOR_CELLS if "readout" in stages else ())):
         import_module(module)
     # Numba sets itself up at its first compilation, even of a kernel that it finds in its cache.
     numba.njit(lambda: 0)()
@@ -89,13 +92,13 @@ def _skip_teardown() -> None:
     os._exit(0)
 
 
-def main(listener_fd: int) -> None:
+def main(listener_fd: int, stages: list[str]) -> None:
     parent, worker = os.getppid(), None
     atexit.register(_skip_teardown)  # The first to be registered runs last.
     tune_process()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), socket.socket(fileno=listener_fd) as listener:
-        _preload()
+        _preload(stages)
         worker = _fork_for_workers(listener, parent)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     if worker:
@@ -105,4 +108,4 @@ def main(listener_fd: int) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]))
+    main(int(sys.argv[1]), [stage for stage in sys.argv[2].split(",") if stage])

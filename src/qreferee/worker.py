@@ -10,6 +10,7 @@ import json
 import os
 import socket
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
@@ -29,6 +30,11 @@ _THREAD_LIMITS = (
 )  # fmt: skip
 
 
+def stage_function(stage: str) -> Callable[..., None]:
+    module, function = STAGES[stage].function.split(":")
+    return getattr(import_module(f"qreferee.stages.{module}"), function)
+
+
 def execute(study: Study, job: Job, user_folder: Path) -> None:
     from qreferee.store.context import Context
 
@@ -41,8 +47,7 @@ def execute(study: Study, job: Job, user_folder: Path) -> None:
 
     refuse_edited_source()
     study.artifact(job.timings).unlink(missing_ok=True)
-    module, function = STAGES[job.stage].function.split(":")
-    stage = getattr(import_module(f"qreferee.stages.{module}"), function)
+    stage = stage_function(job.stage)
     context = Context(study, job, user_folder)
     with context.timing("job"):
         stage(context)

@@ -23,17 +23,18 @@ def serve_jobs(runs: Iterable[Run]) -> None:
         return
     os.environ[SERVERS] = secrets.token_hex()
     for run in runs:
-        if len(run.pending()) >= _LEAST_JOBS:
-            atexit.register(_stop, _start(run))
+        if len(pending := run.pending()) >= _LEAST_JOBS:
+            stages = {job.stage for job in pending if not job.local}
+            atexit.register(_stop, _start(run, ",".join(sorted(stages))))
 
 
-def _start(run: Run) -> subprocess.Popen[bytes]:
+def _start(run: Run, stages: str) -> subprocess.Popen[bytes]:
     # It listens before the server is up, so that the first jobs wait their turn.
     with socket.socket(socket.AF_UNIX) as listener:
         listener.bind(server_address(run.study.name))
         listener.listen(socket.SOMAXCONN)
         return subprocess.Popen(
-            run.module_command("qreferee.job_server", str(listener.fileno())),
+            run.module_command("qreferee.job_server", str(listener.fileno()), stages),
             env=_KEEP_FREED_MEMORY | {k: v for k, v in os.environ.items() if k != SERVERS},
             pass_fds=[listener.fileno()],
             stdin=subprocess.DEVNULL,
