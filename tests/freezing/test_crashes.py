@@ -121,7 +121,7 @@ def test_a_run_excludes_a_second_and_stops_with_its_jobs(finished, study, stop):
         first.send_signal(stop)
         output = first.communicate()[0]
     assert second.returncode == 1 and "already running" in second.stdout
-    assert children and "Traceback" not in output
+    assert children and "Traceback" not in output, output
     wait_until(lambda: not any(map(is_alive, children)))
     if stop != signal.SIGKILL:
         assert first.returncode == 130 and "Finished jobs are kept" in output
