@@ -17,6 +17,7 @@ from qreferee.models.registry import MODELS, model_class
 from qreferee.protocol.document import parse_document
 from qreferee.protocol.loading import load_protocol
 from qreferee.store.layout import Study
+from qreferee.store.manifest import read_manifest
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -34,7 +35,7 @@ TRAINED_ARM, EXTERNAL_ARM = blocks("own-study", "yaml")
 def follow(commands, project):
     """Run the commands on a smaller budget, with the jobs of `run` in this process."""
     for line in commands.splitlines():
-        program, command, name, *options = shlex.split(line)
+        program, command, name, *options = shlex.split(line, comments=True)
         assert program == "qreferee"
         study = Study(project, name)
         if command == "run":
@@ -135,3 +136,11 @@ def test_the_reference_gives_a_models_parameters_with_searched_ones_in_bold(name
     fields = {field for model in models for field in model.model_fields}
     assert set(re.findall(r"`(\w+)`", parameters)) | {"max_rows"} == fields | {"max_rows"}
     assert set(re.findall(r"\*\*`(\w+)`", parameters)) == {k for m in models for k in m.search}
+
+
+def test_the_readme_leads_from_a_table_to_a_verified_bundle(project):
+    *commands, check = fenced(DOCS.parent / "README.md", "sh")[1].splitlines()
+    study = follow("\n".join(commands).replace("COLUMN", "y"), project)
+    arguments = shlex.split(check.replace("DIGEST", read_manifest(study).digest), comments=True)
+    done = CliRunner().invoke(app, arguments[1:], catch_exceptions=False)
+    assert done.exit_code == 0 and "is the results digest" in done.output, done.output

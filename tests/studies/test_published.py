@@ -1,0 +1,131 @@
+"""The five published studies verify without data, and the manual quotes them rightly."""
+
+import os
+import re
+import shlex
+import shutil
+from collections import Counter
+
+import pyarrow.parquet as pq
+import pytest
+from support.freezing import snakemake, tree
+from support.manual import ROOT, fenced
+from support.projects import analysis_of, qreferee
+
+from qreferee.protocol.loading import load_protocol
+from qreferee.store.artifacts import read_provenance
+from qreferee.store.environment import library_versions, processor
+from qreferee.store.frozen import Freeze
+from qreferee.store.layout import Study
+from qreferee.store.manifest import read_manifest
+
+STUDIES = {name: Study(ROOT, name) for name in ("parity", "staged", "shots", "photonic", "qbm")}
+PAGE = ROOT / "docs/studies/README.md"
+WITHOUT_DATA = {name: value for name, value in os.environ.items() if name != "QREFEREE_DATA"}
+
+
+def required_files(study):
+    listed = read_manifest(study).files
+    return [study.manifest, *(study.results / path for path in listed if listed[path].required)]
+
+
+def rows(page, heading):
+    """The cells of the table under a heading, without links or code marks."""
+    section = page.read_text("utf-8").split(f"## {heading}\n")[1].split("\n## ")[0]
+    plain = re.sub(r"\]\(.*?\)|[\[`*]", "", section)
+    table = [line.split("|")[1:-1] for line in plain.splitlines() if line.startswith("|")]
+    return [[cell.strip() for cell in row] for row in table[2:]]
+
+
+def tally(finding):
+    counts = Counter(piece.verdict for piece in finding.slices)
+    return ", ".join(f"{count} {verdict}" for verdict, count in counts.most_common())
+
+
+@pytest.fixture
+def clone(tmp_path):
+    """What a fresh clone holds, whatever has been run in this one."""
+    for folder in ("config", "frozen_source", "workflow", "profiles"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    results = [path for study in STUDIES.values() for path in required_files(study)]
+    for path in (ROOT / "Snakefile", *results):
+        (copy := tmp_path / path.relative_to(ROOT)).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(path, copy)
+    return tmp_path
+
+
+def test_a_clone_without_data_verifies_and_gives_the_same_tables(clone):
+    def follow(line):
+        program, *arguments = shlex.split(line, comments=True)
+        assert program == "snakemake"
+        return snakemake(clone, *arguments, env=WITHOUT_DATA)
+
+    verify, tables = fenced(PAGE, "sh")[0].splitlines()
+    status, output = follow(verify)
+    assert status == 0 and all(f"{name}: intact" in output for name in STUDIES), output
+
+    committed = tree(clone / "results")
+    for path in [*clone.glob("results/*/tables/*.tex"), *clone.glob("results/*/numbers.tex")]:
+        path.unlink()
+    assert follow(verify)[0] == 1
+    status, output = follow(tables)
+    assert status == 0, output
+    assert tree(clone / "results") == committed
+
+
+def test_the_boltzmann_study_is_recomputed(clone):
+    made = read_provenance(
+        STUDIES["qbm"].artifact(read_manifest(STUDIES["qbm"]).artifact("scores"))
+    )
+    if (made["processor"], made["libraries"]) != (processor(), library_versions()):
+        pytest.skip("natural-gradient paths repeat only on the same processor and libraries")
+    done = qreferee(clone, *shlex.split(fenced(PAGE, "sh")[1])[1:], env=WITHOUT_DATA)
+    assert done.returncode == 0 and "qbm: reproduced" in done.stdout, done.stdout
+
+
+def test_a_copy_on_the_official_images_is_a_draft(clone):
+    copy, plan = map(shlex.split, fenced(PAGE, "sh")[2].splitlines())
+    shutil.copy(clone / copy[1], clone / copy[2])
+    study = Study(clone, plan[2])
+    official = fenced(PAGE, "yaml")[0].strip()
+    text = re.sub("cifar10_lossy: .*", official, study.protocol.read_text("utf-8"))
+    study.protocol.write_text(text, "utf-8")
+    assert load_protocol(study).datasets["cifar10"].source == "cifar10"
+    done = qreferee(clone, *plan[1:], env=WITHOUT_DATA)
+    assert done.returncode == 0 and "draft" in done.stdout, done.stdout
+
+
+def test_they_take_under_25_mb():
+    files = [path for study in STUDIES.values() for path in required_files(study)]
+    files += [path for path in (ROOT / "frozen_source").rglob("*") if path.is_file()]
+    assert sum(path.stat().st_size for path in files) < 25e6
+
+
+def test_no_committed_artifact_has_a_column_of_rows_or_labels():
+    files = [path for study in STUDIES.values() for path in required_files(study)]
+    schemas = [pq.read_schema(path) for path in files if path.suffix == ".parquet"]
+    per_row = {"row_id", "fingerprint", "target", "z", "features", "predictions", "outcomes"}
+    assert schemas and not per_row & {name for schema in schemas for name in schema.names}
+
+
+def test_the_manual_gives_their_digests():
+    assert rows(PAGE, "Digests") == [
+        [name, Freeze(study.frozen).digest[:16], read_manifest(study).digest]
+        for name, study in STUDIES.items()
+    ]
+
+
+def test_the_manual_gives_their_verdicts():
+    found = {
+        (name, finding.claim): [
+            finding.verdict + " (exploratory)" * finding.exploratory,
+            tally(finding),
+        ]
+        for name, study in STUDIES.items()
+        for finding in analysis_of(study).findings
+    }
+    assert {(study, claim): rest for study, claim, *rest in rows(PAGE, "Verdicts")} == found
+    headlines = rows(ROOT / "README.md", "Five studies")
+    assert {row[0] for row in headlines} == set(STUDIES)
+    for study, claim, _, *rest in headlines:
+        assert rest == found[study, claim]
