@@ -186,7 +186,8 @@ def reproduction(dataset="henon", **changed):
 @pytest.mark.parametrize(("score", "verdict"), [(0.505, "supported"), (0.52, "unsupported")])
 def test_reproduction(score, verdict):
     probe = [{"position": 0, "seed": 42, "score": score, "width": 40}]
-    assert finding(reproduction(), probe=probe).verdict == verdict
+    found = finding(reproduction() | {"credit": "The scores are theirs."}, probe=probe)
+    assert found.verdict == verdict and "The scores are theirs." in found.remarks
 
 
 @pytest.mark.parametrize(

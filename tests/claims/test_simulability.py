@@ -57,7 +57,7 @@ def test_the_terms_agree_with_a_direct_computation():
 def test_the_bound_is_vacuous_with_few_shots_and_supported_with_many():
     finding = findings(probed(boundary([16, 20_000]), penalty=1))["it"]
     few, many = finding.slices
-    assert few.verdict == "inconclusive" and "vacuous" in few.reason
+    assert few.verdict == "inconclusive" and "a readout that ignores the features" in few.reason
     assert many.verdict == "supported"
     terms = rows_of(finding, "terms")[0]
     assert terms["Shot term"] == pytest.approx(np.sqrt(2 * 18 * np.log(2 * 18 / 0.05) / 16))

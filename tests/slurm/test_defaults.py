@@ -24,6 +24,7 @@ def site(tmp_path, monkeypatch):
 
     configure()
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sys.executable", "/a/path/without/spaces/python")
     monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
     monkeypatch.delenv("SNAKEMAKE_PROFILE", raising=False)
     (tmp_path / "mine.yaml").write_text("executor: slurm\nrestart-times: 7\n")

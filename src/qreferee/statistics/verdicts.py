@@ -78,12 +78,13 @@ def bound_ruling(
     bounds: ArrayLike,
     *,
     value_range: ArrayLike,
+    why_vacuous: str = "it spans the quantity's whole range",
     allowed_rate: float = 0.0,
     failed_audits: Sequence[str] = (),
 ) -> Ruling:
     """Rule on the claim `observed ≤ bounds`, given one of each for every admissible case.
 
-    A bound that reaches `value_range`, the most that the quantity can be, is vacuous.
+    A bound that reaches `value_range` is vacuous, for the reason `why_vacuous`.
     `allowed_rate` is the chance of failure that the bound itself admits, its δ. The claim is
     unsupported when a binomial test at 5% shows more failures than that.
     """
@@ -105,10 +106,7 @@ def bound_ruling(
         return Ruling("inconclusive", f"{failed}, which its {allowed_rate * 100:g}% could explain")
     held = f"the bound holds in {cases} of {cases} cases"
     if vacuous := int(np.sum(limits >= np.asarray(value_range))):
-        return Ruling(
-            "inconclusive",
-            f"{held}, but in {vacuous} it is vacuous, as it spans the quantity's whole range",
-        )
+        return Ruling("inconclusive", f"{held}, but in {vacuous} it is vacuous, as {why_vacuous}")
     return _supported(f"{held} and is never vacuous", failed_audits)
 
 

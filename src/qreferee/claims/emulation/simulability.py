@@ -118,6 +118,7 @@ class Simulability(ArmClaim):
             kept["gap"],
             kept["bound"],
             value_range=kept["risk_without_features"],
+            why_vacuous="it reaches the risk of a readout that ignores the features",
             allowed_rate=self.delta,
             failed_audits=failed,
         )

@@ -29,6 +29,7 @@ class PublishedScore(Configuration):
 class Reproduction(Claim):
     procedure: Procedure
     scores: dict[str, list[PublishedScore]] = Field(min_length=1, description="By data set.")
+    credit: str = Field("", description="Who published the scores, as a sentence for the report.")
     reads_held_back: bool = Field(
         False, description="Allow recorded series, whose held-back rows even a draft then scores."
     )
@@ -116,7 +117,8 @@ class Reproduction(Claim):
         exhibits = _shown(name, evidence.metric.label, rows, series)
         statement = f"{len(rows)} published scores are reproduced under their own procedure"
         finding = self.finding(name, statement, evidence.metric.label, slices, exhibits)
-        remarks = [
+        remarks = [self.credit] if self.credit else []
+        remarks += [
             "These scores use the published settings, seeds and splits. They check the code, and "
             "are no evidence for or against any other claim."
         ]
