@@ -180,6 +180,9 @@ claims:
   # The published configurations, seeds and splits. The published gamma is ours over the window.
   reproduction:
     kind: reproduction
+    credit: >-
+      The scores and configurations are from Team Qedi's A Recurrent Linear-Optical Reservoir for
+      Time-Series Forecasting (EPFL Quantum Hackathon 2026).
     procedure: {seeds: [42, 43, 44, 45, 46], washout: 200, validation_share: 0.15}
     reads_held_back: true # for the two recorded series, whose scores are public already
     scores:
