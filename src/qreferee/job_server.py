@@ -5,16 +5,11 @@ It runs as `python -m qreferee.job_server SOCKET_FD STAGE,...`, from the project
 ends.
 """
 
-import signal
-
-if __name__ == "__main__":
-    # As in the worker, for the time that the imports take.
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-
 import atexit
 import gc
 import json
 import os
+import signal
 import socket
 import struct
 import sys

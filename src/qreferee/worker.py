@@ -4,12 +4,6 @@ It hands the job to the study's job server, if there is one. These two commands 
 all that a later qreferee needs to run a frozen archive.
 """
 
-import signal
-
-if __name__ == "__main__":
-    # Until `tune_process`, Ctrl-C has nothing to clean up, and so ends the process in silence.
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-
 import atexit
 import gc
 import json
@@ -63,7 +57,6 @@ def execute(study: Study, job: Job, user_folder: Path) -> None:
 
 
 def tune_process() -> None:
-    signal.signal(signal.SIGINT, signal.default_int_handler)
     os.environ.update(dict.fromkeys(_THREAD_LIMITS, "1"))
     # Importing the libraries makes objects that never die. Scanning them, then and at exit, would
     # take a quarter of a short job.

@@ -43,7 +43,7 @@ def components(*arguments):
 """
 RUN_HERE = """
 from pathlib import Path
-from support.projects import run_here, write_study
+from support.projects import TINY, run_here, write_study
 run_here(write_study(Path()))
 """
 
@@ -222,3 +222,30 @@ def test_a_full_disk_leaves_no_half_bundle_or_freeze(finished, disk, command):
     assert {p: d for p, d in tree(study.project).items() if ".qreferee/" not in p} == {
         p: d for p, d in before.items() if ".qreferee/" not in p
     }
+
+
+LOUD_MODEL = """
+import os, time, traceback
+from sklearn.kernel_approximation import RBFSampler
+
+def build(width):
+    if "QREFEREE_LAUNCHED" in os.environ:
+        try:
+            print("the model is waiting", flush=True)
+            time.sleep(600)
+        except KeyboardInterrupt:
+            traceback.print_exc()
+            raise
+    return RBFSampler(n_components=width)
+"""
+
+
+def test_what_jobs_print_is_shown_until_the_run_is_stopped(tmp_path):
+    own = {"role": "classical", "model": "transformer", "code": "loud.py:build"}
+    study = write_study(tmp_path, arms=TINY["arms"] | {"own": own})
+    (tmp_path / "loud.py").write_text(LOUD_MODEL)
+    with start(tmp_path, "qreferee", "run", study.name, "-c1") as run:
+        assert any("the model is waiting" in line for line in run.stdout)
+        run.terminate()
+        rest = run.stdout.read()
+    assert "Finished jobs are kept" in rest and "Traceback" not in rest, rest

@@ -1,5 +1,6 @@
 """Start Snakemake on a run that has been made ready, and follow its progress."""
 
+import io
 import os
 import signal
 import subprocess
@@ -8,6 +9,7 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import IO
 
 from qreferee.errors import RunError
 from qreferee.protocol.source import workflow_root
@@ -44,10 +46,14 @@ def launch(run: Run, cores: int, options: Sequence[str] = ()) -> None:
             # What -P does, for the Snakemake that starts each job on a node.
             env={**os.environ, LAUNCHED: study.name, "PYTHONSAFEPATH": "1"},
             stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
             stderr=None if options else log_file,
             start_new_session=True,
         ) as snakemake,
     ):
+        stopping = threading.Event()
+        relay = threading.Thread(target=_relay, args=(snakemake.stdout, stopping), daemon=True)
+        relay.start()
         try:
             while snakemake.poll() is None:
                 start = time.perf_counter()
@@ -56,6 +62,7 @@ def launch(run: Run, cores: int, options: Sequence[str] = ()) -> None:
                 with suppress(subprocess.TimeoutExpired):
                     snakemake.wait(min(max(pause, _POLL_SECONDS), _SLOWEST_POLL_SECONDS))
         except KeyboardInterrupt:
+            stopping.set()
             # Snakemake gets time to cancel what it has sent to a cluster.
             os.killpg(snakemake.pid, signal.SIGINT)
             print(f"Stopping {study.name}. {_KEPT}", file=sys.stderr)
@@ -65,10 +72,21 @@ def launch(run: Run, cores: int, options: Sequence[str] = ()) -> None:
         finally:
             with suppress(ProcessLookupError):
                 os.killpg(snakemake.pid, signal.SIGKILL)
+        relay.join(_GRACE_SECONDS)
         progress.update()
     if snakemake.returncode:
         where = "" if options else f" Snakemake's log is {log}."
         raise RunError(f"{study.name} did not finish. {_KEPT}{where}")
+
+
+def _relay(jobs: IO[bytes], stopping: threading.Event) -> None:
+    """Pass on what the jobs print, but not the tracebacks of those interrupted while importing."""
+    # The pipe is closed under this thread if the run ends early.
+    with suppress(OSError, ValueError):
+        while chunk := os.read(jobs.fileno(), io.DEFAULT_BUFFER_SIZE):
+            if not stopping.is_set():
+                with suppress(BrokenPipeError):
+                    os.write(1, chunk)
 
 
 def end_with_launcher() -> None:
