@@ -25,7 +25,7 @@ from support.freezing import (
     tree,
     wait_until,
 )
-from support.projects import qreferee, run_here, write_study
+from support.projects import TINY, qreferee, run_here, write_study
 
 from qreferee import worker
 from qreferee.errors import RunError
@@ -43,7 +43,7 @@ def components(*arguments):
 """
 RUN_HERE = """
 from pathlib import Path
-from support.projects import TINY, run_here, write_study
+from support.projects import run_here, write_study
 run_here(write_study(Path()))
 """
 
