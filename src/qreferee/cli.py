@@ -192,7 +192,7 @@ def verify(
         ),
     ] = None,
     expect: Annotated[
-        str | None, Option(metavar="DIGEST", help="Fail unless this is the freeze's digest.")
+        str | None, Option(metavar="DIGEST", help="Fail unless it is the freeze or results digest.")
     ] = None,
     recompute: Annotated[
         bool, Option("--recompute", help="Also rerun the study. This runs its code.")
