@@ -14,13 +14,15 @@ from commands import QREFEREE, cost_of, timings
 from sklearn.datasets import make_classification
 from timing import print_table
 
+from qreferee.evaluation.variant import cell_name
+
 CASES = [(2_000, 20, 16), (10_000, 100, 3), (100_000, 100, 3)]
 
 
 def matched_seconds(results):
     """CPU time spent within the matched arms' cells."""
     cells = pd.read_parquet(results / "scores.parquet").query("role != 'challenger'")
-    names = cells["dataset"] + ", seed " + cells["seed"].astype(str) + ", " + cells["variant"]
+    names = list(map(cell_name, cells["dataset"], cells["seed"], cells["variant"]))
     timed = timings(results)
     return float(timed.loc[timed["what"].isin(names), "cpu_seconds"].sum())
 

@@ -66,7 +66,7 @@ def tune_process() -> None:
 
 def run_job(name: str, job_file: str, user_folder: str) -> None:
     with exit_on_error():
-        job = Job(**json.loads(Path(job_file).read_bytes()))
+        job = Job.from_json(Path(job_file).read_bytes())
         try:
             execute(Study(Path(), name), job, Path(user_folder))
         except DataError as error:

@@ -2,9 +2,9 @@
 
 import re
 import shlex
-from pathlib import Path
 
 from support.freezing import checkout, snakemake
+from support.manual import ROOT, fenced
 from support.projects import TINY, run_here, write_study
 from typer.testing import CliRunner
 
@@ -13,8 +13,8 @@ from qreferee.running.run import Run
 from qreferee.store.manifest import intact_manifest
 from qreferee.worker import execute
 
-PAGE = (Path(__file__).parents[2] / "docs/freezing.md").read_text("utf-8")
-COMMANDS = "".join(re.findall(r"```sh\n(.*?)```", PAGE, re.DOTALL)).splitlines()
+PAGE = ROOT / "docs/freezing.md"
+COMMANDS = "".join(fenced(PAGE, "sh")).splitlines()
 SAYS = [
     "exploratory",
     "Froze tiny",
@@ -35,7 +35,9 @@ SAYS = [
 
 
 def test_no_command_hides_in_the_prose():
-    assert not re.findall(r"`(?:qreferee|snakemake|python|sha256sum) [^`]*`", PAGE)
+    assert not re.findall(
+        r"`(?:qreferee|snakemake|python|sha256sum) [^`]*`", PAGE.read_text("utf-8")
+    )
 
 
 def test_each_command_does_what_the_page_says(tmp_path, monkeypatch):

@@ -68,7 +68,7 @@ class Run:
             raise RunError(f"The {job.stage} job of {self.study.name} failed.")
 
     def job_file(self, job: Job) -> Path:
-        return self.study.scratch / "jobs" / f"{job.key}.json"
+        return _job_file(self.study, job.key)
 
     def save(self) -> None:
         """Leave the run where Snakemake and its jobs will find it, here or on a cluster."""
@@ -85,9 +85,17 @@ class Run:
             _unpack(Freeze(self.study.frozen).source, self.archived_source)
 
     @classmethod
-    def saved(cls, study: Study) -> "Run":
-        plan = Plan.from_bytes((study.scratch / "plan.json").read_bytes())
+    def saved(cls, study: Study, keys: list[str] | None = None) -> "Run":
+        """With `keys`, a run of those jobs alone, for which the whole plan is not read."""
+        if keys is None:
+            plan = Plan.from_bytes((study.scratch / "plan.json").read_bytes())
+        else:
+            plan = Plan([Job.from_json(_job_file(study, key).read_bytes()) for key in keys])
         return cls(study, plan, json.loads((study.scratch / "freeze.json").read_bytes()))
+
+
+def _job_file(study: Study, key: str) -> Path:
+    return study.scratch / "jobs" / f"{key}.json"
 
 
 def _unpack(members: dict[str, bytes], folder: Path) -> None:

@@ -1,6 +1,5 @@
 """What the Snakefile asks of the package."""
 
-import json
 import os
 import shlex
 import subprocess
@@ -18,7 +17,7 @@ from qreferee.running.launch import LAUNCHED, end_with_launcher
 from qreferee.running.lock import locked
 from qreferee.running.repair import begin
 from qreferee.running.run import Run, plan_run
-from qreferee.store.jobs import Job, Plan
+from qreferee.store.jobs import Job
 from qreferee.store.layout import Study, artifact_path, studies_in
 from qreferee.worker import SERVERS
 
@@ -50,15 +49,11 @@ def is_launched() -> bool:
 
 def open_jobs(wildcards: Iterable[dict[str, str]]) -> list[Run]:
     """On a cluster's node: runs cut down to the jobs sent there, so that no plan is read."""
-    runs: dict[str, Run] = {}
+    keys: dict[str, list[str]] = {}
+    for sent in wildcards:
+        keys.setdefault(sent["study"], []).append(sent["key"])
     with exit_on_error():
-        for sent in wildcards:
-            study = Study(_PROJECT, sent["study"])
-            freeze = json.loads((study.scratch / "freeze.json").read_bytes())
-            run = runs.setdefault(study.name, Run(study, Plan([]), freeze))
-            job_file = study.scratch / "jobs" / f"{sent['key']}.json"
-            run.plan.jobs.append(Job(**json.loads(job_file.read_bytes())))
-    return list(runs.values())
+        return [Run.saved(Study(_PROJECT, name), keys[name]) for name in keys]
 
 
 def open_runs(names: Iterable[str], dry: bool) -> list[Run]:

@@ -51,6 +51,10 @@ class Job:
         record = {field.name: getattr(self, field.name) for field in fields(self)}
         return json.dumps(record, separators=(",", ":"))
 
+    @classmethod
+    def from_json(cls, data: bytes) -> "Job":
+        return cls(**json.loads(data))
+
     def output(self, name: str) -> str:
         return f"{name}/{self.key}"
 

@@ -2,9 +2,10 @@
 
 from typing import Any
 
+from qreferee.claims.exhibit_parts import texts
 from qreferee.claims.overall import overall
 from qreferee.claims.registry import claim_class
-from qreferee.findings import Column, Exhibits, Finding, Slice, Table, Verdict
+from qreferee.findings import Exhibits, Finding, Slice, Table, Verdict
 
 
 def with_decision_map(exhibits: Exhibits, findings: list[Finding]) -> Exhibits:
@@ -30,14 +31,14 @@ def with_decision_map(exhibits: Exhibits, findings: list[Finding]) -> Exhibits:
         Table(
             name="decision_map",
             caption="Each claim's verdict, overall and on each data set.",
-            columns=[Column(heading=heading) for heading in ("Claim", "Overall", *datasets)],
+            columns=texts("Claim", "Overall", *datasets),
             rows=grid,
         ),
         Table(
             name="decision_reasons",
             caption="The reason for each verdict. Of several comparisons on one data set, it "
             "quotes the closest call among those that decided the verdict.",
-            columns=[Column(heading="Claim"), Column(heading="Verdict and reason")],
+            columns=texts("Claim", "Verdict and reason"),
             rows=reasons,
         ),
     ]

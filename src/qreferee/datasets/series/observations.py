@@ -102,7 +102,7 @@ def load_series(source: "SeriesFile", project: Path, adopt_codes: bool = False) 
 
 
 def _with_names_as_in(sheet: Sheet, source: "SeriesFile") -> "SeriesFile":
-    for name in source.missing if isinstance(source.missing, dict) else ():
+    for name in source.coded_columns:
         sheet.named(name, "missing")
     return source.model_copy(
         update={

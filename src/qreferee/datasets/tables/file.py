@@ -70,6 +70,11 @@ class Reading(Strict):
             raise ValueError("'decimal' and 'thousands' must be different marks")
         return self
 
+    @property
+    def coded_columns(self) -> list[str]:
+        """The columns that `missing` names."""
+        return list(self.missing) if isinstance(self.missing, dict) else []
+
     def declared_codes(self, column: str) -> Codes | None:
         """None if `missing` says nothing of the column."""
         if isinstance(self.missing, list):

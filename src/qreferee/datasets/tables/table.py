@@ -146,7 +146,7 @@ def _with_names_as_in(cells: Cells, source: TableFile) -> TableFile:
         key: [cells.named(name, key) for name in getattr(source, key)]
         for key in ("numbers", "text", "ignore")
     }
-    for name in source.missing if isinstance(source.missing, dict) else ():
+    for name in source.coded_columns:
         cells.named(name, "missing")
     roles: dict[str, str] = {}
     for key, names in ({key: [name] for key, name in single.items()} | several).items():
