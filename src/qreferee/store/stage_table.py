@@ -13,7 +13,7 @@ _CORE = (
     "errors.py", "findings.py", "names.py", "strict.py", "store", "worker.py", "stages/__init__.py",
     "stages/scoring.py",
 )  # fmt: skip
-_MODELS = ("evaluation", "models", "simulators", "datasets")
+_MODELS = ("evaluation", "models", "circuits", "simulators", "datasets", "statistics")
 _BOLTZMANN = ("simulators/__init__.py", "simulators/boltzmann", "simulators/compiled.py")
 _CLAIMS = (*_MODELS, "claims", "statistics")
 

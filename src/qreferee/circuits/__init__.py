@@ -1,0 +1,1 @@
+"""Users' circuits, read once into a gate list, and their unentangled twins."""
