@@ -1,0 +1,1 @@
+"""Any gate list on qubits: its outputs, states, kernels, gradients and mean-field twin."""
