@@ -5,11 +5,14 @@ from typing import Any
 
 # Loaded on first use, so that the command line and each job import only what they need.
 _HOMES = {
+    "Circuit": "qreferee.circuits.circuit",
     "IsingReservoir": "qreferee.models.ising_reservoir",
     "PhotonicReservoir": "qreferee.models.photonic_reservoir",
     "compare": "qreferee.statistics.comparison",
+    "judge": "qreferee.api.judging",
+    "referee": "qreferee.api.refereeing",
 }
-__all__ = ["IsingReservoir", "PhotonicReservoir", "compare"]
+__all__ = ["Circuit", "IsingReservoir", "PhotonicReservoir", "compare", "judge", "referee"]
 
 
 def __getattr__(name: str) -> Any:

@@ -7,7 +7,7 @@ from qreferee.evaluation.memory import MEMORY_KEYS, Memory
 from qreferee.evaluation.operator import OperatorLimits
 from qreferee.evaluation.policies import PolicyName
 from qreferee.findings import Record
-from qreferee.models.contract import Choice, FeatureMap, Model, Range, Scalar, Shape
+from qreferee.models.contract import Choice, Family, FeatureMap, Model, Range, Scalar, Shape
 from qreferee.models.registry import model_class
 
 Role = Literal["quantum", "classical", "control", "challenger"]
@@ -58,6 +58,10 @@ class Variant(Record):
     @property
     def name(self) -> str:
         return f"{self.arm} ({spell(self.where)})" if self.where else self.arm
+
+    @property
+    def family(self) -> Family | None:
+        return self.declaration.family
 
     @property
     def has_shared_readout(self) -> bool:

@@ -1,10 +1,11 @@
 """What a practitioner would use instead: models that keep their own width and readout."""
 
-from math import ceil
-from typing import Any, ClassVar
+from math import ceil, log2
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
 
+from qreferee.errors import ModelError
 from qreferee.models.contract import Choice, FeatureMap, Predictor, Range, Request, Shape
 
 
@@ -34,9 +35,97 @@ class Linear(FeatureMap):
         return 0
 
 
+class Logistic(Predictor):
+    c: float = Field(1.0, gt=0, description="The inverse of the penalty on the weights.")
+
+    label = "logistic regression"
+    search: ClassVar[dict[str, Range | Choice]] = {"c": Range(low=1e-3, high=1e4, log=True)}
+
+    def build(self, request: Request) -> Any:
+        from sklearn.linear_model import LogisticRegression
+
+        if request.task != "classification":
+            raise ModelError("logistic regression predicts classes. For numbers, use `linear`.")
+        return LogisticRegression(C=self.c, max_iter=300)
+
+    def multiply_adds(self, shape: Shape) -> float:
+        return shape.inputs + 1
+
+    def seconds(self, shape: Shape) -> float:
+        return 0.004 + shape.rows * shape.inputs * 1e-7
+
+
+class Trees(Predictor):
+    """An ensemble of decision trees. Its settings are few choices, since each fit is slow."""
+
+    trees: int = Field(100, ge=1, le=10_000)
+
+    first_scaling = None
+
+    def multiply_adds(self, shape: Shape) -> float:
+        """A comparison at each level of each tree."""
+        return self.trees * log2(max(shape.rows, 2))
+
+
+class Forest(Trees):
+    columns_per_split: Literal["sqrt"] | Annotated[float, Field(gt=0, le=1)] = Field(
+        "sqrt", description="The share of the columns that a split chooses from, or their root."
+    )
+    leaf_rows: int = Field(1, ge=1, description="The fewest rows in a leaf.")
+
+    label = "random forest"
+    search: ClassVar[dict[str, Range | Choice]] = {
+        "columns_per_split": Choice(choices=["sqrt", 0.7]),
+        "leaf_rows": Choice(choices=[1, 5]),
+    }
+
+    def build(self, request: Request) -> Any:
+        from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+
+        classifies = request.task == "classification"
+        return (RandomForestClassifier if classifies else RandomForestRegressor)(
+            self.trees,
+            max_features=self.columns_per_split,
+            min_samples_leaf=self.leaf_rows,
+            random_state=request.seed,
+        )
+
+    def seconds(self, shape: Shape) -> float:
+        return self.trees * (8e-4 + shape.rows * shape.inputs * 2e-7)
+
+
+class Boosting(Trees):
+    depth: int = Field(3, ge=1, le=50, description="Of each tree, which has at most 31 leaves.")
+    learning_rate: float = Field(0.2, gt=0, le=1)
+
+    label = "gradient boosting"
+    search: ClassVar[dict[str, Range | Choice]] = {
+        "depth": Choice(choices=[1, 3, 8]),
+        "learning_rate": Choice(choices=[0.06, 0.2]),
+    }
+
+    def build(self, request: Request) -> Any:
+        from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+
+        classifies, rows = request.task == "classification", request.shape.rows
+        return (HistGradientBoostingClassifier if classifies else HistGradientBoostingRegressor)(
+            max_iter=self.trees,
+            max_depth=self.depth,
+            learning_rate=self.learning_rate,
+            # The library's 20 rows a leaf would leave a small table hardly any splits.
+            min_samples_leaf=min(20, max(2, rows // 30)),
+            # It would otherwise set a tenth of a large table's rows aside.
+            early_stopping=False,
+            random_state=request.seed,
+        )
+
+    def seconds(self, shape: Shape) -> float:
+        return self.trees * (6e-4 + shape.inputs * (2e-5 + shape.rows * 1e-8))
+
+
 class KernelMachine(Predictor):
     gamma: float = Field(1.0, gt=0, description="The RBF kernel's gamma, times the input count.")
-    max_rows: int = Field(3000, ge=10, le=20_000, description="Train on no more rows than this.")
+    max_rows: int = Field(20_000, ge=10, le=100_000, description="Train on no more rows than this.")
 
     def multiply_adds(self, shape: Shape) -> float:
         return min(shape.rows, self.max_rows) * (shape.inputs + 2)
@@ -47,6 +136,8 @@ class KernelMachine(Predictor):
 
 class KernelRidge(KernelMachine):
     penalty: float = Field(1e-4, ge=1e-12, description="λ, as in the readout's penalty nλ.")
+    # Its matrix takes 8 bytes for each pair of rows.
+    max_rows: int = Field(12_000, ge=10, le=40_000, description="Train on no more rows than this.")
 
     label = "kernel ridge"
     search: ClassVar[dict[str, Range | Choice]] = {

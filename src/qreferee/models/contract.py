@@ -11,9 +11,17 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from qreferee.datasets.source import Source
+from qreferee.errors import ModelError
 from qreferee.strict import Strict
 
 Scalar = bool | int | float | str | None
+# What an arm's matched rivals must share with it: a readout, a kernel solver or a way of training.
+Family = Literal["features", "kernel", "trained"]
+Scaling = Literal["given", "standard", "unit"]
+
+
+class FailedTrial(ModelError):
+    """A model has no answer at one setting, as when it gives NaN. Other settings may still work."""
 
 
 class Range(Strict):
@@ -89,13 +97,22 @@ class Request:
 
 
 class Model(Strict):
-    """`search` is the default search space; the fields' defaults are always the first trial."""
+    """A kind of model that an arm can name, at one setting of its parameters.
+
+    `search` is the default search space. The fields' defaults are always the first trial.
+    What `build` returns may have `diagnostics(z)`, a dictionary of plain values for the report.
+    """
 
     label: ClassVar[str]
+    family: ClassVar[Family | None] = None
     search: ClassVar[dict[str, Range | Choice]] = {}
     reads: ClassVar[Literal["inputs", "row_ids", "present"]] = "inputs"
     # On a series: where its first trial departs from the memory stage's defaults.
     first_memory: ClassVar[dict[str, int]] = {}
+    # The scaling of its first trial, or None if rescaling a column cannot change the model.
+    first_scaling: ClassVar[Scaling | None] = "standard"
+    # A circuit is built for a number of inputs, so it is never handed every column instead.
+    has_fixed_inputs: ClassVar[bool] = False
     # Whether a column can be computed without the rest, so that a policy's discards cost nothing.
     separate_columns: ClassVar[bool] = False
 
@@ -126,9 +143,20 @@ class Model(Strict):
         """What the report must say of an arm with this model."""
         return None
 
+    def controls(self) -> dict[str, dict[str, Any]]:
+        """This model without entanglement: each control's name, and the arm's keys that differ."""
+        return {}
+
+    @property
+    def is_twin(self) -> bool:
+        """Whether it was derived from a user's circuit, and so may have lost some of its inputs."""
+        return False
+
 
 class FeatureMap(Model):
-    """Builds a transformer, whose features go to the shared ridge readout."""
+    """A model that builds a transformer, whose features go to the shared readout."""
+
+    family = "features"
 
     def own_width(self, shape: Shape) -> int | None:
         """The width that the parameters dictate, or None if it takes the one asked for."""
@@ -139,7 +167,26 @@ class FeatureMap(Model):
         return self.own_width(shape) is None
 
 
+class Kernel(Model):
+    """A model that builds a kernel, whose Gram matrices go to the shared solver.
+
+    What it builds has `fit(z, y)` and `gram(a, b=None)`, of shape (rows of a, rows of b).
+    """
+
+    family = "kernel"
+
+
 class Predictor(Model):
-    """Builds an estimator with a readout of its own, trained on at most `max_rows` rows."""
+    """A model that builds an estimator with a readout of its own."""
 
     max_rows: int | None = Field(None, ge=10, description="Train on no more rows than this.")
+
+
+class Trained(Predictor):
+    """A model whose weights are trained by gradient steps. Its width counts its parameters.
+
+    Once fitted, its estimator has `n_parameters_`, and `training_`: a phrase that names the head,
+    loss, optimiser and steps that were used. The audits compare both between arms.
+    """
+
+    family = "trained"
