@@ -168,3 +168,16 @@ def test_a_claim_against_several_rivals_is_as_weak_as_its_weakest_part():
     assert (name, hardest.p_value) == ("close", gaps["noisy"].p_value)
     name, hardest = against_all({"beaten": gap(0.1, 0.001), "ahead": gap(-0.5, 0.001)})
     assert (name, hardest.estimate, hardest.p_value) == ("ahead", pytest.approx(-0.5), 1)
+
+
+def test_seeds_that_share_a_search_count_as_one():
+    rng = np.random.default_rng(0)
+    searches = np.repeat(["a", "b", "c"], 4)
+    luck = np.repeat(rng.normal(size=(3, 1)), 4, axis=0)
+    scores = luck + rng.normal(size=(12, 30))
+    gap = compare(scores, 0 * scores, independent=True, searches=searches)
+    by_search = scores.reshape(3, -1)
+    wanted = compare(by_search, 0 * by_search, independent=True)
+    assert (gap.ci_low, gap.ci_high) == pytest.approx((wanted.ci_low, wanted.ci_high))
+    with pytest.raises(ValueError, match="one search cannot show its luck"):
+        compare(scores, 0 * scores, searches=[0] * 12)

@@ -8,6 +8,7 @@ from qreferee.statistics.rows import (
     Blocks,
     Floats,
     class_weights,
+    label_codes,
     resampling_units,
     row_noise,
     tail_dof,
@@ -23,6 +24,7 @@ def compare(
     groups: ArrayLike | None = None,
     blocks: Blocks = None,
     independent: bool = False,
+    searches: ArrayLike | None = None,
 ) -> Gap:
     """By how much arm a outscores arm b. Scores have shape (seeds, rows); higher is better.
 
@@ -31,6 +33,8 @@ def compare(
     groups: each row's group (a patient, a machine); whole groups are resampled.
     blocks: the rows are one time series. Give a length well beyond its memory, or "auto".
     independent: each seed has its own rows, so a paired t test over seeds covers everything.
+    searches: for each seed, a label for the search that chose its settings. Seeds that share a
+        search share its luck, so they count as one.
 
     >>> gap = compare([[1, 1, 1, 0], [1, 1, 0, 1]], [[1, 0, 0, 0], [1, 0, 0, 1]])
     >>> gap.estimate, gap.ci_low < 0 < gap.ci_high
@@ -46,6 +50,7 @@ def compare(
         groups=groups,
         blocks=blocks,
         independent=independent,
+        searches=searches,
     ).within(1.0 if bounded else np.inf)
 
 
@@ -58,6 +63,7 @@ def contrast(
     groups: ArrayLike | None = None,
     blocks: Blocks = None,
     independent: bool = False,
+    searches: ArrayLike | None = None,
 ) -> Gap:
     """The mean of any linear contrast of arms, shape (seeds, rows), with `compare`'s options.
 
@@ -69,13 +75,15 @@ def contrast(
     per_seed = d @ weights
     if independent:
         least = 2 / (len(d) / weights.max() + 2) ** 2 if bounded else 0.0
-        variance, dof = _seed_noise(per_seed)
+        variance, dof = _seed_noise(per_seed, searches)
         return Gap.from_noises(per_seed.mean(), [(max(variance, least), dof)], per_seed)
     per_row = d.mean(axis=0)
     units = resampling_units(per_row, groups, blocks)
     rows = row_noise(per_row, classes, weights, units, series=blocks is not None)
     variance = rows.variance + (rows.unseen if bounded else 0.0)
-    return Gap.from_noises(per_seed.mean(), [_seed_noise(per_seed), (variance, rows.dof)], per_seed)
+    return Gap.from_noises(
+        per_seed.mean(), [_seed_noise(per_seed, searches), (variance, rows.dof)], per_seed
+    )
 
 
 def contrast_errors(
@@ -83,17 +91,22 @@ def contrast_errors(
     squared_errors: ArrayLike,
     *,
     floor: float = 0.0,
+    power: int = 2,
     groups: ArrayLike | None = None,
     blocks: Blocks = None,
     independent: bool = False,
+    searches: ArrayLike | None = None,
 ) -> Gap:
     """A weighted sum of the arms' −log RMSE, from squared errors of shape (arms, seeds, rows).
 
     The weights [1, -1] give the mean over seeds of log(RMSE_b / RMSE_a). An RMSE under `floor`
     counts as equal to it, so that two solved tasks tie. So does one under the rounding error of
-    another, which keeps the ratio finite.
+    another, which keeps the ratio finite. With `power=1` the errors are absolute, for MAE.
     """
-    squared, signs = np.asarray(squared_errors, dtype=float), -np.asarray(weights, dtype=float) / 2
+    squared, signs = (
+        np.asarray(squared_errors, dtype=float),
+        -np.asarray(weights, dtype=float) / power,
+    )
     if squared.min() < 0:
         raise ValueError("squared errors cannot be negative; square the errors first")
     if not 0 <= floor < np.inf:
@@ -101,14 +114,14 @@ def contrast_errors(
     n_rows = squared.shape[2]
     means = squared.mean(axis=2, keepdims=True)
     double = np.finfo(float)
-    least = np.maximum(means.max(axis=0) * double.eps**2, max(floor**2, double.tiny))
+    least = np.maximum(means.max(axis=0) * double.eps**power, max(floor**power, double.tiny))
 
     def log_ratio(mean_squares: Floats) -> Floats:
         return np.einsum("a,asr->sr", signs, np.log(np.maximum(mean_squares, least)))
 
     per_seed = log_ratio(means)[:, 0]
     if independent:
-        return Gap.from_noises(per_seed.mean(), [_seed_noise(per_seed)], per_seed)
+        return Gap.from_noises(per_seed.mean(), [_seed_noise(per_seed, searches)], per_seed)
 
     relative = (means > least) * (squared - means) / np.maximum(means, least)
     influence = np.einsum("a,asr->sr", signs, relative).mean(axis=0)
@@ -123,7 +136,9 @@ def contrast_errors(
     classes, row_weights = class_weights(None, False, n_rows)
     rows = row_noise(influence, classes, row_weights, units, series=blocks is not None)
     dof = min(rows.dof, tail_dof(influence, units))
-    return Gap.from_noises(per_seed.mean(), [_seed_noise(per_seed), (rows.variance, dof)], per_seed)
+    return Gap.from_noises(
+        per_seed.mean(), [_seed_noise(per_seed, searches), (rows.variance, dof)], per_seed
+    )
 
 
 def _paired(**named: ArrayLike) -> list[Floats]:
@@ -151,5 +166,12 @@ def _paired(**named: ArrayLike) -> list[Floats]:
     return arrays
 
 
-def _seed_noise(per_seed: Floats) -> tuple[float, float]:
-    return float(per_seed.var(ddof=1)) / len(per_seed), len(per_seed) - 1
+def _seed_noise(per_seed: Floats, searches: ArrayLike | None) -> tuple[float, float]:
+    """The variance that seeds and searches give the mean, and its degrees of freedom."""
+    if searches is None:
+        return float(per_seed.var(ddof=1)) / len(per_seed), len(per_seed) - 1
+    units = label_codes("searches", searches, len(per_seed), "seed")
+    if units.max() < 1:
+        raise ValueError("searches needs at least 2 labels, since one search cannot show its luck")
+    noise = row_noise(per_seed, *class_weights(None, False, len(per_seed)), units, series=False)
+    return noise.variance, noise.dof

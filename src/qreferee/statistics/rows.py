@@ -24,13 +24,15 @@ class RowNoise:
     unseen: float
 
 
-def label_codes(name: str, labels: ArrayLike, n_rows: int) -> Codes:
+def label_codes(name: str, labels: ArrayLike, n_rows: int, item: str = "row") -> Codes:
     """Number the distinct labels from 0, after checking that every row has one."""
     values = np.asarray(labels)
     if values.shape != (n_rows,):
-        raise ValueError(f"{name} needs one label per row, shape ({n_rows},); got {values.shape}")
+        raise ValueError(
+            f"{name} needs one label per {item}, shape ({n_rows},); got {values.shape}"
+        )
     if np.any(values != values) or np.any(values == np.array(None)):
-        raise ValueError(f"{name} has a missing label; give every row one")
+        raise ValueError(f"{name} has a missing label; give every {item} one")
     return np.unique(values.astype(str) if values.dtype == object else values, return_inverse=True)[
         1
     ]
