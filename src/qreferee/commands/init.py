@@ -1,14 +1,17 @@
 """`qreferee init`: look at a user's file, and write a first protocol for it."""
 
-import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from qreferee.commands.console import say, say_alarms
 from qreferee.commands.init_circuit import draft_for_circuit
+from qreferee.datasets.series.file import SeriesFile
 from qreferee.datasets.series.inspection import inspect_series
-from qreferee.datasets.tables.file import Reading
+from qreferee.datasets.source import Inspection
+from qreferee.datasets.tables.file import TableFile
 from qreferee.datasets.tables.inspection import inspect_table
+from qreferee.datasets.tables.names import reworded
 from qreferee.errors import DataError, ProtocolError
 from qreferee.findings import Alarm
 from qreferee.protocol.starter import series_protocol, table_protocol
@@ -16,13 +19,15 @@ from qreferee.running.run import plan_run
 from qreferee.store.atomic import write_atomically
 from qreferee.store.layout import Study
 
-_TABLES_ONLY = {"task", "group", "id", "ignore", "text", "numbers", "label_case", "circuit"}
-_SERIES_ONLY = {"horizon", "inputs", "time", "time_format", "spacing", "where"}
-_OPTIONS = {"target", *Reading.model_fields, *_TABLES_ONLY, *_SERIES_ONLY}
+_TABLES_ONLY = TableFile.model_fields.keys() - SeriesFile.model_fields.keys()
+_SERIES_ONLY = SeriesFile.model_fields.keys() - TableFile.model_fields.keys()
+_FLAGS = {"path": "--data", "kind": "--as"}
 
 
-def init(study: Study, data: Path, target: str, forecast: bool, **options: Any) -> None:
-    """`options` are keys of the data set's entry. Those that are None are found from the file."""
+def init(
+    study: Study, data: Path | Sequence[Path], target: str, forecast: bool, **options: Any
+) -> None:
+    """Most `options` are keys of the data set's entry. Those that are None are found."""
     for taken in (study.protocol, study.frozen):
         if taken.exists():
             raise ProtocolError(f"{taken} already exists. Edit the study, or choose another name.")
@@ -30,23 +35,23 @@ def init(study: Study, data: Path, target: str, forecast: bool, **options: Any) 
     if misplaced := sorted(given.keys() & (_TABLES_ONLY if forecast else _SERIES_ONLY)):
         rule = "does not go with" if forecast else "needs"
         raise ProtocolError(f"{_flag(misplaced[0])} {rule} --forecast.")
-    circuit, needs = given.pop("circuit", None), given.pop("needs", [])
-    if needs and not circuit:
-        raise ProtocolError("--needs goes with --circuit.")
-    if "where" in given:
-        given["where"] = dict(_condition(text) for text in given["where"])
-    inspect, draft = (
-        (inspect_series, series_protocol) if forecast else (inspect_table, table_protocol)
-    )
-    path = _from_project(study.project, data)
+    circuit, metric = given.pop("circuit", None), given.pop("metric", None)  # noqa: RUF059
+    if not circuit and (misplaced := sorted(given.keys() & {"needs", "kind"})):
+        raise ProtocolError(f"{_flag(misplaced[0])} goes with --circuit.")
+    needs, kind = given.pop("needs", []), given.pop("kind", None)
+    if kind and kind.lower() not in ("features", "kernel", "trained"):
+        raise ProtocolError(f"--as takes features, kernel or trained, not '{kind}'.")
+    paths = [_from_project(study.project, p) for p in ([data] if isinstance(data, Path) else data)]
     try:
-        found = inspect(study.project, path, target, **given)
+        found = _inspect(study.project, paths, target, forecast, bool(circuit), given)
     except DataError as error:
-        raise DataError(re.sub(r"`(\w+)(?:: ([^`]+))?`", _as_option, str(error))) from None
+        keys = TableFile.model_fields.keys() | SeriesFile.model_fields.keys()
+        raise DataError(reworded(str(error), keys, _as_option)) from None
     if circuit:
         code, *needs = (str(_from_project(study.project, Path(p))) for p in (circuit, *needs))
         protocol, notes = draft_for_circuit(study.name, study.project, found, code, needs)
     else:
+        draft = series_protocol if forecast else table_protocol
         protocol, notes = draft(study.name, found.entry, found.profile), []
     write_atomically(study.protocol, protocol.encode())
     try:
@@ -56,7 +61,7 @@ def init(study: Study, data: Path, target: str, forecast: bool, **options: Any) 
         raise
     for note in (*found.notes, *notes):
         say(note)
-    if path.is_absolute():
+    for path in filter(Path.is_absolute, paths):
         say(f"The protocol shows others the full path {path}. A file in this folder avoids that.")
     say_alarms([Alarm(**alarm) for alarm in alarms])
     say(f"\nWrote {study.protocol}. Read it, and then:")
@@ -64,17 +69,33 @@ def init(study: Study, data: Path, target: str, forecast: bool, **options: Any) 
     say(f"  qreferee freeze {study.name}    pins it; the next run gives the verdict that counts")
 
 
+def _inspect(
+    project: Path,
+    paths: list[Path],
+    target: str,
+    forecast: bool,
+    has_circuit: bool,
+    given: dict[str, Any],
+) -> Inspection:
+    if forecast:
+        if len(paths) > 1:
+            raise ProtocolError("--forecast takes one --data file. Join the files, oldest first.")
+        if "where" in given:
+            given["where"] = dict(_condition(text) for text in given["where"])
+        return inspect_series(project, paths[0], target, **given)
+    if "test_data" in given:
+        given["test_data"] = _from_project(project, given["test_data"]).as_posix()
+    return inspect_table(project, paths, target, in_file_order=has_circuit, **given)
+
+
 def _flag(key: str) -> str:
-    return "--" + key.replace("_", "-")
+    return _FLAGS.get(key, "--" + key.replace("_", "-"))
 
 
-def _as_option(mention: re.Match[str]) -> str:
+def _as_option(key: str, value: str | None) -> str:
     """Readers name a protocol's keys in their errors, but there is no protocol to edit yet."""
-    key, value = mention.groups()
-    if key not in _OPTIONS:
-        return mention[0]
     value = "COLUMN=VALUE" if key == "where" and value else value
-    return f"`{_flag(key)} {value}`" if value else f"`{_flag(key)}`"
+    return f"{_flag(key)} {value}" if value else _flag(key)
 
 
 def _condition(text: str) -> tuple[str, str]:

@@ -11,10 +11,20 @@ from qreferee.store.layout import Study
 
 def init_command(
     name: Name,
-    data: Annotated[Path, Option(metavar="FILE", help="CSV, TSV, xlsx, Parquet, npy or npz.")],
+    data: Annotated[
+        list[Path], Option(metavar="FILE", help="CSV, TSV, xlsx, Parquet, npy or npz; repeatable.")
+    ],
     target: Annotated[str, column("What to predict.")],
+    test_data: Annotated[
+        Path | None, Option(metavar="FILE", help="An official test set: the rows to hold back.")
+    ] = None,
     circuit: Annotated[
-        str | None, Option(metavar="FILE.py:NAME", help="Your PennyLane QNode, as the quantum arm.")
+        str | None,
+        Option(metavar="FILE.py:NAME|FILE.qasm", help="Your circuit, as the quantum arm."),
+    ] = None,
+    kind: Annotated[
+        str | None,
+        Option("--as", metavar="features|kernel|trained", help="How the circuit is used."),
     ] = None,
     needs: Annotated[
         list[str] | None, Option(metavar="FILE", help="A file that the circuit reads; repeatable.")
@@ -22,17 +32,35 @@ def init_command(
     task: Annotated[
         str | None, Option(metavar="KIND", help="classification or regression.")
     ] = None,
+    metric: Annotated[
+        str | None, Option(metavar="NAME", help="The score to judge by, such as roc_auc.")
+    ] = None,
     group: Annotated[str | None, column("Rows that share its value stay together.")] = None,
+    group_pattern: Annotated[
+        str | None, Option(metavar="REGEX", help="Its brackets pick the group out of --group.")
+    ] = None,
+    time: Annotated[list[str] | None, column("Split rows by this time; repeatable.")] = None,
+    time_format: Annotated[str | None, Option(metavar="FORMAT", help="Such as %d/%m/%Y.")] = None,
+    rows: Annotated[
+        str | None,
+        Option(metavar="independent|ordered", help="Split rows at random, or by their order."),
+    ] = None,
+    held_back_share: Annotated[
+        float | None, Option(metavar="SHARE", help="The share of rows to hold back, up to 0.8.")
+    ] = None,
     id: Annotated[str | None, column("The column that names each row.")] = None,
     ignore: Annotated[list[str] | None, column("Leave it out; repeatable.")] = None,
     text: Annotated[list[str] | None, column("Use it as categories; repeatable.")] = None,
     numbers: Annotated[list[str] | None, column("Use it as numbers; repeatable.")] = None,
+    keep_outliers: Annotated[
+        list[str] | None, column("Its wild values or stray labels are real; repeatable.")
+    ] = None,
     label_case: Annotated[
         str | None, Option(metavar="merge|keep", help="Whether labels like a and A are one class.")
     ] = None,
     forecast: Annotated[
         bool,
-        Option("--forecast", help="The rows are steps in time. The next six options need this."),
+        Option("--forecast", help="The rows are steps in time. The next four options need this."),
     ] = False,
     horizon: Annotated[
         int | None, Option(metavar="STEPS", help="How far ahead to forecast; 1 by default.")
@@ -41,8 +69,6 @@ def init_command(
         list[str] | None,
         Option("--input", "--inputs", metavar="COLUMN", help="Also forecast from it; repeatable."),
     ] = None,
-    time: Annotated[list[str] | None, column("It gives the time; repeatable.")] = None,
-    time_format: Annotated[str | None, Option(metavar="FORMAT", help="Such as %d/%m/%Y.")] = None,
     spacing: Annotated[
         str | None, Option(metavar="time|rows", help="A step is a fixed time, or one row.")
     ] = None,

@@ -67,6 +67,7 @@ def canonical_frame(
     unit: np.ndarray,
     held_back: np.ndarray,
     target: np.ndarray,
+    time: np.ndarray | None = None,
 ) -> pd.DataFrame:
     """Lay rows out as `Source.load` returns them, in an order that only their content sets."""
     about = pd.DataFrame(
@@ -78,9 +79,12 @@ def canonical_frame(
             "target": target,
         }
     )
+    order = ["fingerprint", "target", "unit", "row_id"]
+    if time is not None:
+        about["time"], order = time, ["time", *order]
     frame = pd.concat([about, inputs.add_prefix(INPUT_PREFIX)], axis=1)
     frame = frame[about["target"].notna()]
-    return frame.sort_values(["fingerprint", "target", "unit", "row_id"], ignore_index=True)
+    return frame.sort_values(order, ignore_index=True)
 
 
 def content_digest(frame: pd.DataFrame) -> str:

@@ -9,6 +9,9 @@
     target       text for classification, float64 for regression
     x:<name>     one per input: numbers (NaN where missing) or text (null where missing)
 
+A table that is split by time is in time order and has one more column, `time`: the int64 rank of
+each row's time. Rows of one time share a unit.
+
 A series is in time order, holds back its last stretch, and has one more column, `replicate`:
 the seed that generated the row, or -1 for a recorded series that all seeds share.
 """
@@ -38,6 +41,7 @@ class Profile(Strict):
 
     `identity` is a SHA-256 that changes whenever `load` would yield other rows. It does not
     change when the same rows are saved another way. `inputs` counts columns before encoding.
+    A `timed` table is split by time. An `official` one holds back the rows of a test file.
     """
 
     identity: str
@@ -47,16 +51,23 @@ class Profile(Strict):
     inputs: int
     classes: int = 0
     grouped: bool = False
+    timed: bool = False
+    official: bool = False
     alarms: list[Alarm] = Field([])
 
 
 @dataclass(frozen=True)
 class Inspection:
-    """An entry for `datasets`, its profile, and what to tell the user about how it is read."""
+    """An entry for `datasets`, its profile, and what to tell the user about how it is read.
+
+    `inputs` names the inputs in the file's order. `frame` is what the entry's `load` returns.
+    """
 
     entry: dict[str, Any]
     profile: Profile
     notes: list[str]
+    inputs: list[str]
+    frame: "pd.DataFrame"
 
 
 class Source(Strict):
@@ -89,6 +100,11 @@ class Source(Strict):
     @abstractmethod
     def load(self, project: Path, seeds: Sequence[int]) -> "pd.DataFrame":
         """Return every row, or raise `DataError`. Only generated series depend on `seeds`."""
+
+    @property
+    def holds_back_at_random(self) -> bool:
+        """Whether a hash picks the held-back rows, and not a test file or the order in time."""
+        return False
 
     def files(self) -> list[str]:
         """The user's own files that `load` reads, relative to the project."""

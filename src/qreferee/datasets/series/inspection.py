@@ -5,7 +5,7 @@ from typing import Any
 
 from qreferee.datasets.series.file import SeriesFile
 from qreferee.datasets.series.observations import load_series
-from qreferee.datasets.source import Inspection
+from qreferee.datasets.source import INPUT_PREFIX, Inspection
 
 
 def inspect_series(project: Path, path: str | Path, target: str, **settings: Any) -> Inspection:
@@ -20,4 +20,5 @@ def inspect_series(project: Path, path: str | Path, target: str, **settings: Any
         f"{profile.rows:,} steps, of which the last {profile.held_back:,} are held back until the "
         "freeze.",
     ]
-    return Inspection(entry | pinned, profile, notes + loaded.notes)
+    inputs = [n.removeprefix(INPUT_PREFIX) for n in loaded.frame if n.startswith(INPUT_PREFIX)]
+    return Inspection(entry | pinned, profile, notes + loaded.notes, inputs, loaded.frame)

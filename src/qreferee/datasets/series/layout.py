@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 import numpy as np
 import pandas as pd
 
-from qreferee.datasets.series.times import reads_as_dates
+from qreferee.datasets.times import reads_as_dates
 
 ALL_MONTHS = "Jan-Dec"
 _MONTHS = (

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,18 +21,16 @@ from qreferee.datasets.series.layout import (
     series_label,
     stacking_label,
 )
+from qreferee.datasets.series.settings import SeriesSettings
 from qreferee.datasets.series.sheet import Sheet, read_sheet
-from qreferee.datasets.series.times import RepeatedTime, RowProblem, Timeline, read_timeline
 from qreferee.datasets.source import INPUT_PREFIX, Profile
 from qreferee.datasets.tables.codes import doubt_about, likely_codes
-from qreferee.datasets.tables.file import Codes, Reading
 from qreferee.datasets.tables.names import listed, loose
+from qreferee.datasets.tables.settings import Codes, Reading
+from qreferee.datasets.times import RepeatedTime, RowProblem, Timeline, read_timeline
 from qreferee.errors import DataError
 from qreferee.findings import Alarm
 from qreferee.strict import unknown
-
-if TYPE_CHECKING:
-    from qreferee.datasets.series.file import SeriesFile
 
 
 @dataclass(frozen=True)
@@ -55,7 +53,7 @@ class Loaded:
         )
 
 
-def load_series(source: "SeriesFile", project: Path, adopt_codes: bool = False) -> Loaded:
+def load_series(source: SeriesSettings, project: Path, adopt_codes: bool = False) -> Loaded:
     """Read the series. A likely missing-value code that is not declared stops it, or is adopted."""
     sheet = read_sheet(project, source.path, source, source.target)
     names = list(sheet.cells)
@@ -101,7 +99,7 @@ def load_series(source: "SeriesFile", project: Path, adopt_codes: bool = False) 
     return Loaded(frame, found | {"time": time}, notes, alarms)
 
 
-def _with_names_as_in(sheet: Sheet, source: "SeriesFile") -> "SeriesFile":
+def _with_names_as_in(sheet: Sheet, source: SeriesSettings) -> SeriesSettings:
     for name in source.coded_columns:
         sheet.named(name, "missing")
     return source.model_copy(
@@ -113,7 +111,7 @@ def _with_names_as_in(sheet: Sheet, source: "SeriesFile") -> "SeriesFile":
     )
 
 
-def _select(sheet: Sheet, source: "SeriesFile") -> Sheet:
+def _select(sheet: Sheet, source: SeriesSettings) -> Sheet:
     for name, value in source.where.items():
         column = sheet.cells[name]
         chosen = (column if isinstance(value, str) else pd.to_numeric(column, "coerce")) == value
@@ -125,7 +123,7 @@ def _select(sheet: Sheet, source: "SeriesFile") -> Sheet:
 
 
 def _values(
-    sheet: Sheet, used: list[str], source: "SeriesFile", adopt_codes: bool
+    sheet: Sheet, used: list[str], source: SeriesSettings, adopt_codes: bool
 ) -> tuple[pd.DataFrame, dict[str, Codes], list[str]]:
     values, codes, notes = {}, {}, []
     for name in used:
@@ -145,7 +143,7 @@ def _values(
 
 
 def _observe(
-    sheet: Sheet, values: pd.DataFrame, time: list[str], source: "SeriesFile"
+    sheet: Sheet, values: pd.DataFrame, time: list[str], source: SeriesSettings
 ) -> tuple[Observations, list[str]]:
     if not time:
         steps = np.arange(len(values))
@@ -159,7 +157,7 @@ def _observe(
 
 
 def _unfold(
-    sheet: Sheet, months: pd.DataFrame, time: list[str], source: "SeriesFile"
+    sheet: Sheet, months: pd.DataFrame, time: list[str], source: SeriesSettings
 ) -> tuple[Observations, list[str]]:
     """One series from a table with a row for each year and a column for each month."""
     years = _joined(sheet, time) if time else None
@@ -184,7 +182,7 @@ def _joined(sheet: Sheet, time: list[str]) -> pd.Series:
     return joined
 
 
-def _timeline(sheet: Sheet, times: pd.Series, source: "SeriesFile", used: list[str]) -> Timeline:
+def _timeline(sheet: Sheet, times: pd.Series, source: SeriesSettings, used: list[str]) -> Timeline:
     try:
         return read_timeline(times, source.time_format, even=source.spacing == "time")
     except RepeatedTime as problem:
@@ -202,7 +200,7 @@ def _timeline(sheet: Sheet, times: pd.Series, source: "SeriesFile", used: list[s
 
 
 def _stacking_alarms(
-    sheet: Sheet, used: list[str], time: list[str], source: "SeriesFile"
+    sheet: Sheet, used: list[str], time: list[str], source: SeriesSettings
 ) -> list[Alarm]:
     """Without times, nothing else would show that the rows belong to several series."""
     label = stacking_label(sheet.cells.drop(columns=[*used, *time]).dropna(how="all"))

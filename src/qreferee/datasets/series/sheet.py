@@ -8,9 +8,9 @@ import pandas as pd
 import pyarrow as pa
 
 from qreferee.datasets.tables.cells import Cells
-from qreferee.datasets.tables.file import Reading
 from qreferee.datasets.tables.names import column_named
 from qreferee.datasets.tables.reading import read_cells
+from qreferee.datasets.tables.settings import Reading
 from qreferee.datasets.tables.values import decimal_mark, parse_column
 from qreferee.errors import DataError
 

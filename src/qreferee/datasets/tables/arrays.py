@@ -1,15 +1,18 @@
-"""Read the files whose columns have types: Parquet and NumPy."""
+"""Read the files whose columns have types, Parquet and NumPy, and frames in memory."""
 
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 from math import prod
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from qreferee.datasets.tables.cells import Cells, check_archive, check_bytes, check_shape
-from qreferee.datasets.tables.names import column_names
+from qreferee.datasets.tables.names import column_names, loose
 from qreferee.errors import DataError
 
 
@@ -20,9 +23,40 @@ def read_parquet(file: str, path: Path) -> Cells:
         parts = [about.row_group(k) for k in range(about.num_row_groups)]
         check_bytes(file, sum(part.total_byte_size for part in parts))
         table = parquet.read()
-    columns = zip(table.column_names, table.columns, strict=True)
-    # pandas stores an unnamed index under such a name.
-    return _cells(file, [pair for pair in columns if not pair[0].startswith("__index_level_")])
+    columns = []
+    for name, values in zip(table.column_names, table.columns, strict=True):
+        # pandas stores an unnamed index under such a name. Only one of times says anything.
+        if not name.startswith("__index_level_"):
+            columns.append((name, values))
+        elif pa.types.is_temporal(values.type):
+            columns.insert(0, (_free_name(table.column_names), values))
+    return _cells(file, columns)
+
+
+def frame_cells(name: str, frame: pd.DataFrame) -> Cells:
+    """A frame's columns, and its index if that holds times. Rows are counted from 0."""
+    check_shape(name, *frame.shape)
+    columns = [(str(label), _typed(name, label, values)) for label, values in frame.items()]
+    if isinstance(frame.index, pd.DatetimeIndex):
+        label = _free_name([label for label, _ in columns])
+        columns.insert(0, (label, _typed(name, label, frame.index.to_series())))
+    return replace(_cells(name, columns), lines=np.arange(len(frame)))
+
+
+def _typed(name: str, label: object, values: pd.Series) -> pa.ChunkedArray:
+    if values.dtype.kind == "c":
+        raise DataError(f"{name}: '{label}' is complex. Give each part a column of its own.")
+    if not isinstance(values.dtype, pd.PeriodDtype | pd.IntervalDtype | pd.CategoricalDtype):
+        with suppress(pa.ArrowException, OverflowError):
+            return pa.chunked_array([pa.array(values, from_pandas=True)])
+    return pa.chunked_array([pa.array(values.astype("string"), pa.string(), from_pandas=True)])
+
+
+def _free_name(taken: list[str]) -> str:
+    name = "index"
+    while name in map(loose, taken):
+        name += "_"
+    return name
 
 
 def read_numpy(file: str, path: Path) -> Cells:

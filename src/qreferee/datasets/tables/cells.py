@@ -6,9 +6,10 @@ from typing import Any
 from zipfile import ZipFile
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
-from qreferee.datasets.tables.names import column_named
+from qreferee.datasets.tables.names import column_named, listed, loose
 from qreferee.errors import DataError
 
 MAX_BYTES = 500_000_000
@@ -22,7 +23,8 @@ class Cells:
     """Named columns of text or numbers.
 
     `lines` gives each row's place in the file, which `place` calls a line or a row. `found`
-    holds the reading options that applied, whether they were given or found.
+    holds the reading options that applied, whether they were given or found. Where files
+    are stacked, `origins` gives each row's file.
     """
 
     file: str
@@ -30,12 +32,55 @@ class Cells:
     lines: np.ndarray
     place: str = "row"
     found: dict[str, Any] = field(default_factory=dict)
+    origins: pd.Categorical | None = None
+
+    def where(self, row: int) -> str:
+        file = self.file if self.origins is None else self.origins[row]
+        return f"{file}, {self.place} {self.lines[row]}"
 
     def error(self, row: int, message: str) -> DataError:
-        return DataError(f"{self.file}, {self.place} {self.lines[row]}: {message}")
+        return DataError(f"{self.where(row)}: {message}")
+
+    def comes_from(self, file: str) -> np.ndarray:
+        return np.asarray(self.origins == file)
+
+    def as_written(self, name: str) -> pd.Series:
+        """A column's cells as text, without the spaces around them."""
+        return self.columns[name].cast(pa.string()).to_pandas().str.strip()
 
     def named(self, wanted: str, key: str) -> str:
         return column_named(self.file, self.columns, wanted, key)
+
+
+def stacked(parts: list[Cells]) -> Cells:
+    """The rows of several files, whose columns are matched by name."""
+    first, *others = parts
+    if not others:
+        return first
+    files = [part.file for part in parts]
+    by_name = [{loose(name): name for name in part.columns} for part in parts]
+    for part, names in zip(others, by_name[1:], strict=True):
+        if odd := sorted(names.keys() ^ by_name[0].keys()):
+            raise DataError(
+                f"{first.file} and {part.file} need the same columns, but only one has "
+                f"{listed([(names | by_name[0])[name] for name in odd])}."
+            )
+    sizes = [len(part.lines) for part in parts]
+    check_shape(" + ".join(files), sum(sizes), len(first.columns))
+    columns = {}
+    for key, name in by_name[0].items():
+        pieces = [part.columns[names[key]] for part, names in zip(parts, by_name, strict=True)]
+        kind = pieces[0].type if len({piece.type for piece in pieces}) == 1 else pa.string()
+        chunks = [chunk for piece in pieces for chunk in piece.cast(kind).chunks]
+        columns[name] = pa.chunked_array(chunks, kind)
+    return Cells(
+        " + ".join(files),
+        columns,
+        np.concatenate([part.lines for part in parts]),
+        first.place,
+        {k: v for k, v in first.found.items() if all(p.found.get(k) == v for p in others)},
+        pd.Categorical.from_codes(np.repeat(np.arange(len(parts)), sizes), pd.Index(files)),
+    )
 
 
 def check_shape(file: str, rows: int, columns: int) -> None:

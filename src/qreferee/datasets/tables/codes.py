@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from qreferee.datasets.tables.file import Codes
+from qreferee.datasets.tables.settings import Codes
 
 _FILLERS = (99, 999, 9999, 99999, 999999, 99.9, 99.99, 999.9, 999.99, 9999.9, 32767, 32768, 1e20)
 _CODES = (-1, -9, -200, *_FILLERS, *(-filler for filler in _FILLERS))

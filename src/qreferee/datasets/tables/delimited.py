@@ -7,7 +7,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from qreferee.datasets.tables.cells import Cells
-from qreferee.datasets.tables.file import Reading
+from qreferee.datasets.tables.settings import Reading
 from qreferee.datasets.tables.sheets import SAMPLE_ROWS, Row, gather, has_name
 from qreferee.errors import DataError
 

@@ -1,51 +1,104 @@
 """Look at a user's table, and write the protocol entry that reads it."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from qreferee.datasets.source import INPUT_PREFIX, Inspection, Profile
+import numpy as np
+import pandas as pd
+
+from qreferee.datasets.holdback import units
+from qreferee.datasets.source import Inspection, Profile
+from qreferee.datasets.tables.cells import Cells
 from qreferee.datasets.tables.file import TableFile
 from qreferee.datasets.tables.kinds import DATES
 from qreferee.datasets.tables.names import listed
-from qreferee.datasets.tables.table import Table, load_table
+from qreferee.datasets.tables.placement import ShareRule
+from qreferee.datasets.tables.review import profile_of
+from qreferee.datasets.tables.settings import TableSettings
+from qreferee.datasets.tables.table import Table, build_table, read_table_cells
 
 
-def inspect_table(project: Path, path: str | Path, target: str, **settings: Any) -> Inspection:
-    """`settings` are further keys of `TableFile`, such as `encoding`."""
-    entry = {"source": "file", "path": Path(path).as_posix(), "target": target}
-    table = load_table(TableFile.from_entry(entry | settings), project)
-    profile = table.profile()
-    pinned = table.settled.model_dump(exclude_defaults=True)
-    return Inspection(entry | {"task": profile.task} | pinned, profile, _notes(table, profile))
+def inspect_table(
+    project: Path,
+    path: str | Path | Sequence[str | Path],
+    target: str,
+    share_rule: ShareRule | None = None,
+    in_file_order: bool = False,
+    **settings: Any,
+) -> Inspection:
+    """`settings` are further keys of `TableFile`, such as `encoding`.
+
+    `share_rule` gives the share to hold back of so many rows, unless `settings` do or the rows
+    are split by time or by file. `in_file_order` pins the inputs' order to the file's.
+    """
+    paths = [Path(each).as_posix() for each in ([path] if isinstance(path, str | Path) else path)]
+    entry = {"source": "file", "path": paths[0] if len(paths) == 1 else paths, "target": target}
+    source = TableFile.from_entry(entry | settings)
+    share_rule = None if "held_back_share" in settings else share_rule
+    return inspect_cells(read_table_cells(source, project), source, share_rule, in_file_order)
+
+
+def inspect_cells(
+    cells: Cells,
+    source: TableSettings,
+    share_rule: ShareRule | None = None,
+    in_file_order: bool = False,
+) -> Inspection:
+    if in_file_order and not source.columns:
+        source = source.model_copy(update={"columns": list(cells.columns)})
+    table = build_table(cells, source, share_rule)
+    profile = profile_of(table)
+    used = [name for name in table.settled.columns if name in table.inputs]
+    pinned = table.settled.model_copy(update={"columns": used}).model_dump(exclude_defaults=True)
+    first = {key: pinned[key] for key in ("source", "path", "target", "task")}
+    inputs = [name for name in cells.columns if name in table.inputs]
+    return Inspection(first | pinned, profile, _notes(table, profile), inputs, table.frame)
 
 
 def _notes(table: Table, profile: Profile) -> list[str]:
-    source, frame = table.settled, table.frame
-    inputs = frame.filter(regex=f"^{INPUT_PREFIX}").isna().any()
-    has_gaps = {name.removeprefix(INPUT_PREFIX): gaps for name, gaps in inputs.items()}
-    notes = [
-        *table.target.notes,
-        f"{profile.rows:,} rows, of which {profile.held_back:,} are held back until the freeze.",
-    ]
-    if source.header_row and source.header_row > 1:
+    return [*table.target.notes, *_row_notes(table, profile), *_column_notes(table)]
+
+
+def _row_notes(table: Table, profile: Profile) -> list[str]:
+    source = table.settled
+    held_back = f", of which {profile.held_back:,} are held back until the freeze"
+    notes = [f"{profile.rows:,} rows{held_back if profile.held_back else ''}."]
+    if source.test_data:
+        notes.append(f"The held-back rows are those of {source.test_data}.")
+    if dropped := table.placement.dropped.sum():
+        notes.append(f"Training rows dropped for repeating a test row's inputs: {dropped:,}.")
+    if source.header_row == 0:
+        notes.append("No line names the columns, so they are called 0, 1, 2 and so on.")
+    elif source.header_row and source.header_row > 1:
         notes.append(f"The column names are on line {source.header_row}; lines above are skipped.")
     if source.decimal == ",":
         notes.append("Numbers are read with a decimal comma.")
-    if table.without_target:
-        notes.append(f"Rows dropped for a missing target: {table.without_target:,}.")
-    if table.repeats:
-        notes.append(
-            f"Rows that repeat another's inputs: {table.repeats:,}. They never straddle a split."
-        )
+    if without_target := pd.isna(table.target.values).sum():
+        notes.append(f"Rows dropped for a missing target: {without_target:,}.")
+    alike = units(np.arange(len(table.cells.lines)), list(table.inputs.values()))
+    if not profile.timed and (repeats := pd.Index(alike).duplicated().sum()):
+        notes.append(f"Rows that repeat another's inputs, and stay with it: {repeats:,}.")
     if source.id:
         notes.append(f"'{source.id}' names the rows and is no input.")
     if source.group:
-        notes.append(f"Rows that share '{source.group}' stay together; it is no input.")
+        part = f"the part {source.group_pattern} of " if source.group_pattern else ""
+        notes.append(f"Rows that share {part}'{source.group}' stay together; it is no input.")
+    if profile.timed:
+        order = listed(source.time) or "their order in the file"
+        notes.append(f"Rows are split by {order}: models are scored on later rows than they saw.")
+    elif DATES in source.ignore.values():
+        notes.append("Rows are split without regard to their dates. To split by them, set `time`.")
+    return notes
+
+
+def _column_notes(table: Table) -> list[str]:
+    source, notes = table.settled, []
     for heading, names in (
-        ("Numbers", [name for name in has_gaps if name not in source.text]),
+        ("Numbers", [name for name in table.inputs if name not in source.text]),
         ("Categories", source.text),
-        ("With missing values", [name for name, gaps in has_gaps.items() if gaps]),
+        ("With missing values", [n for n, each in table.inputs.items() if pd.isna(each).any()]),
     ):
         if names:
             notes.append(f"{heading} ({len(names):,}): {listed(names, 12)}.")
@@ -54,7 +107,5 @@ def _notes(table: Table, profile: Profile) -> list[str]:
         by_reason[reason].append(name)
     notes += [f"Left out {listed(names, len(names))}: {why}." for why, names in by_reason.items()]
     if source.ignore:
-        notes.append("To use such a column, move it from `ignore` to `numbers` or `text`.")
-    if DATES in by_reason:
-        notes.append("Rows are split without regard to time. For a series, use --forecast.")
+        notes.append("To use such a column, list it under `numbers` or `text`, not `ignore`.")
     return notes

@@ -1,6 +1,7 @@
 """The names of a file's columns: how they are tidied, matched and listed."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Collection, Iterable
 from difflib import get_close_matches
 from unicodedata import normalize
 
@@ -14,6 +15,15 @@ def loose(name: str) -> str:
 def listed(names: list[str], most: int = 8) -> str:
     shown = ", ".join(repr(name[:60]) for name in names[:most])
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+
+
+def reworded(message: str, keys: Collection[str], word: Callable[[str, str | None], str]) -> str:
+    """Put `word(key, value)` for each `key` or `key: value` of a protocol that a message names."""
+
+    def replace(mention: re.Match[str]) -> str:
+        return f"`{word(mention[1], mention[2])}`" if mention[1] in keys else mention[0]
+
+    return re.sub(r"`(\w+)(?:: ([^`]+))?`", replace, message)
 
 
 def column_names(file: str, header: list[str]) -> list[str]:

@@ -10,7 +10,7 @@ import pyarrow as pa
 from qreferee.datasets.tables.arrays import read_numpy, read_parquet
 from qreferee.datasets.tables.cells import Cells, check_bytes
 from qreferee.datasets.tables.delimited import read_delimited
-from qreferee.datasets.tables.file import Reading
+from qreferee.datasets.tables.settings import Reading
 from qreferee.datasets.tables.workbook import read_workbook
 from qreferee.errors import DataError
 

@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from qreferee.datasets.tables.cells import Cells, check_shape
-from qreferee.datasets.tables.file import Reading
 from qreferee.datasets.tables.names import column_names, listed, loose
+from qreferee.datasets.tables.settings import Reading
 from qreferee.errors import DataError
 
 Row = tuple[int, list[str]]

@@ -7,9 +7,9 @@ import pandas as pd
 
 from qreferee.datasets.source import Task
 from qreferee.datasets.tables.cells import Cells
-from qreferee.datasets.tables.file import TableFile
 from qreferee.datasets.tables.kinds import are_whole
 from qreferee.datasets.tables.names import listed, loose
+from qreferee.datasets.tables.settings import TableSettings
 from qreferee.datasets.tables.values import Column, spelt
 from qreferee.errors import DataError
 
@@ -24,7 +24,7 @@ class Target(NamedTuple):
     notes: list[str]
 
 
-def read_target(column: Column, visible: np.ndarray, cells: Cells, source: TableFile) -> Target:
+def read_target(column: Column, visible: np.ndarray, cells: Cells, source: TableSettings) -> Target:
     """`visible` marks the rows that may be looked at. The others are only converted."""
     seen = column.only(visible)
     where = f"{cells.file}: the target '{column.name}'"
@@ -82,7 +82,7 @@ def _likely_task(seen: Column) -> Task:
 
 
 def _one_spelling(
-    labels: np.ndarray, visible: np.ndarray, cells: Cells, source: TableFile
+    labels: np.ndarray, visible: np.ndarray, cells: Cells, source: TableSettings
 ) -> tuple[np.ndarray, list[str]]:
     """Give labels that differ only in letter case or spacing their most common spelling."""
     if source.label_case == "keep":

@@ -12,8 +12,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from qreferee.datasets.tables.cells import Cells
-from qreferee.datasets.tables.file import Reading
+from qreferee.datasets.tables.settings import Reading
 
+# Sums of squares of larger numbers would overflow.
+MAX_MAGNITUDE = 1e100
 _BARE_FIGURES = r"[+-]?[\d.,]*\d"
 # Meant as a number, but with marks or a unit: 1,234.5  12%  $5  (3.2)  <0.1  5 kg
 _DRESSED = r"[-+(<>~]?[$€£¥]? ?-?[.,]?\d[\d.,'’\s\xa0\u202f]*(e[+-]?\d+)?([-%$€£)]|\s\S{1,5})?"
@@ -63,6 +65,13 @@ class Column:
             row = int(np.isinf(self.numbers).argmax())
             raise cells.error(
                 row, f"'{self.name}' is infinite. Correct it, or list 'inf' under `missing`."
+            )
+        if (huge := np.abs(self.numbers) > MAX_MAGNITUDE).any():
+            row = int(huge.argmax())
+            raise cells.error(
+                row,
+                f"{self.numbers[row]:g} in '{self.name}' is past the limit of {MAX_MAGNITUDE:g}. "
+                "Correct it, list it under `missing`, or give the column in a larger unit.",
             )
         return self.numbers
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from qreferee.datasets.tables.cells import Cells, check_archive
-from qreferee.datasets.tables.file import Reading
 from qreferee.datasets.tables.names import listed, loose
+from qreferee.datasets.tables.settings import Reading
 from qreferee.datasets.tables.sheets import SAMPLE_ROWS, Row, gather, has_name
 from qreferee.errors import DataError
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 import pandas as pd
 
+from qreferee.datasets.tables.inputs import row_ids
 from qreferee.datasets.tables.reading import read_cells
-from qreferee.datasets.tables.table import row_ids
 from qreferee.datasets.tables.values import decimal_mark, parse_column
 from qreferee.errors import DataError, ModelError
 

@@ -1,4 +1,4 @@
-"""Read a series' times, and place each row on a grid of equal steps."""
+"""Read times, and place a series' rows on a grid of equal steps."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -59,16 +59,28 @@ def read_timeline(cells: pd.Series, time_format: str | None, even: bool) -> Time
     (name, timeline), *others = timelines.items()
     for _, other in others:
         if (differs := other.moments != timeline.moments).any():
-            row = differs.argmax()
-            raise RowProblem(
-                row,
-                f"the order of day, month and year in '{cells.iloc[row]}' is unclear. Give it "
-                'as `time_format`, such as "%d/%m/%Y", or write the dates as 2001-12-31.',
-            )
+            raise _unclear(cells, differs.argmax())
     for start, order in (("%d %m", "day"), ("%m %d", "month"), ("%y", "year")):
         if name.startswith(start):
             timeline.notes.insert(0, f"Dates such as '{cells.iloc[0]}' are read {order} first.")
     return timeline
+
+
+def read_moments(cells: pd.Series, time_format: str | None) -> np.ndarray:
+    """Times given as text, in any order, as numbers. Readings that order them alike all serve."""
+    moments, *others = _readings(cells, time_format).values()
+    for other in others:
+        if (np.argsort(other, kind="stable") != np.argsort(moments, kind="stable")).any():
+            raise _unclear(cells, (other != moments).argmax())
+    return moments
+
+
+def _unclear(cells: pd.Series, row: int) -> RowProblem:
+    return RowProblem(
+        row,
+        f"the order of day, month and year in '{cells.iloc[row]}' is unclear. Give it "
+        'as `time_format`, such as "%d/%m/%Y", or write the dates as 2001-12-31.',
+    )
 
 
 def reads_as_dates(cells: pd.Series) -> bool:

@@ -1,0 +1,106 @@
+"""Read arrays, lists and frames as the same table would be read from a file."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from qreferee.datasets.source import Inspection, Task
+from qreferee.datasets.tables.arrays import frame_cells
+from qreferee.datasets.tables.file import TableFile
+from qreferee.datasets.tables.inspection import inspect_cells
+from qreferee.datasets.tables.names import loose, reworded
+from qreferee.errors import DataError
+
+_NAME = "the data"
+
+
+def table_in_memory(
+    X: Any, y: Any, groups: Any = None, time: Any = None, task: Task | None = None, **settings: Any
+) -> Inspection:
+    """Inspect a table of which nothing is held back. Its inputs keep their order.
+
+    `y`, `groups` and `time` each hold a value for every row of `X`, matched by position, or name
+    one of its columns. `settings` are further keys of a table's entry, such as `ignore`.
+    """
+    table = _as_frame(X)
+    entry: dict[str, Any] = {"source": "file", "path": _NAME, "task": task, "held_back_share": 0}
+    roles = {"target": ("y", y), "group": ("groups", groups), "time": ("time", time)}
+    for key, (argument, values) in roles.items():
+        if isinstance(values, str):
+            entry[key] = values
+        elif values is not None or key == "target":
+            _refuse_other_order(X, values, argument)
+            entry[key] = _add_column(table, argument, values)
+    try:
+        source = TableFile.from_entry(entry | settings)
+        found = inspect_cells(frame_cells(_NAME, table), source, in_file_order=True)
+    except DataError as error:
+        message = _for_python(str(error))
+        raise DataError(message[0].upper() + message[1:]) from None
+    alarms = [a.model_copy(update={"detail": _for_python(a.detail)}) for a in found.profile.alarms]
+    profile = found.profile.model_copy(update={"alarms": alarms})
+    notes = [_for_python(note) for note in found.notes]
+    return Inspection(found.entry, profile, notes, found.inputs, found.frame)
+
+
+def _as_frame(X: Any) -> pd.DataFrame:
+    if isinstance(X, pd.DataFrame | pd.Series):
+        return pd.DataFrame(X).rename(columns=str)
+    if hasattr(X, "to_pandas"):
+        return _as_frame(X.to_pandas())
+    if hasattr(X, "toarray"):
+        raise DataError("X is a sparse matrix. Pass X.toarray().")
+    # As objects, so that one column of text does not turn the numbers into text too.
+    array = np.asarray(X, dtype=object if isinstance(X, list | tuple) else None)
+    if array.ndim != 2:
+        raise DataError(
+            f"X needs the shape (rows, inputs), with rows of equal length, but has {array.shape}."
+        )
+    return pd.DataFrame(array).infer_objects().add_prefix("x")
+
+
+def _refuse_other_order(X: Any, values: Any, argument: str) -> None:
+    """pandas users expect rows to be matched by index, and scikit-learn users by position."""
+    if not all(isinstance(each, pd.DataFrame | pd.Series) for each in (X, values)):
+        return
+    ours, theirs = X.index, values.index
+    if len(ours) == len(theirs) and not ours.equals(theirs) and ours.isin(theirs).all():
+        raise DataError(
+            f"X and {argument} have the same index in different orders. Pass "
+            f"{argument}.loc[X.index] to match rows by index, or {argument}.to_numpy() by position."
+        )
+
+
+def _add_column(table: pd.DataFrame, argument: str, values: Any) -> str:
+    """Add the values under a name that the table lacks, and return that name."""
+    array = np.asarray(values)
+    if array.shape not in ((len(table),), (len(table), 1)):
+        raise DataError(
+            f"{argument} needs one value for each of the {len(table):,} rows of X, but has the "
+            f"shape {array.shape}."
+        )
+    own = getattr(values, "name", None)
+    name, taken = own if isinstance(own, str) and own.strip() else argument, set(map(loose, table))
+    if argument == "y" and name == own and loose(name) in taken:
+        raise DataError(f"X has a column '{name}', as y is named. Drop the target from X.")
+    if name == own and loose(name) in taken:
+        return name
+    while loose(name) in taken:
+        name += "_"
+    is_list = isinstance(values, list | tuple)
+    table[name] = (np.asarray(values, dtype=object) if is_list else array).ravel()
+    return name
+
+
+def _for_python(message: str) -> str:
+    """Readers name a protocol's keys, which are arguments here."""
+
+    def argument(key: str, value: str | None) -> str:
+        key = {"group": "groups", "target": "y"}.get(key, key)
+        if value is None:
+            return key
+        is_literal = value[0] in "0123456789[{'\""
+        return f"{key}={value if is_literal else repr(value)}"
+
+    return reworded(message, TableFile.model_fields, argument)
