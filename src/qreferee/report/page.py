@@ -32,8 +32,25 @@ class _Image(NamedTuple):
     width: int
 
 
-def render_report(analysis: Analysis, figures: Mapping[str, bytes]) -> dict[str, bytes]:
-    """The page, by path. `figures` is what `render_figures` gave for the same analysis."""
+def render_report(
+    analysis: Analysis, figures: Mapping[str, bytes], *, from_workflow: bool = True
+) -> dict[str, bytes]:
+    """The page, by path. `figures` is what `render_figures` gave for the same analysis.
+
+    Only a study `from_workflow` has held-back rows, and a bundle to verify.
+    """
+    page = _rendered(
+        "report.html", analysis, image=partial(_image, figures), from_workflow=from_workflow
+    )
+    return {"report.html": page.encode()}
+
+
+def render_inline(analysis: Analysis) -> str:
+    """The verdicts and scores as a fragment for a notebook, with no figure to wait for."""
+    return _rendered("inline.html", analysis)
+
+
+def _rendered(template: str, analysis: Analysis, **more: object) -> str:
     environment = Environment(
         loader=PackageLoader("qreferee.report"),
         autoescape=True,
@@ -44,7 +61,6 @@ def render_report(analysis: Analysis, figures: Mapping[str, bytes]) -> dict[str,
     )
     environment.globals.update(
         analysis=analysis,
-        image=partial(_image, figures),
         is_exploratory=partial(is_exploratory, analysis),
         gaps_name=gaps_name,
         general=general,
@@ -54,8 +70,9 @@ def render_report(analysis: Analysis, figures: Mapping[str, bytes]) -> dict[str,
         estimate_note=estimate_note,
         with_minus=partial(_MINUS.sub, r"\1−"),
         UNDEFINED=UNDEFINED,
+        **more,
     )
-    return {"report.html": environment.get_template("report.html").render().encode()}
+    return environment.get_template(template).render()
 
 
 def _slice_numbers(finding: Finding) -> dict[str, str]:

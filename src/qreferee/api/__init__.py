@@ -1,0 +1,1 @@
+"""The Python calls `referee` and `judge`: the workflow's core, in memory."""
