@@ -61,7 +61,7 @@ class Variant(Record):
 
     @property
     def family(self) -> Family | None:
-        return self.declaration.family
+        return self.declaration.arm_family
 
     @property
     def has_shared_readout(self) -> bool:

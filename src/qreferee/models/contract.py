@@ -104,7 +104,7 @@ class Model(Strict):
     """
 
     label: ClassVar[str]
-    family: ClassVar[Family | None] = None
+    arm_family: ClassVar[Family | None] = None
     search: ClassVar[dict[str, Range | Choice]] = {}
     reads: ClassVar[Literal["inputs", "row_ids", "present"]] = "inputs"
     # On a series: where its first trial departs from the memory stage's defaults.
@@ -156,7 +156,7 @@ class Model(Strict):
 class FeatureMap(Model):
     """A model that builds a transformer, whose features go to the shared readout."""
 
-    family = "features"
+    arm_family = "features"
 
     def own_width(self, shape: Shape) -> int | None:
         """The width that the parameters dictate, or None if it takes the one asked for."""
@@ -173,7 +173,7 @@ class Kernel(Model):
     What it builds has `fit(z, y)` and `gram(a, b=None)`, of shape (rows of a, rows of b).
     """
 
-    family = "kernel"
+    arm_family = "kernel"
 
 
 class Predictor(Model):
@@ -189,4 +189,4 @@ class Trained(Predictor):
     loss, optimiser and steps that were used. The audits compare both between arms.
     """
 
-    family = "trained"
+    arm_family = "trained"
