@@ -118,7 +118,7 @@ def test_no_token(token, message, fails, cloud, monkeypatch):
 
 def test_a_refused_token_costs_nothing(fails, study, cloud, monkeypatch):
     monkeypatch.setenv("PCVL_CLOUD_TOKEN", "stale")
-    fails(r"refused the token \(HTTP 401\)")
+    fails(r"\(HTTP 401\): Invalid or expired job token. Check PCVL_CLOUD_TOKEN")
     assert not cloud.jobs
     assert not study.counts.exists()
 
@@ -129,6 +129,52 @@ def test_a_refused_job_is_not_charged(code, buy, fails, cloud, mock):
     fails(str(code))
     buy(budget=10 * SHOTS)
     assert cloud.sizes == [4, 4, 2]
+
+
+@pytest.mark.parametrize(
+    ("code", "reason"),
+    [
+        (401, "Not enough credits"),
+        (403, "Platform sim:slos is locked, please upgrade your offer to use it"),
+        (400, "Max shots must less than or equal to 1000"),
+        (400, "Create job disabled, Platform in retired status"),
+        (400, "Command 'sample_count' is not available on platform 'sim:slos'"),
+    ],
+)
+def test_a_definite_refusal_is_quoted_and_leaves_nothing_to_settle(
+    code, reason, fails, study, cloud, mock
+):
+    cloud.fates = [mock.Fate(code, created=False, error=reason)]
+    fails(rf"\(HTTP {code}\): {reason}\.$")
+    journal = Journal(study.counts)
+    assert (journal.charged, [attempt.state for attempt in journal.attempts]) == (0, ["refused"])
+
+
+@pytest.mark.parametrize(
+    ("code", "reason"),
+    [
+        (400, "Cannot create more than 3 jobs"),
+        (401, "Not enough credits: all remaining credits are reserved by waiting or running jobs"),
+    ],
+)
+def test_a_refusal_for_want_of_room_is_waited_out(code, reason, buy, cloud, mock):
+    cloud.fates = [mock.Fate(code, created=False, error=reason)] * 2
+    buy(budget=10 * SHOTS)
+    assert cloud.sizes == [4, 4, 2]
+
+
+def test_nothing_is_sent_while_the_queue_is_known_to_be_full(buy, fails, study, cloud):
+    cloud.queued = [3]
+    fails("queue .* is full.*Submit again later", wait=0.05)
+    assert not cloud.jobs and not study.counts.exists()
+    cloud.queued = [3, 3, None]
+    buy(budget=10 * SHOTS)
+    assert cloud.sizes == [4, 4, 2]
+
+
+def test_a_null_status_does_not_stop_the_polling(buy, cloud, mock):
+    cloud.fates = [mock.Fate(statuses=(None, "running", None, "completed"))]
+    assert buy(budget=10 * SHOTS).kept.any(axis=1).all()
 
 
 def test_a_400_that_names_a_job_is_followed(buy, cloud, mock):

@@ -4,12 +4,13 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
+from qreferee.hardware.replies import failure_to_create
 from qreferee.hardware.request import Histogram, Request, Trajectory
 from qreferee.hardware.service import JOB_ID, Busy, DeviceError, Refused, Status
 from qreferee.store.faults import MALFORMED
@@ -28,10 +29,9 @@ TOKEN_VARIABLE = "PCVL_CLOUD_TOKEN"
 _REQUEST_SECONDS = 60
 _LONGEST_QUOTE = 300
 _PASSING = (408, 409, 421, 423, 429)
-# Not 400: the service also answers so when it lowers the shot limit and creates the job.
-_NOTHING_CREATED = (401, 402, 403, 404, 413, 422)
 # The client keeps only the text of most failed replies.
 _HTTP_CODE = re.compile(r"status code (\d{3})|(\d{3}) (?:Client|Server) Error")
+_QUOTED_REASON = re.compile(r"""'error': (['"])((?:\\.|.)*?)\1""")
 _QUOTED_JOB_ID = re.compile(rf"'job_id': '({JOB_ID.pattern})'")
 
 
@@ -42,6 +42,18 @@ def default_address() -> str:
 def _http_code(error: Exception) -> int | None:
     found = _HTTP_CODE.search(str(error)) if isinstance(error, requests.HTTPError) else None
     return int(found[1] or found[2]) if found else None
+
+
+def _reason(error: Exception) -> str:
+    """The service's own sentence, or else all that is known of the failure."""
+    # A failed read brings its reply along, perhaps in an error that the client has wrapped.
+    for raised in (error, error.__context__):
+        if isinstance(raised, requests.HTTPError) and raised.response is not None:
+            with suppress(*MALFORMED):
+                return str(raised.response.json()["error"])
+    # A failed submission only quotes its reply.
+    found = _QUOTED_REASON.search(str(error))
+    return found[2] if found else str(error)
 
 
 def _circuit(trajectory: Trajectory) -> Any:
@@ -88,6 +100,7 @@ class Cloud:
 
     def prepare(self, request: Request, steps: range, name: str) -> Callable[[], str]:
         trajectory, n = request.trajectory, request.trajectory.n_photons
+        self._require_room(request)
         with self._reading(f"the details of {request.platform}"):
             processor = pcvl.RemoteProcessor(rpc_handler=self._client(request))
             try:
@@ -110,14 +123,20 @@ class Cloud:
         job.name = name
         return lambda: self._send(job, request.samples)
 
+    def _require_room(self, request: Request) -> None:
+        """Ask about the queue first, as Perceval does. With no answer, the submission will tell."""
+        with suppress(requests.RequestException, *MALFORMED):
+            queue = self._client(request).get_job_availability()
+            if 0 < queue["max_jobs_in_queue"] <= queue["num_jobs_in_queue"]:
+                raise Busy(f"Your account's queue at {self.address} is full.")
+
     def _send(self, job: Any, samples: int) -> str:
         try:
             job_id = str(job.execute_async(samples).id or "")
         except (requests.RequestException, AssertionError, *MALFORMED) as error:
             if quoted := _QUOTED_JOB_ID.search(str(error)):
                 return quoted[1]
-            code = _http_code(error)
-            kind = Busy if code == 429 else Refused if code in _NOTHING_CREATED else DeviceError
+            kind = failure_to_create(_http_code(error), _reason(error))
             raise kind(self._explain("a new job", error)) from None
         if not JOB_ID.fullmatch(job_id):
             raise DeviceError("The service's reply holds no usable job id.")
@@ -127,7 +146,9 @@ class Cloud:
         # A resumed job object hides some failures and raises others, so ask through its handler.
         with self._reading("the job's status"):
             reply = self._client(request).get_job_status(job_id)
-            word, message = reply["status"].lower(), reply.get("status_message") or ""
+            # Any field of the reply may be null.
+            word = (reply.get("status") or "unknown").lower()
+            message = reply.get("status_message") or ""
             return Status(self._quote(word), self._quote(message))
 
     def results(self, request: Request, steps: range, job_id: str) -> list[Histogram]:
@@ -166,9 +187,11 @@ class Cloud:
             ) from None
 
     def _explain(self, what: str, error: Exception) -> str:
-        if (code := _http_code(error)) in (401, 403):
-            return f"{self.address} refused the token (HTTP {code}). Check {TOKEN_VARIABLE}."
-        return f"Asking {self.address} for {what} failed: {self._quote(error)}."
+        code, reason = _http_code(error), self._quote(_reason(error)).rstrip(".")
+        status = f" (HTTP {code})" if code else ""
+        # A 401 may also be about credits or the account.
+        advice = f" Check {TOKEN_VARIABLE}." if code == 401 and "token" in reason.lower() else ""
+        return f"Asking {self.address} for {what} failed{status}: {reason}.{advice}"
 
     def _quote(self, text: object) -> str:
         """A service may echo the token, and its words must not steer the terminal."""
