@@ -10,5 +10,3 @@ retries: 2
 show-failed-logs: true
 # The plugin polls this often while jobs finish, and slows to every 180 s while none does.
 slurm-init-seconds-before-status-checks: 10
-# squeue needs no accounting. And sacct's "CANCELLED by <user>" is a state that the plugin misses.
-slurm-status-command: squeue

@@ -26,7 +26,8 @@ def site(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("sys.executable", "/a/path/without/spaces/python")
     monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
-    monkeypatch.delenv("SNAKEMAKE_PROFILE", raising=False)
+    for variable in ("SNAKEMAKE_PROFILE", "SBATCH_CLUSTERS"):
+        monkeypatch.delenv(variable, raising=False)
     (tmp_path / "mine.yaml").write_text("executor: slurm\nrestart-times: 7\n")
     return configure
 
@@ -61,6 +62,27 @@ def test_accounting_is_asked_only_where_the_queue_forgets_too_soon(site, age, st
     assert settings(*SLURM, "--slurm-status-command", "squeue").slurm_status_command == "squeue"
 
 
+@pytest.mark.parametrize(
+    ("profile", "command"),
+    [
+        ("default-resources: {clusters: far}", "sacct"),
+        ("default-resources: [slurm_cluster=far]", "sacct"),
+        ("set-resources: {tune: {cluster: far}}", "sacct"),
+        ("default-resources: {slurm_extra: \"'-M far'\"}", "sacct"),
+        ("default-resources: {slurm_partition: cluster}", "squeue"),
+    ],
+)
+def test_jobs_on_another_cluster_are_followed_through_accounting(tmp_path, profile, command):
+    (tmp_path / "far.yaml").write_text(profile)
+    assert settings(*SLURM, "--profile", "far.yaml").slurm_status_command == command
+
+
+def test_another_cluster_may_be_named_by_an_option_or_a_variable(monkeypatch):
+    assert settings(*SLURM, "--default-resources", "clusters=far").slurm_status_command == "sacct"
+    monkeypatch.setenv("SBATCH_CLUSTERS", "far")
+    assert settings(*SLURM).slurm_status_command == "sacct"
+
+
 def test_the_manuals_command_and_profile_are_understood(tmp_path):
     page = ROOT / "docs/cluster.md"
     command = shlex.split(fenced(page, "sh")[0].splitlines()[-1])
@@ -76,7 +98,7 @@ def test_what_is_missing_is_named(monkeypatch):
     with pytest.raises(RunError, match="no Snakemake profile 'absent'"):
         slurm_options(["--profile", "absent"])
     monkeypatch.setattr(slurm, "find_spec", lambda name: None)
-    with pytest.raises(RunError, match="pip install snakemake-executor-plugin-slurm"):
+    with pytest.raises(RunError, match="pip install 'snakemake-executor-plugin-slurm"):
         slurm_options(SLURM)
     monkeypatch.setattr(slurm, "find_spec", lambda name: True)
     monkeypatch.setattr("sys.executable", "/my python/bin/python")

@@ -15,6 +15,8 @@ from qreferee.errors import RunError
 from qreferee.protocol.source import workflow_root
 
 _LONGEST_POLL_SECONDS = 180
+# The resources cluster, clusters and slurm_cluster, or sbatch's own options within slurm_extra.
+_NAMES_A_CLUSTER = re.compile(r"(\b|slurm_)clusters?=|--clusters?\b|(?<![\w-])-M")
 
 
 def slurm_options(options: Sequence[str]) -> list[str] | None:
@@ -32,8 +34,9 @@ def slurm_options(options: Sequence[str]) -> list[str] | None:
     _check_setup()
     # Of two profiles or two options, the later wins.
     added = [f"--profile={name}" for name in (workflow_root() / "profiles" / "slurm", *profiles)]
-    if "slurm-status-command" not in settings and _needs_sacct():
-        added.append("--slurm-status-command=sacct")
+    if "slurm-status-command" not in settings:
+        resources = [settings.get(key) for key in ("default-resources", "set-resources")]
+        added.append(f"--slurm-status-command={_status_command(str([resources, others]))}")
     return [*added, "--executor=slurm", *others]
 
 
@@ -53,7 +56,7 @@ def _settings(profile: str) -> dict[str, Any]:
 
 def _check_setup() -> None:
     if not find_spec("snakemake_executor_plugin_slurm"):
-        raise RunError("Slurm needs a plugin: pip install snakemake-executor-plugin-slurm")
+        raise RunError("Slurm needs a plugin: pip install 'snakemake-executor-plugin-slurm>=2.8'")
     if not shutil.which("sbatch"):
         raise RunError("There is no sbatch here. Start the run on the cluster's login node.")
     if shlex.quote(sys.executable) != sys.executable:
@@ -63,11 +66,17 @@ def _check_setup() -> None:
         )
 
 
-def _needs_sacct() -> bool:
-    """Whether squeue may forget a finished job between two polls, and accounting would not."""
+def _status_command(requests: str) -> str:
+    """squeue where it will do: the plugin misses sacct's state "CANCELLED by <user>".
+
+    But squeue may forget a finished job between two polls, and the plugin runs it without
+    `--clusters`, so it never shows a job that `requests` send to another cluster.
+    """
     shown = subprocess.run(
         ["scontrol", "show", "config"], capture_output=True, text=True, check=False
     ).stdout
     kept = re.search(r"^MinJobAge\s*= (\d+)", shown, re.MULTILINE)
     forgets = kept is not None and 0 < int(kept[1]) <= _LONGEST_POLL_SECONDS
-    return forgets and "accounting_storage/slurmdbd" in shown
+    elsewhere = _NAMES_A_CLUSTER.search(requests) or os.environ.get("SBATCH_CLUSTERS")
+    accounting = "accounting_storage/slurmdbd" in shown
+    return "sacct" if elsewhere or (forgets and accounting) else "squeue"
