@@ -64,7 +64,10 @@ class Kmnist(ImageSet):
     """Cursive Japanese characters: the official test file, a quarter held back by hash."""
 
     folder = "kmnist"
-    homes = ("http://codh.rois.ac.jp/kmnist/dataset/kmnist/",)
+    homes = (
+        "http://codh.rois.ac.jp/kmnist/dataset/kmnist/",
+        "https://web.archive.org/web/2024/http://codh.rois.ac.jp/kmnist/dataset/kmnist/",
+    )
     checksums: ClassVar[dict[str, str]] = {
         TEST_IMAGES: "md5:5c965bf0a639b31b8f53240b1b52f4d7",
         TEST_LABELS: "md5:7320c461ea6c1c855c0b718fb2a4b134",

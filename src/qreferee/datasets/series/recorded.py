@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _LASER_TEXT = "sha256:2445f3df2b91cfb41c3f4f1143e8882e8329b9449ec7ffc739c6d4bd5c6650a0"
 _LASER_ARRAY = "sha256:8c07281200935596f8e28bc94e1bb25e9964ab7d7f63c5e27ac87b810ac3b33a"
 _LASER_URL = (
-    "https://raw.githubusercontent.com/reservoirpy/reservoirpy/v0.4.3/"
+    "https://raw.githubusercontent.com/reservoirpy/reservoirpy/v0.4.2/"
     "reservoirpy/datasets/santafe_laser.npy"
 )
 _VOLATILITY = "sha256:40982cc705dee23bd67ef4a3337424cd3288e05a944371108e0b566001be323c"
