@@ -5,11 +5,13 @@ The package plans the jobs and owns their identity. This workflow only schedules
 
 from snakemake.utils import min_version
 
-min_version("9.10")
+min_version("9.27")
 
 
 include: "workflow/rules/common.smk"
-include: "workflow/rules/stages.smk"
+include: "workflow/rules/data.smk"
+include: "workflow/rules/experiments.smk"
+include: "workflow/rules/results.smk"
 include: "workflow/rules/targets.smk"
 
 

@@ -13,6 +13,8 @@ import signal
 import socket
 import struct
 import sys
+import threading
+import traceback
 import warnings
 from contextlib import suppress
 from importlib import import_module
@@ -20,6 +22,8 @@ from importlib import import_module
 from qreferee.worker import run_job, stage_function, tune_process
 
 _PATIENCE_SECONDS = 0.5
+# A study's name and two relative paths.
+_LONGEST_MESSAGE = 4096
 # What the models load once they are used.
 _FOR_CELLS = (
     "qreferee.models.ising_reservoir", "qreferee.models.random_layers",
@@ -69,16 +73,27 @@ def _fork_for_workers(listener: socket.socket, parent: int) -> socket.socket | N
     return None
 
 
+def _receive(worker: socket.socket) -> list[str]:
+    """The worker's arguments. Its output streams, which lead to the job's log, become ours."""
+    message, streams, _, _ = socket.recv_fds(worker, _LONGEST_MESSAGE, 2)
+    for ours, theirs in enumerate(streams, start=1):
+        os.dup2(theirs, ours)
+        os.close(theirs)
+    return json.loads(message)
+
+
 def _serve(worker: socket.socket) -> None:
-    """Read the worker's arguments, and answer with its exit status."""
+    """Run the worker's job, and answer with its exit status."""
     # A model's own forks may outlive a killed job, and must not keep the worker waiting.
     os.register_at_fork(after_in_child=worker.close)
     status = 1
     try:
-        run_job(*json.loads(worker.makefile("rb").readline()))
+        run_job(*_receive(worker))
         status = 0
     except SystemExit as stop:
         status = stop.code if isinstance(stop.code, int) else 1
+    except Exception:
+        traceback.print_exc()
     finally:
         with suppress(OSError):
             worker.sendall(b"%d" % status)
@@ -103,6 +118,9 @@ def main(listener_fd: int, stages: list[str]) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     if worker:
         _serve(worker)
+        # A normal exit would first wait for any task that a model left running in a thread pool.
+        if threading.active_count() > 1:
+            atexit._run_exitfuncs()
     else:
         _reap(0)
 

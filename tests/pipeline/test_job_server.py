@@ -23,6 +23,8 @@ def build(width):
         forked = "qreferee.job_server" in psutil.Process().cmdline()
         print(os.getpid(), forked, getattr(sys, "marked_by", os.getpid()), file=seen)
     sys.marked_by = os.getpid()
+    if forked:
+        print("a word from the model")
     if forked and "DOOMED" in os.environ:
         if os.fork() == 0:  # as the workers of a pool, which outlive a parent that is killed
             time.sleep(600)
@@ -54,6 +56,8 @@ def test_forked_jobs_share_no_state_and_give_the_results_of_plain_ones(tmp_path,
     seen = [line.split() for line in notes.read_text().splitlines()]
     served = [(pid, marker) for pid, by_server, marker in seen if by_server == "True"]
     assert len(set(served)) > 1 and all(pid == marker for pid, marker in served)
+    logged = [log.read_text() for log in forked.scratch.glob("logs/tune/*.log")]
+    assert all("a word from the model" in text for text in (done.stdout, "".join(logged)))
     run_here(plain)
     assert contents(forked) == contents(plain)
 
@@ -88,7 +92,7 @@ def test_a_job_with_the_token_or_in_a_scratch_project_stays_in_its_worker(
         listener.bind(server_address("tiny"))
         listener.listen()
         monkeypatch.chdir(folder)
-        monkeypatch.setattr(socket.socket, "sendall", lambda *_: pytest.fail("handed over"))
+        monkeypatch.setattr(socket.socket, "makefile", lambda *_: pytest.fail("handed over"))
         assert _hand_over("tiny", "job.json", ".") is None
 
 

@@ -1,8 +1,11 @@
+"""The runs to schedule, and what the rules of all stages share."""
+
 import gc
 
 from snakemake.cli import get_argument_parser
 
 from qreferee.names import NAME_PATTERN
+from qreferee.running.rate_limit import lift_default_rate_limit
 from qreferee.running.serving import serve_jobs
 from qreferee.running.wiring import (
     Wiring,
@@ -10,7 +13,7 @@ from qreferee.running.wiring import (
     open_jobs,
     open_runs,
     per_job,
-    qreferee_command,
+    script_command,
     study_names,
 )
 
@@ -45,21 +48,45 @@ def finished(study):
     return [RECEIPT.format(study=study), *wiring.artifacts(study)]
 
 
-def outputs(job):
+def artifacts(stage):
     """A job that runs again must not lose what it had stored, should it fail this time.
 
     Its timings do go first, since they mark the others as whole.
     """
-    *stored, timings = (ARTIFACT.format(name=name) for name in job.outputs)
+    *stored, timings = (ARTIFACT.format(name=name) for name in wiring.outputs(stage))
     return [*map(update, stored), timings]
 
 
+def job_log(stage):
+    return ".qreferee/{study}/logs/" + stage + "/{key}.log"
+
+
+def shown_live(command):
+    return command + " </dev/null 2>&1 | tee {log}"
+
+
+def shown_at_end(command):
+    """Not through a pipe, which the forks of a model could hold open after its job was killed."""
+    return "trap 'cat {log}' EXIT; " + command + " </dev/null >{log} 2>&1"
+
+
+# The rule of each stage extends this one. The plan says which artifacts a job reads. Their paths
+# hold the digests of their recipes, so file times say nothing, and the inputs are ancient.
+rule _job:
+    input:
+        ancient(per_job(wiring.inputs)),
+    params:
+        run_job=per_job(wiring.command),
+    threads: 1
+    resources:
+        mem_mb=per_job(wiring.memory_mb),
+        runtime=per_job(wiring.minutes),
+    shell:
+        shown_at_end("{params.run_job}")
+
+
 onstart:
-    # Snakemake's default limit on jobs a second leaves a repeating timer behind for each finished
-    # job, and each tick weighs every ready job again. No option turns it off. A user's own stays.
-    limit = workflow.scheduler.job_rate_limiter
-    if limit and (limit.max_jobs, limit.timespan) == (100, 1):
-        workflow.scheduler.job_rate_limiter = None
+    lift_default_rate_limit(workflow)
     if workflow.local_exec:
         serve_jobs(runs)
 

@@ -1,3 +1,5 @@
+"""What users ask for by name."""
+
 for study in study_names():
 
     rule:
@@ -9,16 +11,22 @@ for study in study_names():
 
 
 rule verify:
+    """Check the hashes of every freeze, protocol and artifact."""
     localrule: True
+    log:
+        ".qreferee/verify.log",
     params:
-        command=qreferee_command("qreferee", "verify"),
+        script=script_command("verify.py"),
     shell:
-        "{params.command}"
+        shown_live("{params.script}")
 
 
 rule tables:
+    """Regenerate every table from stored artifacts, with the archived source."""
     localrule: True
+    log:
+        ".qreferee/tables.log",
     params:
-        command=qreferee_command("qreferee", "tables", "--archived"),
+        script=script_command("tables.py"),
     shell:
-        "{params.command}"
+        shown_live("{params.script}")

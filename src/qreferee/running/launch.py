@@ -64,19 +64,24 @@ def launch(run: Run, cores: int, options: Sequence[str] = ()) -> None:
         except KeyboardInterrupt:
             stopping.set()
             # Snakemake gets time to cancel what it has sent to a cluster.
-            os.killpg(snakemake.pid, signal.SIGINT)
+            _signal_group(snakemake.pid, signal.SIGINT)
             print(f"Stopping {study.name}. {_KEPT}", file=sys.stderr)
             with suppress(subprocess.TimeoutExpired):
                 snakemake.wait(_GRACE_SECONDS)
             raise
         finally:
-            with suppress(ProcessLookupError):
-                os.killpg(snakemake.pid, signal.SIGKILL)
+            _signal_group(snakemake.pid, signal.SIGKILL)
         relay.join(_GRACE_SECONDS)
         progress.update()
     if snakemake.returncode:
-        where = "" if options else f" Snakemake's log is {log}."
+        where = "" if options else f" The logs are {log} and those in {study.scratch / 'logs'}."
         raise RunError(f"{study.name} did not finish. {_KEPT}{where}")
+
+
+def _signal_group(leader: int, number: signal.Signals) -> None:
+    # The group may have ended. macOS says "not permitted" when only zombies are left in it.
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(leader, number)
 
 
 def _relay(jobs: IO[bytes], stopping: threading.Event) -> None:
