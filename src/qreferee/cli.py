@@ -1,6 +1,7 @@
 """The command line. The current folder is the project; each command imports its own needs."""
 
 import io
+import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -39,10 +40,16 @@ def run(
     name: Name,
     options: Passed = None,
     cores: Cores = None,
+    keep_features: Annotated[
+        bool, Option("--keep-features", help="Keep the feature matrices, not only their digests.")
+    ] = False,
 ) -> None:
     """Run what is missing and print the verdicts. Options after -- go to Snakemake."""
     from qreferee.commands.run import run_study
+    from qreferee.store.jobs import KEEP_FEATURES
 
+    if keep_features:
+        os.environ[KEEP_FEATURES] = "1"
     run_study(Study(PROJECT, name), cores, options or [])
 
 
@@ -170,21 +177,25 @@ def export(
     output: Annotated[
         Path | None, Option(metavar="FILE", help="The zip; by default, exports/NAME.zip.")
     ] = None,
-    required_only: Annotated[
-        bool, Option("--required-only", help="Leave out data, features and predictions.")
+    with_data: Annotated[
+        bool,
+        Option(
+            "--with-data/--required-only",
+            help="Whether to add your rows of data and the per-row predictions; by default, not.",
+        ),
     ] = False,
 ) -> None:
     """Bundle a study as one zip that verifies and regenerates elsewhere."""
     from qreferee.commands.export import export
 
-    export(Study(PROJECT, name), output, required_only)
+    export(Study(PROJECT, name), output, with_data=with_data)
 
 
 @app.command()
 def gc(
     dry_run: Annotated[bool, Option("--dry-run", help="List, but remove nothing.")] = False,
     features: Annotated[
-        bool, Option("--features", help="Also drop feature matrices that can be rebuilt.")
+        bool, Option("--features", help="Also drop the feature matrices that were kept.")
     ] = False,
 ) -> None:
     """Remove the artifacts that no plan, manifest or freeze needs."""

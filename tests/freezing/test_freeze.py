@@ -7,9 +7,9 @@ import pytest
 from support.freezing import artifact, flip, omit, own_study, tree
 from support.projects import TINY, analysis_of, published, run_here, write_study
 
+from qreferee.datasets.seal.records import read_records
 from qreferee.errors import FreezeError
 from qreferee.protocol import freeze as freezing
-from qreferee.protocol.drafts import drafted_rows
 from qreferee.protocol.freeze import amend_study, freeze_study
 from qreferee.running.repair import begin
 from qreferee.running.verify import verify_study
@@ -65,20 +65,11 @@ def test_changed_data_is_refused_but_the_same_rows_saved_anew_are_not(tmp_path):
     assert [fault.path for fault in verify_study(study).faults] == [tmp_path / "own.csv"]
 
 
-def test_a_freeze_reports_held_back_rows_that_any_draft_used(tmp_path):
-    run = begin(own_study(tmp_path, "earlier", held_back_share=0.1))
-    (job,) = run.plan.of_stage("materialize")
-    run.execute(job)
-    held_back_then = 300 - len(read_artifact(run.study.artifact(job.output("dataset"))))
-    pinned = freeze_study(own_study(tmp_path, held_back_share=0.5)).record["data"]["own"]
-    assert pinned["used_in_drafts"] == pinned["held_back"] - held_back_then > 0
-
-
 def test_a_drafts_record_of_rows_is_omissible_and_its_loss_is_reported(draft):
-    used = drafted_rows(draft).fingerprints
     record = artifact(draft, "used_rows")
     flip(record, 8000)
-    assert np.array_equal(drafted_rows(draft).fingerprints, used) and len(used) == 1339
+    (from_the_data_set,) = read_records(draft.project, of_files=False)
+    assert len(from_the_data_set.rows) == 1339
     omit(draft)
     assert not record.exists() and not verify_study(draft).faults
     assert freeze_study(draft).record["lost_draft_records"] == 1

@@ -5,7 +5,7 @@ import shutil
 import zipfile
 
 import pytest
-from support.freezing import artifact, contents, flip, omit, tree
+from support.freezing import artifact, flip, tree
 from support.projects import TINY, qreferee, run_here, write_study
 
 from qreferee.commands.export import export
@@ -27,13 +27,11 @@ def unzipped(bundle, folder):
     return Study(folder, "tiny")
 
 
-@pytest.mark.parametrize("required_only", [False, True])
+@pytest.mark.parametrize("with_data", [False, True])
 @pytest.mark.parametrize("kind", ["study", "draft"])
-def test_a_bundle_verifies_and_regenerates_elsewhere(
-    kind, required_only, request, tmp_path, capsys
-):
+def test_a_bundle_verifies_and_regenerates_elsewhere(kind, with_data, request, tmp_path, capsys):
     study = request.getfixturevalue(kind)
-    export(study, tmp_path / "bundle.zip", required_only)
+    export(study, tmp_path / "bundle.zip", with_data=with_data)
     copy, digest = (
         unzipped(tmp_path / "bundle.zip", tmp_path / "elsewhere"),
         read_manifest(study).digest,
@@ -45,16 +43,16 @@ def test_a_bundle_verifies_and_regenerates_elsewhere(
     assert digest in readme and copy.protocol.read_bytes() == study.protocol.read_bytes()
     for told in (readme, capsys.readouterr().out):
         assert ("holds rows of data" in told) == artifact(copy, "dataset").exists()
-    assert artifact(copy, "dataset").exists() != required_only
+    assert artifact(copy, "dataset").exists() == with_data
 
 
 def test_a_bundle_has_the_same_bytes_whatever_the_times_modes_and_strays(study, tmp_path):
-    export(study, tmp_path / "first.zip", required_only=False)
+    export(study, tmp_path / "first.zip", with_data=True)
     (study.results / "notes.txt").write_text("private")
     for path in study.results.rglob("*.parquet"):
         os.utime(path, (1e9, 1e9))
         path.chmod(0o600)
-    assert qreferee(study.project, "export", "tiny").returncode == 0
+    assert qreferee(study.project, "export", "tiny", "--with-data").returncode == 0
     assert (study.project / "exports/tiny.zip").read_bytes() == (
         tmp_path / "first.zip"
     ).read_bytes()
@@ -64,7 +62,7 @@ def test_a_bundle_takes_device_counts_but_follows_no_link(study, tmp_path):
     study.counts.mkdir()
     (study.counts / "job.json").write_text("{}")
     (study.counts / "link.json").symlink_to(study.protocol)
-    export(study, tmp_path / "bundle.zip", required_only=True)
+    export(study, tmp_path / "bundle.zip", with_data=False)
     assert list(tree(unzipped(tmp_path / "bundle.zip", tmp_path / "copy").counts)) == ["job.json"]
 
 
@@ -73,7 +71,7 @@ def test_a_damaged_or_outdated_study_is_not_exported(study, draft):
     write_study(draft.project, claims=STRICTER)
     for refused, reason in ((study, "damaged: .*features"), (draft, "no results for its protocol")):
         with pytest.raises(ArtifactError, match=reason):
-            export(refused, None, required_only=True)
+            export(refused, None, with_data=False)
         assert not (refused.project / "exports").exists()
 
 
@@ -129,16 +127,6 @@ def test_gc_keeps_what_an_earlier_freeze_made(study):
     run_here(study)
     gc(study.project, dry_run=False, features=False)
     assert earlier.exists() and earlier != artifact(study, "analysis")
-
-
-def test_gc_drops_features_only_where_they_can_be_rebuilt(finished, study, draft):
-    omit(draft, "development")
-    for each in (study, draft):
-        gc(each.project, dry_run=False, features=True)
-    assert artifact(draft, "features").exists() and not artifact(study, "features").exists()
-    assert not verify_study(study).faults
-    assert run_here(study) == ["features"]
-    assert contents(study) == contents(finished)
 
 
 @pytest.mark.parametrize(

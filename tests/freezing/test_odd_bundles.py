@@ -107,7 +107,7 @@ def use_safely(study):
     """Every command that may meet a stranger's study works, or refuses in words."""
     for use in (
         lambda: regenerate_tables(study, archived=False),
-        lambda: export(study, None, required_only=False),
+        lambda: export(study, None, with_data=True),
         lambda: gc(study.project, dry_run=False, features=True),
     ):
         with suppress(QrefereeError):

@@ -18,7 +18,7 @@ def manifest(finished):
 
 
 def test_a_zip_is_checked_as_it_is_and_leaves_nothing_behind(study, manifest, tmp_path):
-    export(study, tmp_path / "desk/paper 1.zip", required_only=True)
+    export(study, tmp_path / "desk/paper 1.zip", with_data=False)
     assert verify(tmp_path / "desk", "paper 1.zip", manifest.digest, recompute=False)
     assert not verify(tmp_path / "desk", "paper 1.zip", "0" * 64, recompute=False)
     assert list(tree(tmp_path / "desk")) == ["paper 1.zip"]

@@ -3,7 +3,9 @@
 from qreferee.commands.console import say, say_alarms
 from qreferee.findings import Alarm
 from qreferee.protocol.freeze import amend_study, freeze_study
+from qreferee.protocol.history import overlap_caveats
 from qreferee.running.lock import locked
+from qreferee.running.privacy import keep_rows_out_of_git, per_row_files
 from qreferee.store.frozen import Freeze
 from qreferee.store.layout import Study
 
@@ -25,16 +27,17 @@ def amend(study: Study, reason: str) -> None:
 
 
 def _announce(study: Study, made: Freeze) -> None:
+    keep_rows_out_of_git(study, made.plan)
     for name, data in made.record["data"].items():
-        used = data["used_in_drafts"]
-        overlap = (
-            f"Overlap: drafts or other studies already used {used:,} of them"
-            if used
-            else "No draft recorded here used any"
-        )
-        say(f"{name}: {data['held_back']:,} of {data['rows']:,} rows are held back. {overlap}.")
-    if lost := made.record["lost_draft_records"]:
-        say(f"Overlap unknown: {lost} of the drafts' records of their rows cannot be read.")
+        in_doubt = made.record["lost_draft_records"] or data["used_in_drafts"] or data["unmatched"]
+        clean = "" if in_doubt else " No draft recorded here used any."
+        say(f"{name}: {data['held_back']:,} of {data['rows']:,} rows are held back.{clean}")
+        if data["seal"]:
+            say("  Earlier runs saw the data or its entry otherwise; their open rows stay open.")
+    for caveat in overlap_caveats(made.record):
+        say(caveat)
+    if files := per_row_files(made.plan):
+        say(f"The freeze holds {', '.join(files)}, with a line for each row. Share it with care.")
     say_alarms([Alarm(**alarm) for alarm in made.plan.alarms])
     say(f"Froze {study.name} in {study.frozen}. Cite this digest, or lodge it with a registry:")
     say(made.digest)

@@ -7,7 +7,7 @@ from rich.filesize import decimal
 
 from qreferee.commands.console import say
 from qreferee.errors import QrefereeError
-from qreferee.running.garbage import garbage
+from qreferee.running.garbage import drop_features, garbage, kept_features
 from qreferee.running.lock import locked
 from qreferee.running.set_aside import SET_ASIDE
 from qreferee.store.faults import MALFORMED
@@ -31,10 +31,15 @@ def _size(path: Path) -> int:
 
 def _collect(study: Study, dry_run: bool, features: bool) -> int:
     try:
-        paths = garbage(study, features)
+        paths, matrices = garbage(study), kept_features(study) if features else []
     except MALFORMED as error:
         raise QrefereeError("Its plans are not as qreferee writes them.") from error
-    size = sum(map(_size, paths))
+    size = sum(map(_size, [*paths, *matrices]))
+    if dry_run:
+        paths += matrices
+    elif matrices:
+        drop_features(study, matrices)
+        size -= sum(map(_size, matrices))
     for path in paths:
         if dry_run:
             say(f"  {path}")
@@ -44,6 +49,8 @@ def _collect(study: Study, dry_run: bool, features: bool) -> int:
             path.unlink()
     verb = "would remove" if dry_run else "removed"
     say(f"{study.name}: {verb} {decimal(size)} (files and folders: {len(paths):,}).")
+    if matrices and not dry_run:
+        say(f"  Of that, {len(matrices):,} files of features now hold only their digests.")
     if aside := _size(study.scratch / SET_ASIDE):
         say(f"  {study.scratch / SET_ASIDE} holds {decimal(aside)}, which only you may delete.")
     return size

@@ -35,7 +35,7 @@ def init(
     if misplaced := sorted(given.keys() & (_TABLES_ONLY if forecast else _SERIES_ONLY)):
         rule = "does not go with" if forecast else "needs"
         raise ProtocolError(f"{_flag(misplaced[0])} {rule} --forecast.")
-    circuit, metric = given.pop("circuit", None), given.pop("metric", None)  # noqa: RUF059
+    circuit, metric = given.pop("circuit", None), given.pop("metric", None)
     if not circuit and (misplaced := sorted(given.keys() & {"needs", "kind"})):
         raise ProtocolError(f"{_flag(misplaced[0])} goes with --circuit.")
     needs, kind = given.pop("needs", []), given.pop("kind", None)

@@ -11,6 +11,7 @@ from qreferee.commands.run import available_cores
 from qreferee.commands.shots import paid_cost, shot_rows, shot_summary
 from qreferee.findings import Alarm
 from qreferee.protocol.schema import parse_protocol
+from qreferee.running.disk import disk_needed
 from qreferee.running.run import Run, plan_run
 from qreferee.store.layout import Study
 
@@ -66,7 +67,8 @@ def show_plan(study: Study) -> None:
     say_alarms([Alarm(**alarm) for alarm in run.plan.alarms])
     seconds = [job.seconds for job in pending]
     time = _duration(max([sum(seconds) / cores, *seconds]))
+    left, peak = disk_needed(run)
     say(
         f"{len(pending)} of {len(run.plan.jobs)} jobs to run. Estimated time: {time} on {cores} "
-        f"cores. Estimated disk: {sum(job.disk_mb for job in pending):,.0f} MB."
+        f"cores. Estimated disk: {left:,.0f} MB, and {peak:,.0f} MB while it runs."
     )

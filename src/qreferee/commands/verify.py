@@ -73,7 +73,7 @@ def _say_omitted(study: Study, paths: list[str]) -> None:
         for path in paths:
             say(f"  absent, but omissible: {study.results / path}")
         return
-    folders = (Path(path).parent.name for path in paths)
+    folders = (Path(path).parent.name or path for path in paths)
     kinds = Counter("timings" if name.startswith(TIMINGS) else name for name in folders)
     counts = ", ".join(f"{files:,} {kind}" for kind, files in kinds.items())
     say(f"  absent, but omissible: {counts}")

@@ -1,19 +1,16 @@
 """Freeze a study, or amend a frozen one: pin its protocol, seeds, data, source and plan."""
 
 import shutil
-from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from qreferee.datasets.source import Source
+from qreferee.datasets.seal.stored import apply_seal
 from qreferee.errors import FreezeError
 from qreferee.protocol import amendment
-from qreferee.protocol.drafts import drafted_rows
 from qreferee.protocol.loading import load_protocol
 from qreferee.protocol.plan import make_plan
 from qreferee.protocol.planner import Planner
 from qreferee.protocol.schema import Protocol
+from qreferee.protocol.seal import frozen_seal
 from qreferee.protocol.source import source_members
 from qreferee.store import frozen
 from qreferee.store.archive import make_archive
@@ -38,7 +35,7 @@ def freeze_study(study: Study) -> Freeze:
     amendment.refuse_lost_freeze(study)
     protocol = load_protocol(study)
     source = source_members(study.project, protocol.user_files())
-    return _write(study, protocol, source, _record(study, protocol), {})
+    return _write(study, protocol, source, _record(study, protocol, {}), {})
 
 
 def amend_study(study: Study, reason: str) -> Freeze:
@@ -49,7 +46,11 @@ def amend_study(study: Study, reason: str) -> Freeze:
         raise FreezeError("An amendment needs a reason: say in --reason what was wrong.")
     protocol = load_protocol(study)
     source = source_members(study.project, protocol.user_files())
-    record = _record(study, protocol)
+    record = _record(study, protocol, earlier.record["data"])
+    # An amendment made where the records are not must not forget what they showed.
+    record["lost_draft_records"] = max(
+        record["lost_draft_records"], earlier.record["lost_draft_records"]
+    )
     record |= amendment.amended(study, earlier, protocol, source, record, reason)
     place = f"{frozen.HISTORY}/{len(earlier.earlier) + 1}"
     history = {
@@ -59,33 +60,31 @@ def amend_study(study: Study, reason: str) -> Freeze:
     return _write(study, protocol, source, record, history)
 
 
-def _record(study: Study, protocol: Protocol) -> dict[str, Any]:
-    drafted = drafted_rows(study)
+def _record(study: Study, protocol: Protocol, earlier: dict[str, Any]) -> dict[str, Any]:
+    """`earlier` is what the freeze being amended recorded of its data sets."""
+    data, lost = {}, 0
+    for name, source in protocol.sources().items():
+        frame = source.load(study.project, protocol.data_seeds())
+        profile = source.profile(study.project).model_dump(mode="json")
+        same = [
+            pin for pin in earlier.values() if pin["profile"]["identity"] == profile["identity"]
+        ]
+        sealed, unreadable = frozen_seal(study, name, source, frame, same[0] if same else None)
+        lost = max(lost, unreadable)
+        data[name] = sealed | {
+            "digest": digest_table(from_frame(apply_seal(frame, sealed["seal"]))),
+            "profile": profile,
+            "files": {path: digest_file(study.project / path) for path in source.files()},
+        }
     return {
         "format": frozen.FORMAT,
         "study": study.name,
         "libraries": library_versions(),
-        "data": {
-            name: _pinned(study.project, source, protocol.data_seeds(), drafted.fingerprints)
-            for name, source in protocol.sources().items()
-        },
-        "lost_draft_records": drafted.lost,
+        "data": data,
+        "lost_draft_records": lost,
         "amendments": [],
         "exploratory": [],
         "original_verdicts": {},
-    }
-
-
-def _pinned(project: Path, source: Source, seeds: list[int], drafted: np.ndarray) -> dict[str, Any]:
-    frame = source.load(project, seeds)
-    held_back = frame.loc[frame["held_back"], "fingerprint"]
-    return {
-        "digest": digest_table(from_frame(frame)),
-        "profile": source.profile(project).model_dump(mode="json"),
-        "files": {path: digest_file(project / path) for path in source.files()},
-        "rows": len(frame),
-        "held_back": len(held_back),
-        "used_in_drafts": int(held_back.isin(drafted).sum()),
     }
 
 

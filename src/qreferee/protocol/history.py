@@ -42,3 +42,24 @@ def mark_amended(finding: Finding, freeze: dict[str, Any]) -> Finding:
             "remarks": [*finding.remarks, *remarks],
         }
     )
+
+
+def overlap_caveats(freeze: dict[str, Any]) -> list[str]:
+    """What a freeze found of held-back rows that may have been seen before it."""
+    caveats = []
+    if freeze.get("lost_draft_records"):
+        caveats.append(
+            "Overlap unknown. Drafts may have used held-back rows: a record of their rows was lost."
+        )
+    for name, data in freeze.get("data", {}).items():
+        if data["used_in_drafts"]:
+            caveats.append(
+                f"Drafts or other studies had already used {data['used_in_drafts']:,} of the "
+                f"{data['held_back']:,} held-back rows of {name}."
+            )
+        if studies := data.get("unmatched"):
+            caveats.append(
+                f"Overlap unknown. Drafts may have used held-back rows of {name}: the rows that "
+                f"earlier runs of {', '.join(studies)} used could not be matched with these."
+            )
+    return caveats

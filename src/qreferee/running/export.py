@@ -2,10 +2,12 @@
 
 import shutil
 import zipfile
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
 from qreferee.errors import ArtifactError
+from qreferee.running.privacy import per_row_files
 from qreferee.running.run import plan_run
 from qreferee.running.verify import verify_study
 from qreferee.store import frozen
@@ -16,6 +18,7 @@ from qreferee.store.jobs import TIMINGS
 from qreferee.store.layout import KEEP_LINE_ENDS, Study, is_contained
 from qreferee.store.manifest import Manifest
 
+_README_NAME = "README.txt"
 _README = """\
 The study "{name}", exported by qreferee.
 
@@ -37,21 +40,49 @@ registry: the ones above came with the bundle, and so prove nothing about it.
 
 @dataclass(frozen=True)
 class Bundle:
-    """`row_artifacts` names the kinds of artifact in it that hold rows of data."""
+    """What a zip of a study would hold, by path.
+
+    `row_artifacts` names the omissible files in it that hold rows of data. `per_row_files` are
+    those that no bundle can do without: features computed elsewhere, and a device's counts.
+    """
 
     manifest: Manifest
-    files: int
+    members: dict[str, Path | bytes]
     row_artifacts: list[str]
+    per_row_files: list[str]
     user_files: list[str]
 
     def rows_notice(self) -> str:
-        if not self.row_artifacts:
-            return "This bundle holds no data set, features or per-row predictions."
-        return f"This bundle holds rows of data, in the artifacts {', '.join(self.row_artifacts)}."
+        notices = []
+        if self.row_artifacts:
+            notices.append(f"This bundle holds rows of data, in {', '.join(self.row_artifacts)}.")
+        if self.per_row_files:
+            notices.append(
+                f"This bundle must carry {', '.join(self.per_row_files)}, which an arm needs. That "
+                "has values for each row of the data."
+            )
+        return (
+            "\n".join(notices) or "This bundle holds no data set, features or per-row predictions."
+        )
+
+    def write(self, target: Path) -> None:
+        """The same files always give the same bytes."""
+        _write(target, self.members | {_README_NAME: _readme(self)})
 
 
-def export_study(study: Study, target: Path, required_only: bool) -> Bundle:
-    """The same files always give the same bytes. The caller holds the study's lock."""
+def is_bundle_of(study: Study, path: Path) -> bool:
+    """Whether the file is a zip that `export` wrote for this study, with nothing added since."""
+    opening = _README.partition("\n")[0].format(name=study.name).encode()
+    try:
+        with zipfile.ZipFile(path) as archive, archive.open(_README_NAME) as readme:
+            dates = {info.date_time for info in archive.infolist()}
+            return readme.read(len(opening)) == opening and dates == {member("").date_time}
+    except (zipfile.BadZipFile, zlib.error, KeyError, OSError, RuntimeError):
+        return False
+
+
+def gather_bundle(study: Study, *, with_data: bool) -> Bundle:
+    """The caller holds the study's lock until the bundle is written."""
     found = verify_study(study)
     if found.faults:
         raise ArtifactError(
@@ -62,8 +93,8 @@ def export_study(study: Study, target: Path, required_only: bool) -> Bundle:
         raise ArtifactError(
             f"{study.name} has no results for its protocol. Run `qreferee run {study.name}` first."
         )
-    results = [p for p in found.files("intact") if manifest.files[p].required or not required_only]
-    omissible = {Path(path).parent.name for path in results if not manifest.files[path].required}
+    results = [p for p in found.files("intact") if manifest.files[p].required or with_data]
+    omissible = {Path(p).parent.name or p for p in results if not manifest.files[p].required}
     user_files = sorted({path for job in plan.jobs for path in job.user_files})
     counts = _counts(study)
     paths = [study.manifest, *(study.results / path for path in results), *counts]
@@ -76,13 +107,9 @@ def export_study(study: Study, target: Path, required_only: bool) -> Bundle:
         study.frozen / frozen.TYPED_PROTOCOL if found.freeze else study.protocol
     )
     rows = sorted(name for name in omissible if not name.startswith(TIMINGS))
-    # A device's counts are features of the rows, and every bundle carries them.
-    rows += [study.counts.name] * bool(counts)
+    per_row = per_row_files(plan) + [f"results/{study.name}/counts"] * bool(counts)
     members[".gitattributes"] = KEEP_LINE_ENDS
-    bundle = Bundle(manifest, len(members) + 1, rows, user_files)
-    members["README.txt"] = _readme(bundle)
-    _write(target, members)
-    return bundle
+    return Bundle(manifest, members, rows, per_row, user_files)
 
 
 def _counts(study: Study) -> list[Path]:

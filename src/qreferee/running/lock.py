@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from filelock import FileLock, Timeout
 
 from qreferee.errors import RunError
-from qreferee.store.atomic import write_atomically
+from qreferee.store.ignoring import ignore_folder
 from qreferee.store.layout import Study
 
 
@@ -14,8 +14,7 @@ from qreferee.store.layout import Study
 def locked(study: Study) -> Iterator[None]:
     lock = FileLock(study.scratch_file("lock"))
     study.scratch.mkdir(parents=True, exist_ok=True)
-    if not (ignore := study.scratch.parent / ".gitignore").exists():
-        write_atomically(ignore, b"*\n")
+    ignore_folder(study.scratch.parent)
     try:
         held = lock.acquire(blocking=False)
     except Timeout:

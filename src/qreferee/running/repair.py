@@ -4,9 +4,12 @@ A damaged artifact is set aside, and so gets rebuilt. Publication mends the file
 """
 
 from qreferee.errors import ArtifactError
+from qreferee.running.disk import refuse_full_disk
+from qreferee.running.privacy import keep_rows_out_of_git
 from qreferee.running.run import Run, plan_run
 from qreferee.running.set_aside import set_aside
 from qreferee.store.atomic import PARTIALS
+from qreferee.store.jobs import features_among, keeps_features
 from qreferee.store.layout import Study, artifact_path
 from qreferee.store.manifest import State, intact_manifest, survey
 
@@ -24,11 +27,24 @@ def begin(study: Study) -> Run:
     for reference in run.plan.artifacts:
         if _is_damaged(study, reference, states):
             set_aside(study, artifact_path(reference))
+    _remove_needed_stubs(run)
+    refuse_full_disk(run)
+    keep_rows_out_of_git(study, run.plan)
     run.save()
     current = manifest and (manifest.plan, manifest.freeze) == (run.plan.digest, run.freeze)
-    if current and set(states.values()) == {"intact"}:
+    if current and set(states.values()) == {"intact"} and not run.pending():
         run.receipt.touch()
     return run
+
+
+def _remove_needed_stubs(run: Run) -> None:
+    """Feature matrices that were dropped are rebuilt if a job must read them, or if asked for."""
+    jobs = run.plan.jobs if keeps_features() else run.pending()
+    for reference in features_among(reference for job in jobs for reference in job.inputs):
+        from qreferee.store.dropping import is_dropped
+
+        if is_dropped(path := run.study.artifact(reference)):
+            path.unlink()
 
 
 def _is_damaged(study: Study, reference: str, states: dict[str, State]) -> bool:

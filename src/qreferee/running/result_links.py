@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 from qreferee.errors import ArtifactError
-from qreferee.running.publish import exports
+from qreferee.running.publish import exports, prediction_entries
 from qreferee.store.artifacts import (
     check_artifact,
     compared_content,
@@ -75,6 +75,7 @@ def _broken_link(study: Study, manifest: Manifest, reference: str) -> str | None
 def export_faults(study: Study, manifest: Manifest) -> list[Fault]:
     """Each file with a fixed name must be a copy of what an artifact holds."""
     (_, made), listed = exports(study, manifest.artifact), manifest.published
+    made |= prediction_entries(manifest.files)
     return [
         Fault("damaged", study.results / path, "it is not what the stored artifacts hold")
         for path in sorted({*made, *listed})

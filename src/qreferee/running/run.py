@@ -20,7 +20,10 @@ from qreferee.store.layout import Study
 
 @dataclass(frozen=True)
 class Run:
-    """`freeze` is the freeze's digest. Without one, the installed source runs a draft."""
+    """A study's plan, ready to be carried out.
+
+    `freeze` is the freeze's digest. Without one, the installed source runs a draft.
+    """
 
     study: Study
     plan: Plan
@@ -41,19 +44,32 @@ class Run:
             job for job in self.plan.jobs if not all(stored(r).exists() for r in job.references)
         ]
 
+    @property
+    def python(self) -> list[str]:
+        """What starts Python on this run's source, from the project folder."""
+        # A user's model may iterate over a set of strings, whose order follows the hash seed.
+        variables = ["PYTHONHASHSEED=0"]
+        if self.freeze:
+            path = os.pathsep.join(filter(None, [self._source, os.environ.get("PYTHONPATH")]))
+            variables += [f"PYTHONPATH={path}", "PYTHONDONTWRITEBYTECODE=1"]
+        return ["env", *variables, sys.executable, "-P"]
+
+    @property
+    def user_folder(self) -> str:
+        """Where the user's files are, from the project folder."""
+        return f"{self._source}/{USER_FOLDER}" if self.freeze else "."
+
+    @property
+    def _source(self) -> str:
+        # Relative, because a colon in the project's own path would split PYTHONPATH.
+        return os.path.relpath(self.archived_source, self.study.project)
+
     def module_command(self, module: str, *arguments: str) -> list[str]:
         """What runs a module of this run's source from the project folder.
 
         The folder of the user's files is the last argument.
         """
-        command = [sys.executable, "-P", "-m", module, *arguments]
-        if self.freeze is None:
-            return [*command, "."]
-        # Relative, because a colon in the project's own path would split PYTHONPATH.
-        source = os.path.relpath(self.archived_source, self.study.project)
-        path = os.pathsep.join(filter(None, [source, os.environ.get("PYTHONPATH")]))
-        variables = [f"PYTHONPATH={path}", "PYTHONDONTWRITEBYTECODE=1"]
-        return ["env", *variables, *command, f"{source}/{USER_FOLDER}"]
+        return [*self.python, "-m", module, *arguments, self.user_folder]
 
     def command(self, job: Job) -> list[str]:
         job_file = os.path.relpath(self.job_file(job), self.study.project)

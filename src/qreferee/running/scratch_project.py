@@ -7,9 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from qreferee.running.run import Run
-from qreferee.store.layout import Study
+from qreferee.store.layout import DRAFTED_ROWS, Study
 
-_OWN_FOLDERS = {"results", ".qreferee", ".snakemake"}
+_OWN_FOLDERS = {"results", ".qreferee", ".snakemake", DRAFTED_ROWS}
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from qreferee.store.atomic import replacing
 from qreferee.store.content import ContentDigest
 from qreferee.store.digests import canonical_json, sealed
 from qreferee.store.faults import MALFORMED
-from qreferee.store.jobs import TIMINGS
+from qreferee.store.jobs import FEATURES, TIMINGS
 
 FORMAT = 1
 _PROVENANCE = b"qreferee"
@@ -53,6 +53,17 @@ def write_artifact(path: Path, pieces: Iterable[pa.Table], provenance: dict[str,
         writer.add_key_value_metadata({_PROVENANCE: canonical_json(sealed(provenance | identity))})
 
 
+def write_dropped(path: Path, schema: pa.Schema, provenance: dict[str, Any]) -> None:
+    """Replace an artifact by one without rows, which still declares the digest that they had."""
+    record = {_PROVENANCE: canonical_json(sealed(provenance | {"dropped": True}))}
+    with (
+        replacing(path) as partial,
+        partial.open("wb") as file,
+        pq.ParquetWriter(file, schema.remove_metadata(), store_schema=False) as writer,
+    ):
+        writer.add_key_value_metadata(record)
+
+
 @contextmanager
 def _opened(path: Path) -> Iterator[tuple[pq.ParquetFile, dict[str, Any]]]:
     if not path.is_file():
@@ -88,6 +99,10 @@ def compared_content(provenance: dict[str, Any]) -> str | None:
 def read_pieces(path: Path) -> Iterator[pa.Table]:
     """Yield the pieces as written. The content digest is checked after the last one."""
     with _opened(path) as (file, provenance):
+        if provenance.get("dropped"):
+            raise ArtifactError(
+                f"{path} holds only the digest of its rows. `run --keep-features` rebuilds them."
+            )
         digest = ContentDigest(file.schema_arrow)
         for index in range(file.num_row_groups):
             piece = file.read_row_group(index, use_threads=False)
@@ -103,5 +118,7 @@ def read_artifact(path: Path) -> pa.Table:
 
 def check_artifact(path: Path) -> None:
     """Raise `ArtifactError` unless the whole file reads back as it was written."""
+    if path.parent.name == FEATURES and read_provenance(path).get("dropped"):
+        return
     for _ in read_pieces(path):
         pass

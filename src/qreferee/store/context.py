@@ -16,8 +16,9 @@ from qreferee.store.artifacts import (
     read_provenance,
     write_artifact,
 )
+from qreferee.store.dropping import drop_rows
 from qreferee.store.environment import library_versions, processor
-from qreferee.store.jobs import TIMINGS, Job
+from qreferee.store.jobs import TIMINGS, Job, features_among, keeps_features
 from qreferee.store.layout import Study
 
 if TYPE_CHECKING:
@@ -78,6 +79,11 @@ class Context:
                 "peak_mb": peak / (2**20 if sys.platform == "darwin" else 2**10),
             }
         )
+
+    def drop_spent_inputs(self) -> None:
+        """Once the job is whole, nothing needs the feature matrices that it has read."""
+        for reference in [] if keeps_features() else features_among(self.job.inputs):
+            drop_rows(self.study.artifact(reference))
 
     def write_timings(self) -> None:
         self.write(TIMINGS + self.job.stage, pa.Table.from_pylist(self._timings))

@@ -1,6 +1,8 @@
 """Jobs and plans. A job's key, which names its artifacts, is the digest of its recipe."""
 
 import json
+import os
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
@@ -11,12 +13,24 @@ from qreferee.store.digests import digest_json
 FORMAT = 1
 # Each job also writes "timings_<stage>": its run time and memory, which no comparison covers.
 TIMINGS = "timings_"
+FEATURES = "features"
+KEEP_FEATURES = "QREFEREE_KEEP_FEATURES"
+
+
+def keeps_features() -> bool:
+    """Whether the user has asked for feature matrices to stay on disk."""
+    return os.environ.get(KEEP_FEATURES, "0") not in ("", "0")
+
+
+def features_among(references: Iterable[str]) -> list[str]:
+    return [reference for reference in references if reference.startswith(f"{FEATURES}/")]
 
 
 @dataclass(frozen=True)
 class Job:
-    """`inputs` are references, "<artifact name>/<key>". `outputs` maps a name to "is required".
+    """One call of a stage, with all that it reads and writes.
 
+    `inputs` are references, "<artifact name>/<key>". `outputs` maps a name to "is required".
     Only the recipe decides the result. The rest helps to schedule and to show the job.
     """
 

@@ -11,6 +11,8 @@ from qreferee.store.stage_table import STAGES
 
 # Each study is also a Snakemake target, beside these.
 _RULE_NAMES = {"all", "publish", "tables", "verify", *STAGES}
+DRAFTED_ROWS = "drafted_rows"
+PREDICTIONS = "predictions.parquet"
 KEEP_LINE_ENDS = b"* -text\n"
 
 
