@@ -3,6 +3,7 @@ from dataclasses import astuple
 import numpy as np
 import pytest
 from scipy import stats
+from scipy.stats import ttest_rel
 from support.gaps import compare_errors
 
 from qreferee.statistics.comparison import compare, contrast
@@ -181,3 +182,23 @@ def test_seeds_that_share_a_search_count_as_one():
     assert (gap.ci_low, gap.ci_high) == pytest.approx((wanted.ci_low, wanted.ci_high))
     with pytest.raises(ValueError, match="one search cannot show its luck"):
         compare(scores, 0 * scores, searches=[0] * 12)
+
+
+FOLD_SCORES = np.array([[0.95, 0.96, 0.94, 0.95, 0.95], [0.64, 0.66, 0.61, 0.65, 0.64]])
+
+
+@pytest.mark.parametrize("shaped", [np.ravel, np.vstack, np.atleast_2d, lambda s: [s, s, s]])
+def test_scores_of_whole_folds_are_refused_with_advice(shaped):
+    with pytest.raises(ValueError, match="Give each row's out-of-fold score"):
+        compare(*map(shaped, FOLD_SCORES))
+
+
+def test_mean_scores_of_independent_runs_get_a_paired_t_test():
+    gap = compare(*map(np.vstack, FOLD_SCORES), independent=True)
+    assert gap.p_value == pytest.approx(ttest_rel(*FOLD_SCORES).pvalue)
+
+
+@pytest.mark.parametrize("unit", [1e160, 1e-170])
+def test_scores_of_any_size_give_the_same_p(unit):
+    a, b = np.random.default_rng(0).normal(size=(2, 3, 50))
+    assert compare(a * unit, b * unit).p_value == pytest.approx(compare(a, b).p_value)

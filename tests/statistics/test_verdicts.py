@@ -28,7 +28,7 @@ def gap(estimate, reach):
         (0.05, 0.02, 0.01, ["parity"], "inconclusive", "an audit failed (parity)"),
         (0.05, 0.02, 0.06, [], "inconclusive", "adjusted p of 0.06"),
         (0.05, 0.02, np.nan, [], "inconclusive", "adjusted p"),
-        (0.05, 0.06, 0.01, [], "inconclusive", "could reliably find is 0.084"),
+        (0.05, 0.06, 0.01, [], "inconclusive", "rules out a gain above 0.11 but"),
         (0.012, 0.01, 0.01, [], "inconclusive", "under the minimum of 0.015"),
         (0.005, 0.002, 0.001, [], "unsupported", "rules out a gain of 0.015"),
         (-0.1, 0.02, 0.001, [], "unsupported", "-0.100"),

@@ -4,6 +4,7 @@ An outcome is a hit or a miss, a loss, or the row's jackknife pseudo-value. A cl
 a float. Predictions have shape (..., rows) and probabilities (..., rows, classes).
 """
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -12,7 +13,9 @@ import numpy as np
 
 from qreferee.statistics import jackknife
 from qreferee.statistics.comparison import contrast, contrast_errors
-from qreferee.statistics.gap import Gap
+from qreferee.statistics.gap import Gap, Handful
+from qreferee.statistics.handful import heavy_losses, wild_targets
+from qreferee.statistics.power import detectable_gap, detectable_log_ratio, two_figures
 
 MetricName = Literal[
     "accuracy", "balanced_accuracy", "roc_auc", "average_precision", "f1", "log_loss", "brier",
@@ -29,25 +32,29 @@ class _Traits:
     task: Task = "classification"
     balanced: bool = False
     needs_probabilities: bool = False
+    # For planning: a gap's standard error between two similar arms, against accuracy's or RMSE's.
+    row_noise: float = 1.0
 
 
 _TRAITS: dict[MetricName, _Traits] = {
     "accuracy": _Traits("accuracy", 0.015),
     "balanced_accuracy": _Traits("balanced accuracy", 0.015, balanced=True),
-    "roc_auc": _Traits("ROC AUC", 0.015, balanced=True, needs_probabilities=True),
+    "roc_auc": _Traits("ROC AUC", 0.015, balanced=True, needs_probabilities=True, row_noise=0.65),
     "average_precision": _Traits(
         "average precision", 0.015, balanced=True, needs_probabilities=True
     ),
     "f1": _Traits("F1", 0.015, balanced=True),
     # A gain of 0.015 in accuracy brings about these gains with it, if the arms are calibrated.
-    "log_loss": _Traits("log loss", 0.03, sign=-1, needs_probabilities=True),
-    "brier": _Traits("Brier score", 0.01, sign=-1, needs_probabilities=True),
+    "log_loss": _Traits("log loss", 0.03, sign=-1, needs_probabilities=True, row_noise=1.2),
+    "brier": _Traits("Brier score", 0.01, sign=-1, needs_probabilities=True, row_noise=0.5),
     "rmse": _Traits("RMSE", 0.05, sign=-1, task="regression"),
     "nrmse": _Traits("NRMSE", 0.05, sign=-1, task="regression"),
-    "mae": _Traits("MAE", 0.05, sign=-1, task="regression"),
+    "mae": _Traits("MAE", 0.05, sign=-1, task="regression", row_noise=1.1),
 }
 _RANKINGS = {"roc_auc": jackknife.roc_auc, "average_precision": jackknife.average_precision}
 _JACKKNIFED = {*_RANKINGS, "f1"}
+# Larger errors count as this one, whose square is finite. A gap that meets it decides nothing.
+_WORST_ERROR = 2.0**490
 
 
 @dataclass(frozen=True)
@@ -146,7 +153,8 @@ class Metric:
             return self._losses(self._by_class(probabilities, target), target)
         if self.classifies:
             return (predictions == target).astype(float)
-        return np.abs(predictions - target) ** self._power
+        unit = _unit(target)
+        return np.minimum(np.abs(predictions / unit - target / unit), _WORST_ERROR) ** self._power
 
     def score(self, outcomes: np.ndarray, target: np.ndarray) -> np.ndarray:
         """Reduce the last axis of `outcomes`, which runs over the rows of `target`."""
@@ -154,10 +162,16 @@ class Metric:
             # Whole hits per class, so that equal scores tie exactly.
             members = target[:, None] == np.unique(target)
             return (outcomes @ members / members.sum(axis=0)).mean(axis=-1)
-        if self.classifies or self.name == "mae":
-            return outcomes.mean(axis=-1)
-        unit = (target.std() or 1.0) if self.name == "nrmse" else 1.0
-        return np.sqrt(outcomes.mean(axis=-1)) / unit
+        mean = outcomes.mean(axis=-1)
+        if self.classifies:
+            return mean
+        error = (mean if self.name == "mae" else np.sqrt(mean)) * _unit(target)
+        return error / (self.spread(target) or 1.0) if self.name == "nrmse" else error
+
+    @staticmethod
+    def spread(target: np.ndarray) -> float:
+        """The target's standard deviation, however large its values."""
+        return float((target / _unit(target)).std() * _unit(target))
 
     def score_of(
         self, predictions: np.ndarray, target: np.ndarray, probabilities: np.ndarray | None = None
@@ -191,11 +205,23 @@ class Metric:
         """
         sampling = {k: v for k, v in sampling.items() if k not in ("strata", "balanced")}
         if not self.classifies:
-            return contrast_errors(weights, outcomes, floor=floor, power=self._power, **sampling)
-        differences = self.sign * np.tensordot(weights, outcomes, axes=1)
-        reach = float(np.abs(weights).sum() + abs(sum(weights))) / 2
-        gap = contrast(differences, bounded=True, strata=target, balanced=self.balanced, **sampling)
-        return gap.within(most * reach * self._highest(target))
+            floor /= _unit(target)
+            gap = contrast_errors(weights, outcomes, floor=floor, power=self._power, **sampling)
+            wild = None if sampling.get("independent") else wild_targets(target, self._power)
+            if np.max(outcomes) >= _WORST_ERROR**self._power:
+                wild = wild or Handful("predictions too far out to score", None)
+            return replace(gap, handful=wild or gap.handful)
+        limit = most * float(np.abs(weights).sum() + abs(sum(weights))) / 2 * self._highest(target)
+        sampling |= {"strata": target, "balanced": self.balanced}
+
+        def gap_of(arms: np.ndarray) -> Gap:
+            differences = self.sign * np.tensordot(weights, arms, axes=1)
+            return contrast(differences, bounded=True, **sampling).within(limit)
+
+        arms = np.asarray(outcomes)
+        if self.name == "log_loss":
+            return replace(gap_of(arms), handful=heavy_losses(arms, gap_of))
+        return gap_of(arms)
 
     def interval(
         self, outcomes: np.ndarray, target: np.ndarray, **sampling: Any
@@ -208,6 +234,27 @@ class Metric:
             factor = float(np.exp(min(reach, 100)))
             return score, score / factor, score * factor
         return score, max(score - reach, 0.0), min(score + reach, self._highest(target))
+
+    def detectable(self, n_rows: int, class_shares: Sequence[float] | None = None) -> float:
+        """The gap that `n_rows` test rows find with 80% power, estimated before any arm has run.
+
+        `class_shares` are the classes' sizes, in any unit. They matter if classes weigh alike.
+        """
+        if not self.classifies:
+            return detectable_log_ratio(max(n_rows, 1)) * _TRAITS[self.name].row_noise
+        effective = float(n_rows)
+        if self.balanced and class_shares is not None:
+            sizes = np.array([share for share in class_shares if share > 0], dtype=float)
+            effective *= len(sizes) ** 2 / np.sum(sizes.sum() / sizes)
+        return detectable_gap(max(effective, 1), 0.1 * _TRAITS[self.name].row_noise ** 2)
+
+    def rows_needed(self, effect: float, class_shares: Sequence[float] | None = None) -> int:
+        """The test rows, to two figures, that make a gap of `effect` detectable."""
+
+        def enough(rows: int) -> bool:
+            return self.detectable(rows, class_shares) <= effect
+
+        return two_figures(bisect_left(range(10**15), True, lo=1, key=enough))
 
     @property
     def _power(self) -> int:
@@ -253,3 +300,9 @@ class Metric:
             jackknife.within_folds(_RANKINGS[self.name], scores[..., label], target == label, folds)
             for label in scored
         ]
+
+
+def _unit(target: np.ndarray) -> float:
+    """The unit of errors: 1, unless their squares could leave the range of a double."""
+    size = np.abs(target).max()
+    return 2.0**600 if size > 1e100 else 2.0**-600 if 0 < size < 1e-100 else 1.0

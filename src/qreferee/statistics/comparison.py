@@ -1,9 +1,12 @@
 """Gaps between arms, with intervals that cover both the seeds and the test rows."""
 
-import numpy as np
-from numpy.typing import ArrayLike
+from dataclasses import replace
 
-from qreferee.statistics.gap import Gap
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from qreferee.statistics.gap import Gap, Sample
+from qreferee.statistics.handful import heavy_losses, thin_classes
 from qreferee.statistics.rows import (
     Blocks,
     Floats,
@@ -12,6 +15,14 @@ from qreferee.statistics.rows import (
     resampling_units,
     row_noise,
     tail_dof,
+)
+
+# Cross-validation seldom has more folds than this, and a test set seldom has as few rows.
+_MOST_FOLDS = 20
+_FOLD_ADVICE = (
+    "Scores of whole folds cannot give a valid interval, since folds share their training rows. "
+    "Give each row's out-of-fold score, or pass the predictions to `judge`. If each score comes "
+    "from separate data, give the shape (runs, 1) and independent=True."
 )
 
 
@@ -42,9 +53,17 @@ def compare(
     """
     a, b = _paired(scores_a=scores_a, scores_b=scores_b)
     bounded = bool(min(a.min(), b.min()) >= 0 and max(a.max(), b.max()) <= 1)
+    averages = bounded and a.shape[1] <= _MOST_FOLDS and not np.isin([a, b], (0, 1)).all()
+    said_to_be_rows = any(option is not None for option in (strata, groups, blocks))
+    if averages and not (independent or said_to_be_rows) and (a != b).any():
+        raise ValueError(
+            f"scores of shape {a.shape} between 0 and 1 look like means over folds, and compare "
+            f"needs a score for each row. {_FOLD_ADVICE}"
+        )
     return contrast(
         a - b,
-        bounded=bounded,
+        # One more row each way stands for a hit and a miss, which a run's mean score is not.
+        bounded=bounded and not (averages and independent),
         strata=strata,
         balanced=balanced,
         groups=groups,
@@ -72,18 +91,25 @@ def contrast(
     """
     (d,) = _paired(differences=differences)
     classes, weights = class_weights(strata, balanced, d.shape[1])
-    per_seed = d @ weights
+    # The variance of huge or tiny scores would leave the range of a double.
+    size = float(np.abs(d).max())
+    unit = size if size > 1e100 or (0 < size < 1e-100 and not bounded) else 1.0
+    d = d / unit
     if independent:
         least = 2 / (len(d) / weights.max() + 2) ** 2 if bounded else 0.0
-        variance, dof = _seed_noise(per_seed, searches)
-        return Gap.from_noises(per_seed.mean(), [(max(variance, least), dof)], per_seed)
+        return _over_seeds(d @ weights, searches, least).rescaled(unit)
     per_row = d.mean(axis=0)
     units = resampling_units(per_row, groups, blocks)
-    rows = row_noise(per_row, classes, weights, units, series=blocks is not None)
-    variance = rows.variance + (rows.unseen if bounded else 0.0)
-    return Gap.from_noises(
-        per_seed.mean(), [_seed_noise(per_seed, searches), (variance, rows.dof)], per_seed
-    )
+
+    def gap_of(kept: NDArray[np.bool_]) -> Gap:
+        # A row that is left out has no weight, so groups and blocks stay whole.
+        share = weights if kept.all() else weights * kept / weights[kept].sum()
+        rows = row_noise(per_row, classes, share, units, series=blocks is not None)
+        noise = rows.variance + (rows.unseen if bounded else 0.0), rows.dof
+        return _over_seeds_and_rows(d @ share, searches, noise, d - per_row, share)
+
+    handful = thin_classes(classes, gap_of) if balanced else None
+    return replace(gap_of(np.ones(d.shape[1], dtype=bool)), handful=handful).rescaled(unit)
 
 
 def contrast_errors(
@@ -103,14 +129,31 @@ def contrast_errors(
     counts as equal to it, so that two solved tasks tie. So does one under the rounding error of
     another, which keeps the ratio finite. With `power=1` the errors are absolute, for MAE.
     """
-    squared, signs = (
-        np.asarray(squared_errors, dtype=float),
-        -np.asarray(weights, dtype=float) / power,
-    )
+    squared, signs = np.asarray(squared_errors, dtype=float), -np.asarray(weights, float) / power
+    if not np.isfinite(squared).all():
+        raise ValueError("the errors hold NaN or infinity; look for wild targets or predictions")
     if squared.min() < 0:
         raise ValueError("squared errors cannot be negative; square the errors first")
     if not 0 <= floor < np.inf:
         raise ValueError(f"floor must be zero or a positive number; got {floor}")
+
+    def gap_of(errors: Floats) -> Gap:
+        return _log_ratio(signs, errors, floor, power, groups, blocks, independent, searches)
+
+    handful = None if independent else heavy_losses(squared, gap_of)
+    return replace(gap_of(squared), handful=handful)
+
+
+def _log_ratio(
+    signs: Floats,
+    squared: Floats,
+    floor: float,
+    power: int,
+    groups: ArrayLike | None,
+    blocks: Blocks,
+    independent: bool,
+    searches: ArrayLike | None,
+) -> Gap:
     n_rows = squared.shape[2]
     means = squared.mean(axis=2, keepdims=True)
     double = np.finfo(float)
@@ -121,10 +164,11 @@ def contrast_errors(
 
     per_seed = log_ratio(means)[:, 0]
     if independent:
-        return Gap.from_noises(per_seed.mean(), [_seed_noise(per_seed, searches)], per_seed)
+        return _over_seeds(per_seed, searches)
 
     relative = (means > least) * (squared - means) / np.maximum(means, least)
-    influence = np.einsum("a,asr->sr", signs, relative).mean(axis=0)
+    by_seed = np.einsum("a,asr->sr", signs, relative)
+    influence = by_seed.mean(axis=0)
     units = resampling_units(influence, groups, blocks)
     # That slope understates a unit that holds most of the error, so recompute the gap without each.
     sizes = np.bincount(units)
@@ -135,10 +179,37 @@ def contrast_errors(
 
     classes, row_weights = class_weights(None, False, n_rows)
     rows = row_noise(influence, classes, row_weights, units, series=blocks is not None)
-    dof = min(rows.dof, tail_dof(influence, units))
-    return Gap.from_noises(
-        per_seed.mean(), [_seed_noise(per_seed, searches), (rows.variance, dof)], per_seed
-    )
+    noise = rows.variance, min(rows.dof, tail_dof(influence, units))
+    deviations = by_seed - by_seed.mean(axis=0)
+    return _over_seeds_and_rows(per_seed, searches, noise, deviations, row_weights)
+
+
+def _over_seeds(per_seed: Floats, searches: ArrayLike | None, least: float = 0.0) -> Gap:
+    variance, dof = _seed_noise(per_seed, searches)
+    gap = Gap.from_noises(per_seed.mean(), [(max(variance, least), dof)], per_seed)
+    return replace(gap, sample=_sample(0, per_seed, searches, 1.0))
+
+
+def _over_seeds_and_rows(
+    per_seed: Floats,
+    searches: ArrayLike | None,
+    rows: tuple[float, float],
+    deviations: Floats,
+    weights: Floats,
+) -> Gap:
+    """`deviations` are each seed's departures, row by row, from the mean over seeds."""
+    seeds = _seed_noise(per_seed, searches)
+    gap = Gap.from_noises(per_seed.mean(), [seeds, rows], per_seed)
+    # Seeds also differ by which rows they happen to get right, and more rows average that away.
+    scatter = weights * (deviations - (deviations @ weights)[:, None])
+    by_chance = float(np.sum(scatter**2)) / (len(per_seed) * (len(per_seed) - 1))
+    share = max(seeds[0] - by_chance, 0.0) / ((seeds[0] + rows[0]) or 1.0)
+    return replace(gap, sample=_sample(len(weights), per_seed, searches, share))
+
+
+def _sample(rows: int, per_seed: Floats, searches: ArrayLike | None, share: float) -> Sample:
+    repeats = len(per_seed if searches is None else set(np.asarray(searches).tolist()))
+    return Sample(rows, repeats, share, "seeds" if repeats == len(per_seed) else "searches")
 
 
 def _paired(**named: ArrayLike) -> list[Floats]:
@@ -153,6 +224,8 @@ def _paired(**named: ArrayLike) -> list[Floats]:
             raise ValueError(
                 f"{name} must have shape (seeds, rows) with at least 2 seeds, since one seed "
                 f"cannot show how much seeds differ; got {array.shape}"
+                + f". {_FOLD_ADVICE}"
+                * (0 < array.size <= _MOST_FOLDS)
             )
         if not np.isfinite(array).all():
             seed, row = np.argwhere(~np.isfinite(array))[0]

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from qreferee.statistics.rows import Floats, class_weights, resampling_units
+from qreferee.statistics.rows import Floats, class_weights, label_codes, resampling_units
 
 # The axes of (operator policies, dynamics families, seeds) along which each effect varies.
 _EFFECTS = {"operator": (0,), "dynamics": (1,), "seed": (2,), "interaction": (0, 1)}
@@ -69,6 +69,7 @@ def attribute(
     strata: ArrayLike | None = None,
     balanced: bool = False,
     groups: ArrayLike | None = None,
+    searches: ArrayLike | None = None,
     resamples: int = 2000,
 ) -> Attribution:
     """Decompose per-row scores of shape (operator policies, dynamics families, seeds, rows).
@@ -79,6 +80,10 @@ def attribute(
     from scipy.special import ndtri, stdtrit
 
     table = _balanced(scores, ("operator policies", "dynamics families", "seeds", "rows"))
+    if searches is not None:
+        shared = label_codes("searches", searches, table.shape[2], "seed")
+        by_search = [table[:, :, shared == search].mean(axis=2) for search in np.unique(shared)]
+        table = np.stack(by_search, axis=2)
     n_seeds, n_rows = table.shape[2:]
     classes, weights = class_weights(strata, balanced, n_rows)
     units = resampling_units(weights, groups, None)

@@ -1,6 +1,6 @@
 """The rules that turn stored numbers into a verdict, and into the words that explain it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from qreferee.findings import Verdict
 from qreferee.statistics.gap import Gap
+from qreferee.statistics.power import what_would_find
 
 # An exact emulator has a bound of zero and still differs by rounding error.
 _ROUNDING = 1e-9
@@ -30,22 +31,31 @@ def signed_ruling(
     failed_audits: Sequence[str] = (),
 ) -> Ruling:
     """Rule on the claim that a gap is positive and at least `min_effect`."""
+    return _beyond_handful(
+        gap,
+        _signed_ruling(gap, min_effect, p_adjusted, alpha, failed_audits),
+        lambda rest: _signed_ruling(rest, min_effect, rest.p_value, alpha, ()),
+    )
+
+
+def _signed_ruling(
+    gap: Gap, min_effect: float, p_adjusted: float, alpha: float, failed_audits: Sequence[str]
+) -> Ruling:
     found = f"the gap is {_described(gap)}"
     if gap.ci_high < min_effect:
         ruled_out = f"a gain of {min_effect:g} or more" if min_effect else "any gain"
         return Ruling("unsupported", f"{found}, which rules out {ruled_out}")
     if not gap.ci_low > 0:
-        power = (
-            f"the smallest gap that this test could reliably find is {gap.detectable:.2g}"
-            if gap.detectable <= gap.limit
-            else "this test could not reliably find a gap of any size"
-        )
-        return Ruling(
-            "inconclusive", f"{found}, which allows both no gain and a gain that matters; {power}"
-        )
+        allows = "allows both no gain and a gain that matters"
+        if gap.ci_high < gap.limit:
+            allows = f"rules out a gain above {_rounded_up(gap.ci_high)} but {allows}"
+        distance = max(gap.estimate, min_effect, min_effect - gap.estimate)
+        return Ruling("inconclusive", f"{found}, which {allows}{_to_decide(gap, distance)}")
     if not gap.estimate >= min_effect:
         return Ruling(
-            "inconclusive", f"{found}, above zero but under the minimum of {min_effect:g}"
+            "inconclusive",
+            f"{found}, above zero but under the minimum of {min_effect:g}, and a gain above "
+            f"{_rounded_up(gap.ci_high)} is ruled out{_to_decide(gap, min_effect - gap.estimate)}",
         )
     if not p_adjusted <= alpha:
         return Ruling(
@@ -64,13 +74,22 @@ def equivalence_ruling(gap: Gap, *, margin: float, failed_audits: Sequence[str] 
     """Rule on the claim that a gap lies within ± `margin`, by two one-sided tests at 5%."""
     if not margin > 0:
         raise ValueError(f"margin must be positive; got {margin}")
+    return _beyond_handful(
+        gap,
+        _equivalence_ruling(gap, margin, failed_audits),
+        lambda rest: _equivalence_ruling(rest, margin, ()),
+    )
+
+
+def _equivalence_ruling(gap: Gap, margin: float, failed_audits: Sequence[str]) -> Ruling:
     if gap.ci_low > margin or gap.ci_high < -margin:
         return Ruling("unsupported", f"the gap is {_described(gap)}, wholly outside ±{margin:g}")
     low, high = gap.interval(0.9)
     found = f"the gap is {_described(gap, 0.9)}"
     if -margin < low and high < margin:
         return _supported(f"{found}, within ±{margin:g}", failed_audits)
-    return Ruling("inconclusive", f"{found}, which is not shown to lie within ±{margin:g}")
+    advice = _to_decide(gap, abs(margin - abs(gap.estimate)))
+    return Ruling("inconclusive", f"{found}, which is not shown to lie within ±{margin:g}{advice}")
 
 
 def bound_ruling(
@@ -127,6 +146,32 @@ def share_ruling(
     if ci_high < share:
         return Ruling("unsupported", f"{found}, below {share:g}")
     return Ruling("inconclusive", f"{found}, which could lie on either side of {share:g}")
+
+
+def _beyond_handful(gap: Gap, ruling: Ruling, rule: Callable[[Gap], Ruling]) -> Ruling:
+    """The ruling, unless it rests on a handful of rows."""
+    if gap.handful is None:
+        return ruling
+    rows, rest = gap.handful.rows, gap.handful.without
+    rests = f"the gap is {_described(gap)}, but it rests on {rows}"
+    if rest is None:
+        return Ruling("inconclusive", rests)
+    if ruling.verdict == "inconclusive":
+        return Ruling("inconclusive", f"{ruling.reason}; much hangs on {rows}")
+    if ruling.verdict == rule(rest).verdict:
+        return ruling
+    return Ruling("inconclusive", f"{rests}, and is otherwise {_described(rest)}")
+
+
+def _to_decide(gap: Gap, distance: float) -> str:
+    """A clause on what it would take to tell apart two gaps that lie `distance` apart."""
+    needed = what_would_find(gap, distance)
+    return f"; deciding it would take {needed}" if needed else ""
+
+
+def _rounded_up(bound: float) -> str:
+    step = 10.0 ** (np.floor(np.log10(bound)) - 1) if bound > 0 else 1.0
+    return f"{np.ceil(bound / step - 1e-9) * step:z.2g}"
 
 
 def _supported(reason: str, failed_audits: Sequence[str]) -> Ruling:
