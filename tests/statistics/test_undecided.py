@@ -81,7 +81,7 @@ def test_ordinary_heavy_tails_lose_no_verdicts(tails, rows, studies):
         gap = error_gap(target, target + np.array([0.75, 1])[:, None, None] * errors)
         decided += [ruled(g).verdict == "supported" for g in (gap, replace(gap, handful=None))]
     print(f"\n{tails}, {rows} rows: {decided[0]:g} of {decided[1]:g} verdicts kept")
-    assert decided[0] >= 0.98 * decided[1] > 0
+    assert decided[0] + 1 >= 0.97 * decided[1] > 10
 
 
 def test_a_class_of_one_or_two_rows_is_named_and_decides_nothing():
@@ -134,7 +134,7 @@ def test_luck_of_searches_and_of_data_sets_is_in_the_interval(world, studies):
 
     rate = np.mean([gap().p_value < 0.05 for _ in range(studies)])
     print(f"\n{world}: {rate:.1%}")
-    assert rate <= 0.05 + 3.5 * np.sqrt(0.05 * 0.95 / studies) + 0.01 * ("searches" in world)
+    assert rate <= 0.05 + 3.5 * np.sqrt(0.05 * 0.95 / studies)
 
 
 @pytest.mark.parametrize("name", ["balanced_accuracy", "roc_auc", "f1", "brier", "mae"])

@@ -204,7 +204,21 @@ def _over_seeds_and_rows(
     scatter = weights * (deviations - (deviations @ weights)[:, None])
     by_chance = float(np.sum(scatter**2)) / (len(per_seed) * (len(per_seed) - 1))
     share = max(seeds[0] - by_chance, 0.0) / ((seeds[0] + rows[0]) or 1.0)
-    return replace(gap, sample=_sample(len(weights), per_seed, searches, share))
+    sample = _sample(len(weights), per_seed, searches, share)
+    if sample.repeats < len(per_seed) and gap.std_error > 0:
+        gap = Gap.from_error(gap.estimate, gap.std_error, _cautious_dof([seeds, rows]), per_seed)
+    return replace(gap, sample=sample)
+
+
+def _cautious_dof(noises: list[tuple[float, float]]) -> float:
+    """Degrees of freedom that give Banerjee's 95% interval, which never covers too little.
+
+    Satterthwaite's are too many whenever two or three searches agree by chance.
+    """
+    from scipy.special import stdtridf, stdtrit
+
+    variances, dofs = np.array(noises).T
+    return float(stdtridf(0.975, np.sqrt(np.average(stdtrit(dofs, 0.975) ** 2, weights=variances))))
 
 
 def _sample(rows: int, per_seed: Floats, searches: ArrayLike | None, share: float) -> Sample:

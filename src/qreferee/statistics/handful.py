@@ -8,7 +8,8 @@ from qreferee.statistics.gap import Gap, Handful
 from qreferee.statistics.rows import Codes, Floats
 
 _MOST_ROWS = 10
-_HEAVY_SHARE = 2 / 3
+# Rows are heavy if the worst 2% hold two thirds of the loss, or the worst 5% hold nine tenths.
+_HEAVY_SHARES = {0.02: 2 / 3, 0.05: 0.9}
 _MOST_WILD_ROWS = 30
 _WILD_SHARE = 0.999
 _THIN_CLASS = 2
@@ -31,13 +32,15 @@ def wild_targets(target: Floats, power: int) -> Handful | None:
 
 def heavy_losses(losses: Floats, gap_of: Callable[[Floats], Gap]) -> Handful | None:
     """Rows that hold most of an arm's loss, from losses of shape (arms, seeds, rows)."""
-    most = min(_MOST_ROWS, losses.shape[2] // 20)
+    limits = [
+        (min(_MOST_ROWS, int(part * losses.shape[2])), held) for part, held in _HEAVY_SHARES.items()
+    ]
     totals = losses.sum(axis=2, keepdims=True)
     shares = (losses / np.where(totals > 0, totals, 1)).mean(axis=1)
     heavy = np.zeros(losses.shape[2], dtype=bool)
     for arm in shares:
-        worst = np.argsort(-arm)[:most]
-        if arm[worst].sum() > _HEAVY_SHARE:
+        worst = np.argsort(-arm)[: limits[-1][0]]
+        if any(arm[worst[:count]].sum() > held for count, held in limits):
             heavy[worst[arm[worst] > 1 / len(arm)]] = True
     if not heavy.any() or heavy.mean() > 0.5:
         return None
