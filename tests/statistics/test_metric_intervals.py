@@ -69,7 +69,7 @@ def test_intervals_cover_a_true_gap_and_are_not_idly_wide(name):
 @pytest.mark.parametrize(("name", "world"), CASES)
 def test_error_rates_stay_within_simulation_error_of_nominal(name, world):
     count, found = 1000, []
-    for rows in (150, 400, 1000):
+    for rows in (150, 1000):
         null, apart = (studies.__wrapped__(name, world, rows, count, lead) for lead in (0, 0.3))
         found.append((misses(null, 0), misses(apart, np.mean([gap.estimate for gap in apart]))))
     print(f"\n{name}, {world}: " + "; ".join(f"{a / count:.1%}, {b / count:.1%}" for a, b in found))

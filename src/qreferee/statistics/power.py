@@ -48,7 +48,8 @@ def what_would_find(gap: Gap, distance: float) -> str | None:
     # An undecided study needs to grow, even if its few seeds hide that from the normal quantiles.
     left = min(distance / _NORMAL_POWER / gap.std_error, 0.8) ** 2
     if left * _MOST_GROWTH < 1:
-        return f"over {_MOST_GROWTH:,} times the {'rows' if sample.rows else sample.repeat_name}"
+        lacking = sample.repeat_name if sample.repeat_share > 0.5 else "rows"
+        return f"over {_MOST_GROWTH:,} times the {lacking}"
     by_repeats, by_rows = sample.repeat_share, 1 - sample.repeat_share
 
     def rows(allowed: float) -> str:

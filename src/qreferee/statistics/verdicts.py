@@ -49,6 +49,8 @@ def _signed_ruling(
         allows = "allows both no gain and a gain that matters"
         if gap.ci_high < gap.limit:
             allows = f"rules out a gain above {_rounded_up(gap.ci_high)} but {allows}"
+        elif gap.detectable > gap.limit:
+            allows += ", as this test could not reliably find a gap of any size"
         distance = max(gap.estimate, min_effect, min_effect - gap.estimate)
         return Ruling("inconclusive", f"{found}, which {allows}{_to_decide(gap, distance)}")
     if not gap.estimate >= min_effect:
