@@ -3,9 +3,9 @@
 Every string here is plain text, never markup. A number that is undefined is None.
 """
 
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, model_validator
 
 Verdict = Literal["supported", "unsupported", "inconclusive", "mixed", "not tested"]
 Value = bool | int | float | str | None
@@ -105,6 +105,9 @@ class Slice(Record):
 class Finding(Record):
     """One claim's outcome. `quantity` names what the slices estimate, to label an axis.
 
+    `statement` is the claim in words, without its verdict. It is empty in the oldest analyses.
+    A `self_check` tests the study's own code or records, and finds nothing about an arm.
+    If it `judges_equivalence`, its threshold is a margin on both sides of zero.
     `confidence` is the level of the slices' intervals.
     """
 
@@ -118,6 +121,18 @@ class Finding(Record):
     exhibits: Exhibits = Exhibits()
     exploratory: bool = False
     remarks: list[str] = []
+    statement: str = ""
+    self_check: bool = False
+    judges_equivalence: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _complete_stored(cls, given: Any) -> Any:
+        """An analysis stored without `judges_equivalence` tells it by the kind alone."""
+        if not isinstance(given, dict) or "judges_equivalence" in given:
+            return given
+        by_kind = given.get("kind") in ("equivalence", "channel_stress", "tolerance")
+        return given | {"judges_equivalence": by_kind}
 
 
 class Audit(Record):

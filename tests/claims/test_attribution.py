@@ -24,7 +24,7 @@ CLAIM = {"kind": "attribution", "arm": "ising", "against": "rff", "naive": {"rff
 @pytest.fixture(autouse=True)
 def few_resamples(monkeypatch):
     monkeypatch.setattr(
-        "qreferee.claims.mechanism.factorial.attribute", partial(attribute, resamples=200)
+        "qreferee.claims.variance.factorial.attribute", partial(attribute, resamples=200)
     )
 
 
@@ -85,10 +85,8 @@ def test_the_reported_mean_squares_equal_statsmodels():
 
 def test_shrinkage_sets_the_best_tuned_rival_against_the_naive_one():
     finding = findings(evidence_for())["cause"]
-    assert table(finding, "choices") == [
-        ["digits", "optimised, long_range", "rff, optimised", "rff_naive"]
-    ]
-    ((_, naive, parity, shrinkage, (low, high)),) = table(finding, "shrinkage")
+    ((*chosen, naive, parity, shrinkage, (low, high)),) = table(finding, "shrinkage")
+    assert chosen == ["digits", "optimised, long_range", "rff, optimised", "rff_naive"]
     assert shrinkage == pytest.approx(naive - parity)
     assert low < 0.26 < high
 

@@ -8,8 +8,8 @@ from support.projects import TINY
 from support.tuned import tuned_cell
 from support.worlds import findings, world
 
-from qreferee.claims.replay import replay
-from qreferee.claims.sensitivity.channel_stress import ChannelStress
+from qreferee.claims.replay import replay, tuned_model
+from qreferee.claims.settings.channel_stress import ChannelStress
 from qreferee.protocol.schema import parse_protocol
 
 ARMS = TINY["arms"] | {"esn": {"role": "classical", "model": "esn"}}
@@ -86,7 +86,7 @@ def test_noisy_features_are_pennylanes_in_the_columns_that_tuning_chose(channel)
     model.set_params(channel=channel, noise=0.02).fit(cell.rows.z)
     columns = cell.selection(cell.candidates(tuned.setting)).columns
     np.testing.assert_allclose(
-        replay(tuned, channel=channel, noise=0.02)[last],
+        replay(tuned, tuned_model(tuned).under_noise(channel, 0.02))[last],
         expectations(model, cell.rows.z[last])[:, columns],
         atol=1e-10,
     )
@@ -98,7 +98,8 @@ def test_the_readout_is_retrained_and_total_noise_leaves_it_guessing():
     clean, shrunk, erased = ChannelStress.measure(settings, [tuned])["outcomes"].map(np.mean)
     cell = tuned.cell
     kept = cell.readout(cell.features(tuned.setting), tuned.penalty)
-    stale = kept.predict(replay(tuned, channel="depolarising", noise=0.2)[cell.rows.test])[:, 0]
+    noisy = replay(tuned, tuned_model(tuned).under_noise("depolarising", 0.2))
+    stale = kept.predict(noisy[cell.rows.test])[:, 0]
     assert clean > 0.8
     assert shrunk > np.mean(cell.rows.decide(stale) == cell.rows.target[cell.rows.test]) + 0.1
     assert erased < 0.45

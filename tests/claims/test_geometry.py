@@ -7,7 +7,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from support.projects import TINY
 
-from qreferee.claims.mechanism.geometry import measure_geometry
+from qreferee.claims.settings.geometry import measure_geometry
 from qreferee.evaluation.batch import Tuned
 from qreferee.evaluation.cell import Cell
 from qreferee.evaluation.rows import Rows

@@ -53,7 +53,9 @@ def test_a_negative_interaction_is_unsupported_and_pointed_out():
 def test_opposite_interactions_are_mixed_although_they_cancel():
     finding = findings(world(additive(lambda rank: 0.1 if rank == 6 else -0.1), **study()))["both"]
     assert finding.verdict == "mixed"
-    assert [row[-3:] for row in table(finding, "pooled")] == [[1, 1, 0]] * 2
+    assert (
+        sorted(row[-1] for row in table(finding, "by_slice")) == ["negative"] * 2 + ["positive"] * 2
+    )
 
 
 def test_ranks_that_share_their_test_rows_do_not_narrow_the_pooled_interval():
@@ -63,7 +65,8 @@ def test_ranks_that_share_their_test_rows_do_not_narrow_the_pooled_interval():
     outcomes[~by_rank] = outcomes[by_rank]
     evidence.results["outcomes"] = outcomes
     finding = findings(evidence)["both"]
-    assert table(finding, "pooled")[0][2] == pytest.approx(table(finding, "by_slice")[0][3])
+    pooled = finding.slices[0]
+    assert [pooled.ci_low, pooled.ci_high] == pytest.approx(table(finding, "by_slice")[0][3])
 
 
 def test_uncoupled_cells_may_come_from_other_arms():

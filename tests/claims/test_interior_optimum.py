@@ -52,7 +52,8 @@ def test_a_parabola_has_its_optimum_slopes_and_curvature_found(grid):
     (piece,) = finding.slices
     assert (piece.verdict, piece.against) == ("supported", "coupling 0")
     assert piece.ci_low < parabola(1) - parabola(0) < piece.ci_high
-    ((_, best, first, last, conditions),) = table(finding, "conditions")
+    ((_, best, conditions),) = table(finding, "conditions")
+    first, *_, last = (row[2] for row in table(finding, "differences"))
     assert (best, conditions) == (1, "hold")
     assert (first, last) == pytest.approx((0.76, -1.44), abs=0.06)
     for *_, (low, high) in table(finding, "differences")[1:-1]:

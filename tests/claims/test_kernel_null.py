@@ -4,7 +4,7 @@ from support.projects import TINY
 from support.tuned import PARTS, tuned_cell
 from support.worlds import findings, world
 
-from qreferee.claims.emulation.emulators import audit_cell, feature_pair
+from qreferee.claims.bounds.emulators import audit_cell, feature_pair
 from qreferee.protocol.schema import parse_protocol
 
 ARMS = TINY["arms"] | {

@@ -5,7 +5,7 @@ from scipy.special import softmax
 from sklearn.metrics import silhouette_samples
 from sklearn.preprocessing import StandardScaler
 
-from qreferee.claims.mechanism.separation import (
+from qreferee.claims.settings.separation import (
     calibration_error,
     fit_temperature,
     margins,

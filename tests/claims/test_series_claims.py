@@ -71,7 +71,7 @@ def test_a_real_lead_shows_in_the_verdict_and_both_customary_tests():
 
 def test_a_lead_that_parity_removes_is_unsupported_and_shown_beside_the_naive_one():
     found = finding(BENCHMARK | {"naive": {"rff": "naive_rff"}}, {"rff": 0.95, "naive_rff": 2})
-    ((_, _, naive, _, parity, _, shrinkage, _),) = rows_of(found, "naive_and_parity")
+    ((_, _, naive, parity, shrinkage, _),) = rows_of(found, "shrinkage")
     assert found.verdict == "unsupported"
     assert [naive, parity] == pytest.approx(np.log([2, 0.95]), abs=0.04)
     assert shrinkage == pytest.approx(naive - parity)

@@ -7,7 +7,7 @@ from support.shots import ISING, probed, rows_of, tuned_cell
 from support.worlds import findings, world
 
 from qreferee import IsingReservoir
-from qreferee.claims.emulation.simulability_terms import boundary_terms
+from qreferee.claims.bounds.simulability_terms import boundary_terms
 
 
 def boundary(shots, coupling=0, strata=None, **replaced):

@@ -37,7 +37,7 @@ NEEDS = {
 
 def completed(example, kind):
     words = set(re.findall(r"\w+", str(example)))
-    on_series = "photonic" in words or claim_class(kind).needs == "time series"
+    on_series = "photonic" in words or claim_class(kind).runs_on == "time series"
     base = (SERIES if on_series else TABLES) | NEEDS.get(kind, {})
     if "arms" not in example:
         return base | {"arms": {n: ARMS[n] for n in ARMS if n in words | {"rff"}}} | example

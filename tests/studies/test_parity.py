@@ -73,5 +73,5 @@ def test_the_miniature_finds_what_must_be_so(study):
     assert found["null_exact"].verdict == "supported"
     assert found["null_spins"].exhibits.numbers["largest gap"] > 1e-3
     # A replay without noise has to give back the stored predictions.
-    shifts = [row[2] for row in found["noise"].exhibits.tables[0].rows if row[1] == 0]
+    shifts = [row[3] for row in found["noise"].exhibits.tables[0].rows if row[2] == 0]
     assert shifts == [0, 0, 0]

@@ -101,5 +101,9 @@ def test_a_linear_arm_has_no_nonlinear_capacity(found):
 
 def test_each_claim_has_a_figure(study, found):
     figures = [path.name for path in (study.results / "figures").glob("*.pdf")]
-    assert all(any(name.startswith(f"{claim}_") for name in figures) for claim in found)
-    assert len(rows_of(found["advantage"], "naive_and_parity")) == 3
+    assert all(
+        any(name.startswith(f"{claim}_") for name in figures)
+        for claim in found
+        if claim != "reproduction"
+    )
+    assert len(rows_of(found["advantage"], "shrinkage")) == 3

@@ -70,9 +70,8 @@ def test_the_surface_agrees_with_the_scores_and_has_no_entropy_without_coupling(
     accuracies = scores.groupby(["time", "coupling"])["score"].mean()
     rows = rows_of(findings_of(study)["mechanism"], "surface")
     assert [1 - row[4] for row in rows] == pytest.approx(accuracies.to_list())
-    for *_, silhouette, margin, error, utility in rows:
+    for _, coupling, silhouette, margin, error, utility, *entropies in rows:
         assert utility == pytest.approx(silhouette + margin - error)
-    for _, coupling, *entropies in rows_of(findings_of(study)["mechanism"], "entropy"):
         assert [0 < entropy <= 1 for entropy in entropies] == [coupling > 0] * 2
 
 

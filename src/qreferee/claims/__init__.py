@@ -1,1 +1,1 @@
-"""Evidence in, verdicts out. Kinds of claim lie in folders by subject, around what they share."""
+"""Evidence in, verdicts out. Kinds of claim lie in a folder for each mechanism."""

@@ -34,8 +34,9 @@ def assess(claims: Mapping[str, Claim], evidence: Any) -> list[Finding]:
         claim = claims[name]
         shut = {n: g for n, g in gates_before(name, claims) if rule(n).verdict != "supported"}
         if stops := [gate for gate in shut if shut[gate].when_shut == "stop"]:
-            return _untested(name, claim, stops[-1])
+            return _untested(name, claim, claim.statement(evidence), stops[-1])
         finding = claim.conclude(name, evidence, contrasts[name])
+        finding.self_check = claim.is_self_check(evidence)
         finding.remarks += claim.omissions(evidence)
         if shut:
             remark = f"The gate '{list(shut)[-1]}' is shut, so this claim is exploratory."
@@ -45,13 +46,14 @@ def assess(claims: Mapping[str, Claim], evidence: Any) -> list[Finding]:
     return [rule(name) for name in claims]
 
 
-def _untested(name: str, claim: Claim, gate: str) -> Finding:
+def _untested(name: str, claim: Claim, statement: str, gate: str) -> Finding:
     reason = f"the gate '{gate}' is shut"
     return Finding(
         claim=name,
         kind=claim.kind,
         verdict="not tested",
-        sentence=f"This claim is not tested: {reason}.",
+        statement=statement,
+        sentence=f"The claim that {statement} is not tested: {reason}.",
         quantity="",
         slices=[Slice(label="all", verdict="not tested", reason=reason)],
     )

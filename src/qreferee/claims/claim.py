@@ -5,15 +5,16 @@ libraries only inside the methods that need them.
 """
 
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from pydantic import Field
 
+from qreferee.claims.folds import Merge, merged
 from qreferee.claims.overall import Combination, overall
 from qreferee.findings import Exhibits, Finding, Slice, Value
-from qreferee.statistics.gap import Gap
+from qreferee.statistics.gap import Gap, against_all
 from qreferee.statistics.verdicts import Ruling, equivalence_ruling, signed_ruling
 from qreferee.strict import Name, Strict
 
@@ -26,13 +27,24 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Contrast:
-    """One signed comparison within a claim. `p_adjusted` is set once its family is known."""
+    """One signed comparison within a claim. `p_adjusted` is set once its family is known.
+
+    Against several rivals, `gap` is to the hardest, and `gaps` holds each one's by name.
+    """
 
     where: dict[str, Value]
     gap: Gap
     against: str | None = None
     failed_audits: Sequence[str] = ()
     p_adjusted: float = 1.0
+    gaps: Mapping[str, Gap] = field(default_factory=dict)
+
+    @classmethod
+    def to_hardest(
+        cls, where: dict[str, Value], gaps: Mapping[str, Gap], failed_audits: Sequence[str]
+    ) -> "Contrast":
+        hardest, gap = against_all(gaps)
+        return cls(where, gap, hardest, failed_audits, gaps=gaps)
 
     def is_ahead(self, alpha: float) -> bool:
         """Whether the lower bound is positive, after adjustment and the audits."""
@@ -97,7 +109,7 @@ def probes_by_dataset(
 
 
 class Claim(Strict):
-    """`design` names the kind of protocol whose experiment and evidence the methods are given."""
+    """A statement about an experiment, with the rule by which evidence decides it."""
 
     kind: str
     alpha: float = Field(0.05, gt=0, lt=1, description="The limit on an adjusted p.")
@@ -105,14 +117,22 @@ class Claim(Strict):
     family: Name | None = Field(None, description="Claims of one family are adjusted together.")
     gate: Name | None = Field(None, description="A claim of kind gate, which must be open.")
 
+    # The kind of protocol whose experiment and evidence the methods are given.
     design: ClassVar[str] = "supervised"
     # A claim that simulates each row on its own needs tables: it would skip a series' memory stage.
-    needs: ClassVar[Literal["tables", "time series"] | None] = None
+    runs_on: ClassVar[Literal["tables", "time series"] | None] = None
     combination: ClassVar[Combination] = "signed"
     # If set, the report plots time and memory, and the evidence says which cells were measured.
     reads_timings: ClassVar[bool] = False
     # Equivalence has a fixed level, so such a claim takes no `alpha`.
     judges_equivalence: ClassVar[bool] = False
+    # What `measure_cell` gives for each test row, and what a mean over folds would misstate.
+    per_row: ClassVar[tuple[str, ...]] = ("outcomes",)
+    over_folds: ClassVar[dict[str, Merge]] = {}
+
+    @property
+    def needs(self) -> str | None:
+        return self.runs_on
 
     @abstractmethod
     def check(self, experiment: Any) -> None:
@@ -129,13 +149,26 @@ class Claim(Strict):
 
     @classmethod
     def measure(cls, settings: dict[str, Any], cells: "list[Tuned]") -> "pd.DataFrame":
+        """The rows of `measure_cell` for each seed and variant, with a seed's folds merged."""
         import pandas as pd
 
+        groups: dict[tuple[int, str], list[Tuned]] = {}
+        for tuned in cells:
+            groups.setdefault((tuned.cell.seed, tuned.cell.variant.name), []).append(tuned)
         return pd.DataFrame(
-            {"seed": tuned.cell.seed, "variant": tuned.cell.variant.name} | row
-            for tuned in cells
-            for row in cls.measure_cell(settings, tuned)
+            {"seed": seed, "variant": variant}
+            | merged([fold.cell for fold in folds], rows, cls.per_row, cls.over_folds)
+            for (seed, variant), folds in groups.items()
+            for rows in zip(*(cls.measure_cell(settings, fold) for fold in folds), strict=True)
         )
+
+    def statement(self, evidence: Any) -> str:
+        """The claim in words, to follow "The claim that"."""
+        return ""
+
+    def is_self_check(self, evidence: Any) -> bool:
+        """Whether it checks the study's own code or records, and so finds nothing about an arm."""
+        return False
 
     def contrasts(self, name: str, evidence: Any) -> list[Contrast]:
         """The comparisons whose p-values are adjusted together."""
@@ -183,6 +216,8 @@ class Claim(Strict):
         return Finding(
             claim=name,
             kind=self.kind,
+            statement=statement,
+            judges_equivalence=self.judges_equivalence,
             verdict=ruling.verdict,
             sentence=" ".join([verdict, *self.deciders(slices)]),
             quantity=quantity,

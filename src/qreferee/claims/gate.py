@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Literal
 from pydantic import Field
 
 from qreferee.claims.claim import Claim, Contrast, listed, ruled_slice
-from qreferee.claims.exhibit_parts import Row, gap_cells, gap_columns, signed, texts
+from qreferee.claims.exhibits import gathered, table
 from qreferee.claims.overall import overall
 from qreferee.claims.pairing import PairedClaim, Pairing
 from qreferee.claims.slicing import briefly_labelled
 from qreferee.claims.validation import best_on_validation, validation_merits
-from qreferee.findings import Exhibits, Finding, Slice, Table, Verdict
+from qreferee.findings import Finding, Slice, Verdict
 from qreferee.statistics.gap import Gap
 from qreferee.statistics.verdicts import Ruling
 from qreferee.strict import unknown
@@ -24,7 +24,7 @@ _ROUNDING = 1e-12
 
 
 class Gate(PairedClaim):
-    """Its finding is "supported" when it is open. Test rows play no part in that."""
+    """A condition on validation rows. Its finding is "supported" when it is open."""
 
     threshold: float = Field(description="The gap on validation rows that one slice must reach.")
     when_shut: Literal["stop", "explore"] = Field(
@@ -33,8 +33,11 @@ class Gate(PairedClaim):
 
     combination = "some"
 
-    def contrasts(self, name: str, evidence: "Evidence") -> list[Contrast]:
-        return []
+    def statement(self, evidence: "Evidence") -> str:
+        return (
+            f"{self.arm} leads {listed(self.against)} on validation rows by a "
+            f"{evidence.metric.gap_label} of at least {self.threshold:g} in some slice"
+        )
 
     def conclude(self, name: str, evidence: "Evidence", contrasts: list[Contrast]) -> Finding:
         judged = [self._judge(evidence, pairing) for pairing in self.pairings(evidence.experiment)]
@@ -42,20 +45,34 @@ class Gate(PairedClaim):
         verdict = overall(slices, self.combination).verdict
         deciding = max((s for s in slices if s.verdict == verdict), key=lambda s: s.estimate or 0)
         is_open = verdict == "supported"
+        rows = [
+            {
+                "Slice": piece.label,
+                "Best rival": piece.against,
+                "Validation gap": piece.estimate,
+                "Opens": piece.verdict == "supported",
+                "Test gap": tested,
+            }
+            for piece, (_, tested) in zip(slices, judged, strict=True)
+        ]
+        caption = (
+            f"The {evidence.metric.gap_label} between {self.arm} and its best rival on validation "
+            f"rows. One slice at {self.threshold:g} or more opens the gate; the gap on test rows "
+            "plays no part in that."
+        )
+        opening = table(f"{name}_opening", caption, rows, floats="+.4f")
         return Finding(
             claim=name,
             kind=self.kind,
             verdict=verdict,
+            statement=self.statement(evidence),
             sentence=(
                 f"The gate is {'open' if is_open else 'shut'}: against {listed(self.against)}, "
                 f"{self.arm} does best on {deciding.label}, where {deciding.reason}."
             ),
             quantity=f"{evidence.metric.gap_label} on validation rows",
             slices=slices,
-            exhibits=Exhibits(
-                tables=[self._table(name, evidence, slices, [gap for _, gap in judged])],
-                numbers={"open": is_open},
-            ),
+            exhibits=gathered(opening, numbers={"open": is_open}),
             remarks=["A gate decides whether to go on. It is no evidence of an advantage."],
         )
 
@@ -69,7 +86,7 @@ class Gate(PairedClaim):
         comparison = f"which reaches {self.threshold:g}"
         if gap < self.threshold - _ROUNDING:
             verdict, comparison = "unsupported", f"under {self.threshold:g}"
-        elif failed := evidence.failed_audits(dataset, [variant, *pairing.rivals]):
+        elif failed := evidence.failed_audits(dataset, pairing.members):
             verdict = "inconclusive"
             comparison += f", but an audit failed ({', '.join(failed)})"
         ruling = Ruling(verdict, f"the gap on validation rows is {gap:+z.4f}, {comparison}")
@@ -77,29 +94,6 @@ class Gate(PairedClaim):
             pairing.where, ruling, estimate=gap, min_effect=self.threshold, against=rival.arm
         )
         return piece, evidence.gap(dataset, variant, rival)
-
-    def _table(
-        self, name: str, evidence: "Evidence", slices: list[Slice], tested: list[Gap]
-    ) -> Table:
-        rows: list[Row] = [
-            [s.label, s.against, s.estimate, s.verdict == "supported", *gap_cells(gap)]
-            for s, gap in zip(slices, tested, strict=True)
-        ]
-        return Table(
-            name=f"{name}_opening",
-            caption=(
-                f"The {evidence.metric.gap_label} between {self.arm} and its best rival on "
-                f"validation rows. One slice at {self.threshold:g} or more opens the gate; the "
-                "gap on test rows plays no part in that."
-            ),
-            columns=[
-                *texts("Slice", "Best rival"),
-                *signed("Validation gap", digits=4),
-                *texts("Opens"),
-                *gap_columns("Test gap"),
-            ],
-            rows=rows,
-        )
 
 
 def gates_before(name: str, claims: Mapping[str, Claim]) -> Iterator[tuple[str, Gate]]:

@@ -5,12 +5,20 @@ from collections.abc import Sequence
 from typing import Literal
 
 from qreferee.claims.counting import all_of
-from qreferee.findings import Slice
+from qreferee.findings import Slice, Verdict
 from qreferee.statistics.verdicts import Ruling
 
 # signed: mixed if one slice holds and another is reversed. unsigned: mixed if one holds and
 # another fails. every: one failure refutes the claim. some: one success proves it.
 Combination = Literal["signed", "unsigned", "every", "some"]
+
+_OUTCOMES: dict[Verdict, str] = {
+    "supported": "holds",
+    "unsupported": "fails",
+    "mixed": "goes both ways",
+    "inconclusive": "stays open",
+    "not tested": "was not put to the test",
+}
 
 
 def overall(slices: Sequence[Slice], combination: Combination) -> Ruling:
@@ -31,14 +39,13 @@ def overall(slices: Sequence[Slice], combination: Combination) -> Ruling:
     if counts["not tested"] == len(slices):
         return Ruling("not tested", "no comparison was made")
     if len(counts) == 1:
-        return Ruling(
-            slices[0].verdict, f"{all_of(len(slices), 'comparison')} are {slices[0].verdict}"
-        )
+        verdict = slices[0].verdict
+        return Ruling(verdict, f"it {_OUTCOMES[verdict]} in {all_of(len(slices), 'comparison')}")
     reversals = sum(piece.ci_high is not None and piece.ci_high < 0 for piece in slices)
     if combination == "signed" and held and reversals:
         return Ruling("mixed", f"{holds} and is reversed in {reversals}")
-    tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in sorted(counts))
-    return Ruling("inconclusive", f"the {len(slices)} comparisons differ ({tally})")
+    *most, last = (f"{said} in {counts[each]}" for each, said in _OUTCOMES.items() if counts[each])
+    return Ruling("inconclusive", f"of {len(slices)} comparisons, it {', '.join(most)} and {last}")
 
 
 def _decided_by(piece: Slice) -> Ruling:

@@ -5,12 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from qreferee.claims.claim import Claim, Contrast, listed, slice_label
+from qreferee.claims.claim import Claim, listed, slice_label
 from qreferee.evaluation.arm import Axis, check_only, distinct
 from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.variant import Variant
 from qreferee.findings import Value
-from qreferee.statistics.gap import against_all
 from qreferee.strict import unknown
 
 if TYPE_CHECKING:
@@ -35,6 +34,10 @@ class Pairing:
     @property
     def where(self) -> dict[str, Value]:
         return {"dataset": self.dataset, **self.variant.where}
+
+    @property
+    def members(self) -> list[Variant]:
+        return [self.variant, *self.rivals]
 
     def label_of(self, member: Variant) -> str:
         """Its arm, with its swept values only if it has some that this slice does not."""
@@ -79,7 +82,7 @@ class ArmClaim(Claim):
 
 
 class PairedClaim(ArmClaim):
-    """A slice is left out where `only` keeps one of the rivals from running."""
+    """A claim about an arm and its rivals, in each slice where all of them run."""
 
     against: ArmNames
 
@@ -120,18 +123,6 @@ class PairedClaim(ArmClaim):
             for rival in pairing.rivals:
                 _check_fair(pairing.variant, rival)
 
-    def contrasts(self, name: str, evidence: "Evidence") -> list[Contrast]:
-        """Each slice's gap to its hardest rival."""
-        contrasts = []
-        for pairing in self.pairings(evidence.experiment):
-            dataset, variant, rivals = pairing.dataset, pairing.variant, pairing.rivals
-            gaps = {rival.name: evidence.gap(dataset, variant, rival) for rival in rivals}
-            hardest, gap = against_all(gaps)
-            rival = next(rival.arm for rival in rivals if rival.name == hardest)
-            failed = evidence.failed_audits(dataset, [variant, *rivals])
-            contrasts.append(Contrast(pairing.where, gap, rival, failed))
-        return contrasts
-
 
 def check_arm_names(experiment: Experiment, key: str, names: list[str]) -> None:
     for name in names:
@@ -152,6 +143,12 @@ def _check_fair(variant: Variant, rival: Variant) -> None:
         raise ValueError(
             f"against: this breaks parity, since '{variant.arm}' has its own width and readout "
             f"and '{rival.arm}' does not. Set it against challengers."
+        )
+    if rival.family != variant.family:
+        raise ValueError(
+            f"against: this breaks parity, since '{variant.arm}' is of the family "
+            f"{variant.family} and '{rival.arm}' of the family {rival.family}. Use a rival of "
+            f"the same family, or give '{rival.arm}' the role challenger."
         )
     if rival.policy != variant.policy:
         raise ValueError(

@@ -20,14 +20,16 @@ def grouped(
     return [(dict(key), variants) for key, variants in groups.items()]
 
 
-def telling(wheres: Sequence[Where]) -> list[Where]:
+def distinguishing(wheres: Sequence[Where]) -> list[Where]:
     """Each slice's data set, and its values on the axes that tell the slices apart."""
     axes = [a for a in wheres[0] if a == "dataset" or len({where[a] for where in wheres}) > 1]
     return [{axis: where[axis] for axis in axes} for where in wheres]
 
 
+def brief_labels(wheres: Sequence[Where]) -> list[str]:
+    return [slice_label(where) for where in distinguishing(wheres)]
+
+
 def briefly_labelled(slices: Sequence[Slice]) -> list[Slice]:
-    return [
-        piece.model_copy(update={"label": slice_label(where)})
-        for piece, where in zip(slices, telling([piece.where for piece in slices]), strict=True)
-    ]
+    labels = brief_labels([piece.where for piece in slices])
+    return [s.model_copy(update={"label": label}) for s, label in zip(slices, labels, strict=True)]

@@ -1,22 +1,33 @@
 """The claim that an arm beats each of its rivals by a margin that matters."""
 
 from collections import Counter
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from pydantic import Field
-
 from qreferee.claims.claim import Contrast, listed
-from qreferee.claims.pairing import PairedClaim
-from qreferee.findings import Finding, Slice
+from qreferee.claims.gaps import Gain
+from qreferee.claims.pairing import PairedClaim, Pairing
+from qreferee.findings import Slice
 
 if TYPE_CHECKING:
     from qreferee.claims.evidence import Evidence
 
 
-class Superiority(PairedClaim):
-    min_effect: float | None = Field(
-        None, ge=0, description="The least gap that matters: 0.015 in accuracy, 0.05 in log error."
-    )
+class Superiority(Gain, PairedClaim):
+    """A gain over the hardest rival in each slice. The kinds in `rivals` are presets of it."""
+
+    def statement(self, evidence: "Evidence") -> str:
+        return f"{self.arm} beats {listed(self.against)} {self.by_enough(evidence)}"
+
+    def contrasts(self, name: str, evidence: "Evidence") -> list[Contrast]:
+        return [self.contrast(name, evidence, p) for p in self.pairings(evidence.experiment)]
+
+    def contrast(self, name: str, evidence: "Evidence", pairing: Pairing) -> Contrast:
+        dataset, rivals = pairing.dataset, {rival.name: rival for rival in pairing.rivals}
+        gaps = {key: evidence.gap(dataset, pairing.variant, v) for key, v in rivals.items()}
+        failed = evidence.failed_audits(dataset, pairing.members)
+        found = Contrast.to_hardest(pairing.where, gaps, failed)
+        return replace(found, against=rivals[str(found.against)].arm)
 
     def deciders(self, slices: list[Slice]) -> list[str]:
         hardest = Counter(piece.against for piece in slices if piece.against)
@@ -27,12 +38,3 @@ class Superiority(PairedClaim):
             return [f"{gap} is to {listed([*hardest])}, the hardest rival on test rows."]
         tally = listed([f"{rival} in {count}" for rival, count in hardest.most_common()])
         return [f"Each comparison is with its hardest rival on test rows: {tally}."]
-
-    def conclude(self, name: str, evidence: "Evidence", contrasts: list[Contrast]) -> Finding:
-        least, quantity = evidence.min_effect(self.min_effect), evidence.metric.gap_label
-        return self.finding(
-            name,
-            f"{self.arm} beats {listed(self.against)} by a {quantity} of at least {least:g}",
-            quantity,
-            [self.signed_slice(contrast, least) for contrast in contrasts],
-        )

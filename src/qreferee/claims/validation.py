@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from qreferee.evaluation.metrics import Metric
 from qreferee.evaluation.variant import Variant
 
 if TYPE_CHECKING:
@@ -30,12 +31,23 @@ def selection_merits(evidence: "Evidence", dataset: str, variant: Variant) -> np
 
 
 def as_merits(evidence: "Evidence", dataset: str, scores: np.ndarray) -> np.ndarray:
-    """Accuracies, or −log errors, so that differences are on the scale of a gap."""
-    if evidence.metric.classifies:
-        return scores
-    relative = evidence.metric.name == "nrmse"
+    """Scores on the scale of a gap, where higher is better."""
+    metric = evidence.metric
+    if not on_log_scale(metric):
+        return metric.merit(scores)
+    relative = metric.name == "nrmse"
     floor = evidence.experiment.error_floor if relative else evidence.error_floor(dataset)
-    return -np.log(np.maximum(scores, max(floor, np.finfo(float).tiny)))
+    return metric.merit(scores, floor)
+
+
+def merit_label(metric: Metric) -> str:
+    return (
+        f"−log {metric.label}" if on_log_scale(metric) else "−" * (metric.sign < 0) + metric.label
+    )
+
+
+def on_log_scale(metric: Metric) -> bool:
+    return metric.scale == "log ratio"
 
 
 def best_on_validation(evidence: "Evidence", dataset: str, variants: Sequence[Variant]) -> Variant:

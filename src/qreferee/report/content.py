@@ -50,11 +50,6 @@ def gaps_name(finding: Finding) -> str | None:
     return f"{finding.claim}_gaps" if has_estimates else None
 
 
-def judges_equivalence(finding: Finding) -> bool:
-    """If so, its threshold is a margin on both sides of zero."""
-    return finding.kind in ("equivalence", "channel_stress", "tolerance")
-
-
 def interval_name(finding: Finding) -> str:
     return f"{100 * finding.confidence:.3g}% interval"
 
@@ -69,7 +64,7 @@ def estimate_note(finding: Finding) -> str:
         return ""
     level = f", with its {interval_name(finding)}" * has_intervals(finding)
     rule = " Support needs the narrower 90% interval to lie within the margin."
-    return f"Estimate: {finding.quantity.rstrip('.')}{level}." + rule * judges_equivalence(finding)
+    return f"Estimate: {finding.quantity.rstrip('.')}{level}." + rule * finding.judges_equivalence
 
 
 def check_names(folder: str, names: Iterable[str]) -> None:

@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 
 from qreferee.findings import Finding, Slice
 from qreferee.report.canvas import INK, MUTED, extent, wrapped
-from qreferee.report.content import has_intervals, interval_name, judges_equivalence
+from qreferee.report.content import has_intervals, interval_name
 from qreferee.report.text import general
 
 # Okabe and Ito's colours, each with a shape of its own for print in grey.
@@ -37,7 +37,7 @@ def draw_gaps(finding: Finding) -> tuple[Figure, dict[str, Artist]]:
     height = rows * row_height + extent([quantity])[1] + 0.4
     figure = Figure(figsize=(columns * (label_width + plot_width), height))
     thresholds = {piece.min_effect for piece in slices} - {None}
-    sides = [1, -1] if judges_equivalence(finding) else [1]
+    sides = [1, -1] if finding.judges_equivalence else [1]
     threshold = "± margin" if -1 in sides else "minimum effect"
     if len(thresholds) == 1:
         threshold += f" ({general(*thresholds)})"

@@ -16,7 +16,6 @@ from qreferee.report.content import (
     grid_of,
     interval_name,
     is_exploratory,
-    judges_equivalence,
     printed_slices,
 )
 from qreferee.report.text import UNDEFINED, general, spell_out
@@ -81,7 +80,7 @@ def _slice_numbers(finding: Finding) -> dict[str, str]:
         "interval": interval_name(finding),
         "p": "p",
         "p_adjusted": "Adjusted p",
-        "min_effect": "Margin" if judges_equivalence(finding) else "Minimum effect",
+        "min_effect": "Margin" if finding.judges_equivalence else "Minimum effect",
         "detectable": "Smallest detectable",
     }
 

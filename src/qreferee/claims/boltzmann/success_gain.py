@@ -1,6 +1,6 @@
 """The claim that one arm reaches the ground state more often than another."""
 
-from typing import TYPE_CHECKING, ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 from pydantic import Field
 
@@ -11,9 +11,6 @@ from qreferee.findings import Exhibits, Figure, Finding, Panel, Series, Slice
 from qreferee.statistics.clusters import ClusterEffect
 from qreferee.statistics.verdicts import Ruling
 
-if TYPE_CHECKING:
-    from qreferee.claims.boltzmann.evidence import Evidence
-
 QUANTITY = "gain in success rate"
 
 
@@ -23,6 +20,14 @@ class SuccessGain(Comparison, Claim):
 
     design: ClassVar[str] = "boltzmann"
 
+    def statement(self, evidence: Any) -> str:
+        training = evidence.design.training
+        return (
+            f"the {self.described('beats the')} by at least {self.min_effect:g} in the rate of "
+            f"reaching a normalised gap of {training.success_gap:g} within "
+            f"{training.max_states:,} states"
+        )
+
     def check(self, experiment: Design) -> None:
         self.check_cells(experiment.training)
 
@@ -30,7 +35,7 @@ class SuccessGain(Comparison, Claim):
         """Whether instances that all agree in sign would be rarer than alpha by chance."""
         return 2.0 ** (1 - instances) <= self.alpha
 
-    def ruling(self, name: str, evidence: "Evidence") -> Ruling:
+    def ruling(self, name: str, evidence: Any) -> Ruling:
         effect, least = evidence.effects[name], self.min_effect
         found = (
             f"the gain is {effect.estimate:+z.3f} ({100 * (1 - self.alpha):.3g}% interval "
@@ -54,9 +59,8 @@ class SuccessGain(Comparison, Claim):
             return Ruling("inconclusive", f"{found}, but {listed(standing)}")
         return Ruling("supported", f"{found}, {holm} is above zero, and {p}")
 
-    def conclude(self, name: str, evidence: "Evidence", contrasts: list[Contrast]) -> Finding:
+    def conclude(self, name: str, evidence: Any, contrasts: list[Contrast]) -> Finding:
         effect, ruling = evidence.effects[name], self.ruling(name, evidence)
-        training = evidence.design.training
         piece = Slice(
             label=self.described(),
             verdict=ruling.verdict,
@@ -74,16 +78,11 @@ class SuccessGain(Comparison, Claim):
                 "holm_high": effect.holm_high,
             },
         )
-        statement = (
-            f"the {self.described('beats the')} by at least {self.min_effect:g} in the rate of "
-            f"reaching a normalised gap of {training.success_gap:g} within "
-            f"{training.max_states:,} states"
-        )
         exhibits = Exhibits(
             figures=[self._by_instance(name, effect)],
             numbers={"holm low": effect.holm_low, "holm high": effect.holm_high},
         )
-        finding = self.finding(name, statement, QUANTITY, [piece], exhibits)
+        finding = self.finding(name, self.statement(evidence), QUANTITY, [piece], exhibits)
         finding.confidence = 1 - self.alpha
         if ruling.verdict == "supported" and effect.ci_low < self.min_effect:
             finding.remarks.append(

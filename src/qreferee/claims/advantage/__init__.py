@@ -1,1 +1,0 @@
-"""Whether an arm is ahead of its rivals, and where."""

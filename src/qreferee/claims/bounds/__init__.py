@@ -1,0 +1,1 @@
+"""Claims that check a measured or counted quantity against a bound."""

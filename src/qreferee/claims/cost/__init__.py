@@ -1,1 +1,0 @@
-"""Whether an arm's score is worth its counted cost."""

@@ -1,1 +1,0 @@
-"""What a real processor would give, and how fast."""

@@ -1,1 +1,0 @@
-"""How closely a classical model can stand in for an arm."""

@@ -1,1 +1,0 @@
-"""Which ingredient of an arm moves its score."""

@@ -1,1 +1,0 @@
-"""Whether stored records are whole, and published ones come out again."""

@@ -1,0 +1,1 @@
+"""Claims that compare an arm with rivals."""

@@ -1,0 +1,147 @@
+"""The claim that a photonic arm still helps when a remote platform supplies its features."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import numpy as np
+from pydantic import AfterValidator, Field
+
+from qreferee.claims.claim import Contrast, Probe, listed
+from qreferee.claims.pairing import ONE_OR_MORE
+from qreferee.claims.rivals.device_runs import DeviceRun, device_exhibits, device_remarks
+from qreferee.claims.superiority import Superiority
+from qreferee.evaluation.arm import distinct
+from qreferee.evaluation.experiment import Experiment
+from qreferee.evaluation.variant import Variant
+from qreferee.findings import Finding
+
+if TYPE_CHECKING:
+    from qreferee.claims.evidence import Evidence
+
+CONTROL = "classical control"
+_SIZE = ("n_modes", "n_photons", "copies")
+_NOISE = ("coincidences", "indistinguishability", "g2", "transmittance", "brightness", "device")
+_Platform = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.:-]{0,63}$")]
+
+
+class Device(Superiority):
+    against: Annotated[list[str], ONE_OR_MORE, AfterValidator(distinct)] = Field(
+        [], description="Arms that the device must beat, besides the classical control."
+    )
+    platforms: Annotated[list[_Platform], ONE_OR_MORE, AfterValidator(distinct)] = Field(
+        min_length=1, max_length=16, description="As the cloud names them, such as sim:ascella."
+    )
+    driving: Annotated[
+        list[Literal["open_loop", "replay"]], ONE_OR_MORE, AfterValidator(distinct)
+    ] = Field(
+        ["open_loop"],
+        min_length=1,
+        description="open_loop drops the feedback; replay sends the simulated loop's phases.",
+    )
+    coincidences: int = Field(8000, ge=1, le=10**8, description="Events asked for at each step.")
+    shots_per_step: int = Field(
+        10**7, ge=1, le=10**15, description="A step also ends after this many detections."
+    )
+    job_seconds: float = Field(300, gt=0, le=10**6, description="The platform's cap on one job.")
+    step_seconds: float = Field(18, ge=0.01, description="The longest that one step takes.")
+    warm_up: int = Field(50, ge=0, description="Steps measured before the first training row.")
+    rehearsal: bool = Field(False, description="Sample the simulator here; submit nothing.")
+
+    def statement(self, evidence: "Evidence") -> str:
+        how = "in a rehearsal for" if self.rehearsal else "run on"
+        return (
+            f"{self.arm}, {how} {listed(self.platforms)}, beats "
+            f"{listed([f'the {CONTROL}', *self.against])} {self.by_enough(evidence)}"
+        )
+
+    def check(self, experiment: Experiment) -> None:
+        super().check(experiment)
+        if self.shots_per_step < self.coincidences:
+            raise ValueError(
+                "shots_per_step: each coincidence is a shot, so allow at least as many"
+            )
+        if self.step_seconds > self.job_seconds:
+            raise ValueError("step_seconds: one step must fit within job_seconds")
+        for _, variant in self.subjects(experiment):
+            self._check_arm(variant)
+
+    def _check_arm(self, variant: Variant) -> None:
+        if variant.model != "photonic" or variant.policy != "fixed":
+            raise ValueError(f"arm: '{self.arm}' must have `model: photonic` and no policy")
+        if not variant.fixed.get("n_modes") or any(key in variant.search for key in _SIZE):
+            raise ValueError(
+                f"arm: '{self.arm}' must set n_modes, and search none of {listed(_SIZE)}, so that "
+                "its cost is known in advance"
+            )
+        fields = variant.declaration.model_fields
+        for key in _NOISE:
+            default = fields[key].default
+            if key in variant.search or variant.fixed.get(key, default) != default:
+                raise ValueError(
+                    f"arm: '{self.arm}' sets {key}, but the platform brings its own noise. "
+                    "Name an arm without it."
+                )
+
+    def probes(self, experiment: Experiment) -> list[Probe]:
+        members: dict[str, dict[str, int]] = {}
+        for pairing in self.pairings(experiment):
+            model = pairing.variant.typical_model.model_dump()
+            circuits = (model["copies"] or 1) * np.size(model["n_photons"])
+            members.setdefault(pairing.dataset, {})[pairing.variant.name] = int(circuits)
+        settings = {
+            "platforms": self.platforms,
+            "driving": self.driving,
+            "samples": self.coincidences,
+            "shots": self.shots_per_step,
+            "steps_per_job": int(self.job_seconds / self.step_seconds),
+            "warm_up": self.warm_up,
+            "rehearsal": self.rehearsal,
+        }
+        seeds = sorted(experiment.seeds)
+        runs = len(seeds) * len(self.platforms) * len(self.driving)
+        return [
+            Probe(
+                dataset,
+                seeds,
+                list(circuits),
+                seconds=0.5 * runs * sum(circuits.values()),
+                settings=settings | {"members": circuits},
+                stage="acquire",
+            )
+            for dataset, circuits in members.items()
+        ]
+
+    def runs(self, name: str, evidence: "Evidence") -> list[DeviceRun]:
+        keys = ["dataset", "variant", "driving", "platform"]
+        groups = evidence.probes[name].sort_values("seed").groupby(keys)
+        return [
+            DeviceRun(
+                pairing,
+                driving,
+                f"{platform} (rehearsal)" if self.rehearsal else platform,
+                groups.get_group((pairing.dataset, pairing.variant.name, driving, platform)),
+            )
+            for pairing in self.pairings(evidence.experiment)
+            for driving in self.driving
+            for platform in self.platforms
+        ]
+
+    def contrasts(self, name: str, evidence: "Evidence") -> list[Contrast]:
+        contrasts = []
+        for run in self.runs(name, evidence):
+            dataset, rivals = run.pairing.dataset, run.pairing.rivals
+            outcomes = {CONTROL: run.stacked("control")}
+            outcomes |= {rival.name: evidence.outcomes(dataset, rival) for rival in rivals}
+            found = Contrast.to_hardest(
+                run.pairing.where | {"driving": run.driving, "platform": run.platform},
+                {rival: run.gap(evidence, each) for rival, each in outcomes.items()},
+                evidence.failed_audits(dataset, run.pairing.members),
+            )
+            arm = next((rival.arm for rival in rivals if rival.name == found.against), CONTROL)
+            contrasts.append(replace(found, against=arm))
+        return contrasts
+
+    def annotate(self, finding: Finding, evidence: "Evidence", contrasts: list[Contrast]) -> None:
+        runs = self.runs(finding.claim, evidence)
+        finding.exhibits = device_exhibits(finding.claim, evidence, runs, self.rehearsal)
+        finding.remarks, finding.exploratory = device_remarks(runs, self.rehearsal), self.rehearsal

@@ -1,0 +1,1 @@
+"""Claims that vary one setting of an arm."""

@@ -1,0 +1,1 @@
+"""Claims that attribute the variation in a score to two swept factors."""
