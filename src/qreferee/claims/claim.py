@@ -48,7 +48,7 @@ class Contrast:
 
     def is_ahead(self, alpha: float) -> bool:
         """Whether the lower bound is positive, after adjustment and the audits."""
-        return self.gap.ci_low > 0 and self.p_adjusted <= alpha and not self.failed_audits
+        return self.gap.is_positive and self.p_adjusted <= alpha and not self.failed_audits
 
     def sliced(self, ruling: Ruling, min_effect: float | None) -> Slice:
         return ruled_slice(

@@ -132,6 +132,9 @@ class Ising(Evolving, Noisy, Emulated):
             self.n_qubits, shape.inputs, self.steps, shape.width, self.coupling == 0
         )
 
+    def controls(self) -> dict[str, dict[str, Any]]:
+        return {"uncoupled": {"coupling": 0}, "spins": {"model": "classical_spins"}}
+
     def under_noise(self, channel: Channel, strength: float) -> Self:
         return self.model_copy(update={"channel": channel, "noise": strength})
 

@@ -82,6 +82,9 @@ class Photonic(FeatureMap):
         modes = max(fitting, default=least)
         return modes, self.copies or max(1, width // sum(comb(modes, n) for n in self.photons))
 
+    def controls(self) -> dict[str, dict[str, Any]]:
+        return {"distinguishable": {"indistinguishability": 0}}
+
     def takes_width(self, shape: Shape) -> bool:
         return self.n_modes is None
 
