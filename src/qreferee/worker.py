@@ -10,6 +10,7 @@ import json
 import os
 import socket
 import sys
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module
@@ -17,6 +18,7 @@ from pathlib import Path
 
 from qreferee.errors import DataError, RunError, exit_on_error
 from qreferee.store.digests import digest_bytes, digest_json
+from qreferee.store.engines import engine_digest
 from qreferee.store.jobs import Job
 from qreferee.store.layout import Study
 from qreferee.store.stage_table import STAGES, code_digest
@@ -39,7 +41,9 @@ def execute(study: Study, job: Job, user_folder: Path) -> None:
     from qreferee.store.context import Context
 
     def refuse_edited_source() -> None:
-        if code_digest.__wrapped__(job.stage) != job.code:
+        engines = job.parameters.get("engines", {})
+        edited = any(engine_digest(engine) != digest for engine, digest in engines.items())
+        if edited or code_digest.__wrapped__(job.stage) != job.code:
             raise RunError("qreferee's source changed after this run was planned. Run it again.")
         for path, digest in job.user_files.items():
             if digest_bytes(read_user_file(user_folder, path)) != digest:
@@ -54,6 +58,7 @@ def execute(study: Study, job: Job, user_folder: Path) -> None:
     # Modules load lazily, so an edit during the job counts too. Timings mark a job as whole.
     refuse_edited_source()
     context.write_timings()
+    context.drop_spent_inputs()
 
 
 def tune_process() -> None:
@@ -90,17 +95,33 @@ def _hand_over(name: str, *arguments: str) -> int | None:
             return None
         status = b""
         with suppress(ConnectionError):
-            server.sendall(json.dumps([name, *arguments]).encode() + b"\n")
+            # With this worker's standard output and error, which the job then writes to.
+            socket.send_fds(server, [json.dumps([name, *arguments]).encode() + b"\n"], [1, 2])
             status = server.makefile("rb").read()
         if not status:
             raise RunError("A job was killed. If memory ran out, run it with fewer --cores.")
         return int(status)
 
 
+def _run_here(*arguments: str) -> None:
+    """Run the job and end, even if a user's model has left a thread running."""
+    status = 1
+    try:
+        run_job(*arguments)
+        status = 0
+    except SystemExit as stop:
+        status = stop.code if isinstance(stop.code, int) else 1
+        raise
+    finally:
+        if threading.active_count() > 1:
+            sys.stdout.flush()
+            os._exit(status)
+
+
 def main(*arguments: str) -> None:
     if (status := _hand_over(*arguments)) is None:
         tune_process()
-        run_job(*arguments)
+        _run_here(*arguments)
     elif status:
         raise SystemExit(status)
 

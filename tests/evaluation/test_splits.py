@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from qreferee.evaluation.preprocessing import components
-from qreferee.evaluation.splits import development_rows, part_sizes, scored_rows
+from qreferee.evaluation.splits import CrossValidation, HoldOut
 
 UNCAPPED = (None, None, None)
 
@@ -17,9 +17,9 @@ def table(rows, groups):
 
 
 def split(units, held_back, draft, seed):
-    sizes = part_sizes(int((~held_back).sum()), int(held_back.sum()), UNCAPPED, draft)
-    test, rest = scored_rows(units, held_back, sizes, draft)
-    return *development_rows(rest, units, sizes, seed), test
+    frame = pd.DataFrame({"unit": units, "held_back": held_back})
+    (fold,) = HoldOut(UNCAPPED, draft).split(frame, seed)
+    return fold
 
 
 @settings(max_examples=50, deadline=None, derandomize=True)
@@ -42,7 +42,58 @@ def test_a_seed_redraws_training_rows_but_not_test_rows(draft):
 
 
 def test_a_draft_fills_its_test_cap_from_rows_that_nobody_claimed():
-    assert part_sizes(5500, 2500, (2000, 1000, 2000), draft=True) == (2000, 1000, 2000)
+    assert HoldOut((2000, 1000, 2000), draft=True).sizes(5500, 2500) == (2000, 1000, 2000)
+
+
+def labelled(rows, groups):
+    units, open_rows = table(rows, groups)
+    target = np.where(np.random.default_rng(0).random(rows) < 0.1, "rare", "common")
+    return pd.DataFrame({"unit": units, "held_back": ~open_rows, "target": target})
+
+
+@settings(max_examples=30, deadline=None, derandomize=True)
+@given(st.integers(200, 600), st.integers(60, 2000), st.booleans(), st.integers(0, 2**31))
+def test_folds_score_each_row_once_and_split_no_unit(rows, groups, draft, seed):
+    frame = labelled(rows, groups)
+    units, held_back = frame["unit"].to_numpy(), frame["held_back"].to_numpy()
+    folds = CrossValidation(UNCAPPED, draft, 5).split(frame, seed)
+    scored = np.concatenate([fold.test for fold in folds])
+    assert sorted(scored) == list(np.flatnonzero(held_back != draft))
+    for fold in folds:
+        parts = [set(units[part]) for part in fold]
+        assert sum(map(len, parts)) == len(set.union(*parts))
+        used = sorted(np.concatenate(fold))
+        assert used == list(np.flatnonzero(~held_back) if draft else range(rows))
+
+
+def test_folds_share_a_rare_class_evenly_and_a_seed_redraws_them():
+    frame = labelled(400, 10**6)
+    one, other = (CrossValidation(UNCAPPED, False, 5).split(frame, seed) for seed in (1, 2))
+    rare = [(frame["target"].iloc[fold.test] == "rare").sum() for fold in one]
+    assert max(rare) - min(rare) <= 1
+    assert set(one[0].test) != set(other[0].test)
+
+
+@pytest.mark.parametrize("draft", [True, False])
+@pytest.mark.parametrize("folds", [None, 4])
+def test_no_model_sees_a_later_row_than_it_is_scored_on(draft, folds):
+    time = np.arange(400) // 2
+    frame = pd.DataFrame({"unit": time, "time": time, "held_back": time >= 60, "target": 0.0})
+    splitter = CrossValidation(UNCAPPED, draft, folds) if folds else HoldOut(UNCAPPED, draft)
+    found = splitter.split(frame, 1)
+    assert len(found) == (folds or 1)
+    for train, validation, test in found:
+        assert time[train].max() < time[validation].min()
+        assert time[validation].max() < time[test].min()
+        assert (frame["held_back"].iloc[test] != draft).all()
+
+
+def test_a_wild_value_does_not_flatten_its_column():
+    inputs = pd.DataFrame({"a": np.random.default_rng(0).normal(size=500)})
+    inputs.loc[[3, 450], "a"] = 1e12
+    z = components(inputs, np.arange(400), None, "each")
+    assert np.subtract(*np.percentile(z, [75, 25])) > 0.3
+    assert z.max() < 30
 
 
 @pytest.mark.parametrize("rank", [None, 3])

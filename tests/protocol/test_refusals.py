@@ -26,7 +26,7 @@ def claim(**keys):
         ({"seeds": [1, -2]}, "seeds.1: .*greater than or equal to 0"),
         ({"format": 2}, "format: .*1"),
         ({"question": None}, "question: this key is required"),
-        ({"metric": "f1"}, "metric: .*balanced_accuracy"),
+        ({"metric": "kappa"}, "metric: .*balanced_accuracy"),
         ({"metric": "rmse"}, "metric: rmse does not suit 'digits'"),
         ({"sweep": {"ranks": [4]}}, "sweep: unknown key 'ranks'; did you mean 'rank'"),
         ({"sweep": {"rank": [0]}}, "sweep.rank.0"),

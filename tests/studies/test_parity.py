@@ -6,7 +6,7 @@ import pytest
 from ruamel.yaml import YAML
 from support.projects import analysis_of, published, run_here, write_study
 
-from qreferee.evaluation.splits import part_sizes
+from qreferee.evaluation.splits import HoldOut
 from qreferee.protocol.schema import parse_protocol
 
 PROTOCOL = Path(__file__).parents[2] / "config" / "parity.yaml"
@@ -46,7 +46,7 @@ def test_every_set_gives_its_full_rows_in_a_draft_and_when_frozen(draft, tmp_pat
     assert len(sources) == 5
     for source in sources:
         profile, caps = source.profile(tmp_path), (source.train, source.validation, source.test)
-        sizes = part_sizes(profile.rows - profile.held_back, profile.held_back, caps, draft)
+        sizes = HoldOut(caps, draft).sizes(profile.rows - profile.held_back, profile.held_back)
         assert sizes == (2000, 1000, 2000)
 
 

@@ -32,5 +32,6 @@ def artifacts(study, name):
 def tuned_cells(study, dataset):
     shared = {"dataset": dataset, "metric": "nrmse", "penalties": [1e-6], "refit": True}
     prepared = pa.concat_tables([artifacts(study, "development"), artifacts(study, "scored")])
-    batch = Batch(shared, prepared, artifacts(study, "seeds"), study.project)
+    seeds = {row["name"]: row["seed"] for row in artifacts(study, "seeds").to_pylist()}
+    batch = Batch(shared, prepared, None, seeds, study.project)
     return list(batch.tuned(artifacts(study, "ledger")))

@@ -10,6 +10,14 @@ from qreferee.claims.assessment import assess
 from qreferee.claims.evidence import Evidence
 from qreferee.protocol.schema import parse_protocol
 
+_RESULT = {
+    "fitted_rows": 1000,
+    "unanswered": 0,
+    "positive": "",
+    "beside": "{}",
+    "diagnostics": "{}",
+}
+
 
 def world(truth, rows=3000, rng_seed=0, probes=None, **replaced):
     """Evidence for the tiny protocol with some keys replaced.
@@ -22,6 +30,7 @@ def world(truth, rows=3000, rng_seed=0, probes=None, **replaced):
     for dataset in protocol.datasets:
         target = rng.integers(4, size=rows).astype(float)
         test = pd.DataFrame({"target": target, "unit": np.arange(rows), "in_training": False})
+        test = test.assign(row_id=test["unit"].astype(str), label=target, fold=0)
         scored[dataset] = pd.concat([test.assign(seed=seed) for seed in protocol.seeds])
         for variant in protocol.variants(dataset):
             true = truth(dataset, variant)
@@ -30,7 +39,7 @@ def world(truth, rows=3000, rng_seed=0, probes=None, **replaced):
                 outcomes = hits.astype(float) if metric.classifies else errors
                 cell = {"dataset": dataset, "seed": seed, "variant": variant.name}
                 score = float(metric.score(outcomes, target))
-                results.append(cell | {"score": score, "outcomes": outcomes})
+                results.append(cell | _RESULT | {"score": score, "outcomes": outcomes})
                 ledger += [cell | trial for trial in _trials(variant, true)]
     frames = pd.DataFrame(ledger), pd.DataFrame(results)
     return Evidence(protocol, *frames, scored, probes or {})
@@ -50,7 +59,12 @@ def _trials(variant, validation):
             "train_rows": 1000,
             "inputs": variant.rank or 8,
             "inputs_digest": str(variant.rank),
-            "readout_digest": "ridge",
+            "rows_digest": "rows",
+            "readout": "ridge",
+            "fold": 0,
+            "search": 0,
+            "failure": None,
+            "definition": variant.model_dump_json(),
         }
         for trial in range(variant.trials)
     ]

@@ -1,6 +1,7 @@
 """Parity audits. They read the ledgers of what really ran, not what the protocol promised."""
 
-from collections.abc import Iterable
+import json
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from qreferee.claims.claim import listed
@@ -12,76 +13,126 @@ from qreferee.findings import Audit
 if TYPE_CHECKING:
     import pandas as pd
 
+_SPLIT = ["dataset", "seed", "fold"]
 
-def _audit(name: str, cells: "pd.DataFrame", broken: "pd.Series", kept: str, fault: str) -> Audit:
+
+def _audit(name: str, fits: "pd.DataFrame", broken: "pd.Series", kept: str, fault: str) -> Audit:
     if not broken.any():
         return Audit(name=name, passed=True, detail=kept)
-    arms = listed(sorted(set(cells.loc[broken, "arm"])))
+    arms = listed(sorted(set(fits.loc[broken, "arm"])))
     return Audit(name=name, passed=False, detail=f"{fault}: {arms}, in {broken.sum()} cells.")
 
 
 def parity_audits(
-    cells: "pd.DataFrame", variants: Iterable[Variant], parity: Parity
+    fits: "pd.DataFrame", variants: Iterable[Variant], parity: Parity, subjects: Sequence[Variant]
 ) -> list[Audit]:
-    """Audit fitted cells against each other and against the declared budget."""
+    """Audit fitted cells against each other and against the declared budget.
+
+    `subjects` are the variants under test. An audit that has nothing to compare is left out.
+    """
     by_name = {variant.name: variant for variant in variants}
-    # Arms may be compared across ranks; within one, they must have been handed the same rows.
-    rank = cells["variant"].map({name: v.rank or 0 for name, v in by_name.items()})
-    versions = cells.groupby(["dataset", "seed", rank])["inputs_digest"].transform("nunique")
-    matched = cells[cells["variant"].map({name: v.is_matched for name, v in by_name.items()})]
-    width, limit = matched["width"], parity.columns
-    allowed = f"exactly {limit}" if parity.width else f"at most {limit}"
-    declared = cells["variant"].map({n: v.declared_trials or 0 for n, v in by_name.items()})
+
+    def of_variant(attribute: str) -> "pd.Series":
+        return fits["variant"].map({name: getattr(v, attribute) for name, v in by_name.items()})
+
+    # Arms may be compared across ranks, and challengers may have more columns than the others.
+    inputs = [*_SPLIT, of_variant("rank").fillna(0), of_variant("flags_gaps")]
+    other_rows = fits.groupby(_SPLIT)["rows_digest"].transform("nunique") > 1
+    other_inputs = fits.groupby(inputs)["inputs_digest"].transform("nunique") > 1
+    declared = of_variant("declared_trials").fillna(0)
     unaudited = f" The trials of {declared.astype(bool).sum():,} more are only declared."
-    audits = [
+    is_subject = fits["variant"].isin([variant.name for variant in subjects])
+    subject_rows = fits["fitted_rows"].where(is_subject).groupby([fits[key] for key in _SPLIT])
+    return [
         _audit(
             "same inputs",
-            cells,
-            versions > 1,
-            "On each data set and seed, all arms were tuned on the same preprocessed rows.",
+            fits,
+            other_rows | other_inputs,
+            "In each split all arms were tuned on the same rows, and matched arms on the same "
+            "preprocessed columns.",
             "Arms were tuned on different rows",
         ),
         _audit(
+            "equal rows",
+            fits,
+            ~is_subject & (fits["fitted_rows"] < subject_rows.transform("max")),
+            "No rival was fitted on fewer rows than the arm under test.",
+            "A rival's max_rows gave it fewer rows than the arm under test",
+        ),
+        _audit(
             "same trials",
-            cells,
-            (cells["trials"] != parity.trials) | (declared > parity.trials),
-            f"Each of {(declared == 0).sum():,} cells completed {parity.trials} tuning trials."
+            fits,
+            (fits["trials"] != parity.trials) | (declared > parity.trials),
+            f"Each of {(declared == 0).sum():,} cells had {parity.trials} tuning trials."
             + unaudited * bool(declared.any()),
             f"The number of trials was not {parity.trials}",
         ),
         _audit(
             "tuned rivals",
-            cells,
-            cells["variant"].map({name: v.is_untuned_rival for name, v in by_name.items()}),
+            fits,
+            of_variant("is_untuned_rival"),
             "No rival had all its usual parameters fixed.",
             "All the usual parameters were fixed, so trials tuned nothing",
         ),
-        _audit(
-            "same width",
-            matched,
-            width != limit if parity.width else width > limit,
-            f"Every matched arm gave the readout {allowed} columns.",
-            f"The readout was not given {allowed} columns",
-        ),
-        _audit(
-            "same readout",
-            matched,
-            matched["readout_digest"] != matched["readout_digest"].max(),
-            f"Every matched arm had one ridge readout, with {len(parity.penalties)} penalties.",
-            "The readout differed",
+        *_matched_audits(
+            fits.assign(family=of_variant("family"), role=of_variant("role"))[
+                of_variant("is_matched")
+            ],
+            parity,
         ),
     ]
-    if any(variant.memory is not None for variant in by_name.values()):
-        ran = {text: Variant.model_validate_json(text) for text in set(matched["definition"])}
-        denied = [text for text, variant in ran.items() if memory_faults(variant, parity)]
-        audits.append(
-            _audit(
-                "same memory",
-                matched,
-                matched["definition"].isin(denied),
-                "Every rival tuned its window, leaky averages and classical block over the same "
-                "ranges, and no matched arm went outside them.",
-                "The memory stage differed",
-            )
+
+
+def _matched_audits(fits: "pd.DataFrame", parity: Parity) -> Iterator[Audit]:
+    """What the arms of one family must share beyond their rows and trials."""
+    matched = fits[fits.groupby("family")["variant"].transform("nunique") > 1]
+    if matched.empty:
+        return
+    limit = parity.columns
+    if not (maps := matched[matched["family"] == "features"]).empty:
+        allowed = f"exactly {limit}" if parity.width else f"at most {limit}"
+        yield _audit(
+            "same width",
+            maps,
+            maps["width"] != limit if parity.width else maps["width"] > limit,
+            f"Every matched arm gave the readout {allowed} columns.",
+            f"The readout was not given {allowed} columns",
         )
-    return audits
+    if not (trained := matched[matched["family"] == "trained"]).empty:
+        most = trained["width"].where(trained["role"] == "quantum").max()
+        yield _audit(
+            "same parameters",
+            trained,
+            (trained["role"] == "classical") & (trained["width"] < most),
+            "Every matched rival trained at least as many parameters as the circuit.",
+            "A matched rival trained fewer parameters than the circuit",
+        )
+    yield _audit(
+        "same readout",
+        matched,
+        matched.groupby("family")["readout"].transform("nunique") > 1,
+        f"Matched arms were fitted alike: {'; '.join(matched['readout'].unique())}.",
+        "The readout or the training differed",
+    )
+    ran = {text: Variant.model_validate_json(text) for text in set(matched["definition"])}
+    if any(variant.memory is not None for variant in ran.values()):
+        denied = [text for text, variant in ran.items() if memory_faults(variant, parity)]
+        yield _audit(
+            "same memory",
+            matched,
+            matched["definition"].isin(denied),
+            "Every rival tuned its window, leaky averages and classical block over the same "
+            "ranges, and no matched arm went outside them.",
+            "The memory stage differed",
+        )
+
+
+def unsound_twins(fits: "pd.DataFrame", subject: Variant, twins: Iterable[Variant]) -> list[str]:
+    """The twins that are constant or read fewer inputs than the circuit, and so prove nothing."""
+
+    def inputs_read(variant: Variant) -> float:
+        recorded = fits.loc[fits["variant"] == variant.name, "diagnostics"].unique()
+        return max(json.loads(text).get("inputs_read", float("inf")) for text in recorded)
+
+    needed = max(inputs_read(subject), 1)
+    return [twin.arm for twin in twins if inputs_read(twin) < needed]

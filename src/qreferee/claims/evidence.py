@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from qreferee.claims.audits import parity_audits
+from qreferee.claims.audits import parity_audits, unsound_twins
 from qreferee.datasets.source import RECORDED
 from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.metrics import Metric
 from qreferee.evaluation.variant import Variant
 from qreferee.findings import Audit
-from qreferee.statistics.comparison import contrast, contrast_errors
 from qreferee.statistics.gap import Gap
 
 _CELL = ["dataset", "variant", "seed"]
@@ -22,10 +21,11 @@ _CELL = ["dataset", "variant", "seed"]
 
 @dataclass(frozen=True)
 class Evidence:
-    """`ledger` has a row per trial, and `results` a row per cell with its `score` and `outcomes`.
+    """The ledgers, results and probes of a study.
 
-    `scored` holds each data set's test rows, seed by seed. `probes` is keyed by claim.
-    `timings` differ from run to run, so only their presence may reach a finding.
+    `ledger` has a row for each trial. `results` has one for each data set, variant and seed, with
+    its `score` and `outcomes`. `scored` holds each data set's test rows, seed by seed. `probes` is
+    keyed by claim. `timings` differ from run to run, so only their presence may reach a finding.
     """
 
     experiment: Experiment
@@ -46,15 +46,29 @@ class Evidence:
         return [name for name in self.experiment.datasets if self.experiment.variants(name)]
 
     @cached_property
-    def cells(self) -> pd.DataFrame:
-        """Each cell's chosen trial, with its `validation` score, test `score` and `trials` run."""
-        tuning_seeds = self.experiment.parity.tuning_seeds
-        searched = self.ledger[~self.ledger["chosen"]] if tuning_seeds else self.ledger
-        search = _CELL[:2] if tuning_seeds else _CELL
+    def fits(self) -> pd.DataFrame:
+        """Each fold's chosen trial and `validation` score, with its seed's test `score`."""
+        shared = bool(self.experiment.parity.tuning_seeds)
+        searched = self.ledger[~self.ledger["chosen"]] if shared else self.ledger
+        search = ["dataset", "variant", "search"] if shared else [*_CELL, "fold"]
         trials = searched.groupby(search).size().rename("trials")
         chosen = self.ledger[self.ledger["chosen"]].rename(columns={"score": "validation"})
-        cells = chosen.join(trials, on=search).merge(self.results, on=_CELL, validate="1:1")
-        return cells.sort_values(_CELL, ignore_index=True)
+        fits = chosen.join(trials, on=search).merge(self.results, on=_CELL, validate="m:1")
+        return fits.sort_values([*_CELL, "fold"], ignore_index=True)
+
+    @cached_property
+    def cells(self) -> pd.DataFrame:
+        """The first fold of each data set, variant and seed, with the mean `validation`."""
+        validation = self.fits.groupby(_CELL)["validation"].transform("mean")
+        return self.fits.assign(validation=validation).drop_duplicates(_CELL, ignore_index=True)
+
+    @cached_property
+    def _fit_positions(self) -> dict[Any, np.ndarray]:
+        return self.fits.groupby(["dataset", "variant"]).indices
+
+    def fits_of(self, dataset: str, *variants: Variant) -> pd.DataFrame:
+        positions = [self._fit_positions[dataset, variant.name] for variant in variants]
+        return self.fits.iloc[np.concatenate(positions)].reset_index(drop=True)
 
     @cached_property
     def _positions(self) -> dict[Any, np.ndarray]:
@@ -65,7 +79,7 @@ class Evidence:
         return self.cells.iloc[np.concatenate([self._positions[dataset, v.name] for v in variants])]
 
     def outcomes(self, dataset: str, variant: Variant) -> np.ndarray:
-        """(seeds, test rows): hits, or squared errors."""
+        """(seeds, test rows): one outcome for each row, such as a hit or a squared error."""
         return np.stack(self.cells_of(dataset, variant)["outcomes"].to_list())
 
     def probed(self, claim: str, dataset: str, variant: Variant) -> pd.DataFrame:
@@ -83,22 +97,28 @@ class Evidence:
 
     def sampling(self, dataset: str) -> dict[str, Any]:
         """How the test rows were sampled, as options for `compare` and its relatives."""
-        rows = self.test_rows(dataset)
-        if self.experiment.on_series:
+        rows, experiment = self.test_rows(dataset), self.experiment
+        options: dict[str, Any] = {}
+        if len(experiment.searches) < len(experiment.seeds):
+            options["searches"] = np.arange(len(experiment.seeds)) % len(experiment.searches)
+        if experiment.on_series:
             recorded = rows["replicate"].iloc[0] == RECORDED
-            return {"blocks": "auto"} if recorded else {"independent": True}
-        options = {"groups": None if rows["unit"].is_unique else rows["unit"].to_numpy()}
+            return options | ({"blocks": "auto"} if recorded else {"independent": True})
+        if "time" in rows:
+            options["blocks"] = "auto"
+        else:
+            options["groups"] = None if rows["unit"].is_unique else rows["unit"].to_numpy()
         if not self.metric.classifies:
             return options
-        balanced = self.metric.name == "balanced_accuracy"
-        return options | {"strata": rows["target"].to_numpy(), "balanced": balanced}
+        return options | {"strata": rows["target"].to_numpy(), "balanced": self.metric.balanced}
 
     def min_effect(self, declared: float | None) -> float:
         return self.metric.min_effect if declared is None else declared
 
     def error_floor(self, dataset: str) -> float:
         """The RMSE under which errors tie."""
-        return float(self.experiment.error_floor * self.test_rows(dataset)["target"].std(ddof=0))
+        spread = self.metric.spread(self.test_rows(dataset)["target"].to_numpy())
+        return self.experiment.error_floor * spread
 
     def contrast(
         self,
@@ -108,16 +128,17 @@ class Evidence:
         *,
         most: float = 1,
     ) -> Gap:
-        """A weighted sum of merits on this data set's test rows: accuracies, or −log RMSEs.
+        """A weighted sum of merits on this data set's test rows: see `Metric.contrast`."""
+        target, floor = self.test_rows(dataset)["target"].to_numpy(), self.error_floor(dataset)
+        return self.metric.contrast(
+            weights, outcomes, target, floor=floor, most=most, **self.sampling(dataset)
+        )
 
-        `most` is how far two outcomes of a classification can differ.
-        """
-        if self.metric.classifies:
-            differences = np.tensordot(weights, outcomes, axes=1)
-            limit = most * float(np.abs(weights).sum() + abs(sum(weights))) / 2
-            return contrast(differences, bounded=True, **self.sampling(dataset)).within(limit)
-        floor = self.error_floor(dataset)
-        return contrast_errors(weights, outcomes, floor=floor, **self.sampling(dataset))
+    def interval(self, dataset: str, variant: Variant) -> tuple[float, float, float]:
+        """One variant's mean score, and the ends of its 95% interval."""
+        target, outcomes = self.test_rows(dataset)["target"], self.outcomes(dataset, variant)
+        _, low, high = self.metric.interval(outcomes, target.to_numpy(), **self.sampling(dataset))
+        return self.mean(dataset, variant), low, high
 
     def gap(self, dataset: str, variant: Variant, rival: Variant) -> Gap:
         return self.contrast(
@@ -127,9 +148,15 @@ class Evidence:
     def failed_audits(
         self, dataset: str, variants: Sequence[Variant], seeds: Sequence[int] | None = None
     ) -> list[str]:
-        """The parity audits that these variants fail among themselves, by default on all seeds."""
-        cells = self.cells_of(dataset, *variants)
-        audited = cells if seeds is None else cells[cells["seed"].isin(seeds)]
-        audits = parity_audits(audited, variants, self.experiment.parity)
-        naive = ["no naive arm"] * any(variant.naive for variant in variants)
-        return [audit.name for audit in audits if not audit.passed] + naive
+        """The audits that the first of these variants fails against the others.
+
+        By default they cover all seeds.
+        """
+        fits, (subject, *rivals) = self.fits_of(dataset, *variants), variants
+        audited = fits if seeds is None else fits[fits["seed"].isin(seeds)]
+        audits = parity_audits(audited, variants, self.experiment.parity, [subject])
+        failed = [audit.name for audit in audits if not audit.passed]
+        only_twins = rivals and all(rival.typical_model.is_twin for rival in rivals)
+        if only_twins and len(unsound_twins(fits, subject, rivals)) == len(rivals):
+            failed.append("a sound twin")
+        return failed + ["no naive arm"] * any(variant.naive for variant in variants)

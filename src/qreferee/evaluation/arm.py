@@ -15,8 +15,8 @@ from pydantic import (
 
 from qreferee.evaluation.parity import MAX_TRIALS, MAX_WIDTH, Parity
 from qreferee.evaluation.policies import PolicyName
-from qreferee.evaluation.variant import WIDTH, Role, Variant
-from qreferee.models.contract import FeatureMap, Model, Range, Scalar, Space
+from qreferee.evaluation.variant import SCALING, WIDTH, ReadoutName, Role, Variant
+from qreferee.models.contract import Choice, FeatureMap, Model, Range, Scalar, Scaling, Space
 from qreferee.models.registry import model_class
 from qreferee.strict import Strict, unknown
 
@@ -47,7 +47,10 @@ Axis = Annotated[list[Scalar], Field(min_length=1, max_length=1000), AfterValida
 
 
 class Arm(Strict):
-    """Any other key fixes one of the model's parameters, which is then not searched."""
+    """An entry under `arms`: a model, and its part in the comparison.
+
+    Any other key fixes one of the model's parameters, which is then not searched.
+    """
 
     model_config = ConfigDict(extra="allow")
 
@@ -63,6 +66,11 @@ class Arm(Strict):
     trials: int | None = Field(None, ge=1, le=MAX_TRIALS, description="For a naive arm.")
     width: int | None = Field(
         None, ge=1, le=MAX_WIDTH, description="For a naive arm or challenger."
+    )
+
+    readout: ReadoutName | None = Field(None, description="For a naive arm or challenger.")
+    all_columns: bool | None = Field(
+        None, description="Skip sweep.rank. By default a challenger does, unless `only` has a rank."
     )
 
     on_series: ClassVar[bool] = False
@@ -108,23 +116,41 @@ class Arm(Strict):
         for policy in self.sweep.get("policy", []):
             if policy not in get_args(PolicyName):
                 raise ValueError(unknown("policy", policy, get_args(PolicyName)))
-        if self.role == "classical" and not issubclass(model, FeatureMap):
+        if self.role == "classical" and model.arm_family is None:
             raise ValueError(f"'{self.model}' has its own readout, so its 'role' is challenger")
         return self
 
+    @property
+    def needs_width(self) -> bool:
+        """Whether its size comes from the protocol's `parity`."""
+        has_size = self.declaration.arm_family in ("features", "trained")
+        return has_size and self.width is None and self.model != "linear"
+
+    def gets_all_columns(self, shared: dict[str, list[Any]]) -> bool:
+        """Whether it reads the table's own columns where other arms get principal components."""
+        if self.on_series or "rank" not in shared or self.all_columns is not None:
+            return bool(self.all_columns) and not self.on_series
+        at_a_rank = "rank" in self.only or self.declaration.has_fixed_inputs
+        return self.role == "challenger" and not at_a_rank
+
     def variants(
-        self, name: str, shared: dict[str, list[Any]], parity: Parity
+        self, name: str, shared: dict[str, list[Any]], parity: Parity, scalings: list[Scaling]
     ) -> Iterator[Variant]:
         """One variant per point of the shared sweep and the arm's own; `pool` is left unset."""
         model = self.declaration
-        matched = issubclass(model, FeatureMap) and self.role != "challenger"
-        axes = {axis: values for axis, values in shared.items() if matched or axis != "policy"}
-        axes |= self.sweep
+        follows = {
+            "policy": model.arm_family == "features" and self.role != "challenger",
+            "rank": not self.gets_all_columns(shared),
+        }
+        axes = {axis: values for axis, values in shared.items() if follows[axis]} | self.sweep
+        first = model.first_scaling if model.first_scaling in scalings else scalings[0]
+        rescales = len(scalings) > 1 and model.first_scaling and model.reads == "inputs"
         for values in product(*axes.values()):
             where = dict(zip(axes, values, strict=True))
             if any(where[axis] not in kept for axis, kept in self.only.items() if axis in where):
                 continue
             fixed = self.parameters | {axis: where[axis] for axis in self.sweep if axis != "policy"}
+            usual = {key: v for key, v in model.search_space(fixed).items() if key not in fixed}
             variant = Variant(
                 arm=name,
                 role=self.role,
@@ -134,12 +160,15 @@ class Arm(Strict):
                 rank=where.get("rank"),
                 policy=where.get("policy", self.policy),
                 fixed=fixed,
-                search={key: space for key, space in model.search.items() if key not in fixed}
-                | self.search,
+                search=usual
+                | self.search
+                | ({SCALING: Choice(choices=scalings)} if rescales else {}),
                 trials=self.trials or parity.trials,
                 width=self.width or parity.columns,
                 exact=parity.width is not None or self.width is not None,
                 pool=None,
+                readout=self.readout or ("ridge" if self.role == "challenger" else parity.readout),
+                scaling=first,
             )
             yield _completed(self._staged(variant, parity))
 

@@ -1,9 +1,9 @@
-"""A job's share of a study: cells rebuilt from its parameters and the prepared rows."""
+"""A share of a study: cells built from the prepared rows of one data set."""
 
 import json
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import lru_cache
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -11,73 +11,110 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from qreferee.evaluation.cell import Cell, Setting
+from qreferee.evaluation.cell import Cell
 from qreferee.evaluation.metrics import Metric
 from qreferee.evaluation.rows import Rows
 from qreferee.evaluation.series_cell import SeriesCell
-from qreferee.evaluation.variant import Variant, seed_name
+from qreferee.evaluation.variant import Setting, Variant, seed_name
 from qreferee.store.columns import to_matrix
 
 
 @dataclass(frozen=True)
 class Tuned:
-    """A cell with the setting and penalty that tuning chose for it."""
+    """A cell with the setting, penalty and calibration that tuning chose for it."""
 
     cell: Cell
     setting: Setting
     penalty: float
+    calibration: list[float] | None = None
 
 
 class Batch:
-    """`shared` names the data set, the metric, the penalties and whether to refit."""
+    """The cells that some prepared rows allow.
+
+    `shared` is what all arms have in common on this data set: see `Experiment.shared`. `inputs`
+    holds the table's own columns, which only the arms that take no principal components need.
+    """
 
     def __init__(
         self,
-        shared: dict[str, Any],
+        shared: Mapping[str, Any],
         prepared: pa.Table,
-        seeds: pa.Table,
+        inputs: pa.Table | None,
+        seeds: Mapping[str, int],
         user_folder: Path,
         project: Path = Path(),
     ) -> None:
-        self._project = project
-        self._shared, self._prepared, self._user_folder = shared, prepared, user_folder
-        self._seeds = dict(zip(seeds["name"].to_pylist(), seeds["seed"].to_pylist(), strict=True))
-        self.metric = Metric(shared["metric"])
-        self.rows = lru_cache(maxsize=2)(self._read_rows)
+        self._shared, self._prepared, self._seeds = shared, prepared, seeds
+        self._user_folder, self._project = user_folder, project
+        self._inputs = inputs and inputs.to_pandas().drop_duplicates("row").set_index("row")
+        self.of_seed = lru_cache(maxsize=2)(self._of_seed)
+        self.metric = cache(self._metric)
+        self._rows = lru_cache(maxsize=2 * len(pc.unique(prepared["fold"])))(self._read_rows)
 
     def seed_for(self, seed: int, purpose: str) -> int:
         return self._seeds[seed_name(self._shared["dataset"], seed, purpose)]
 
-    def _read_rows(self, seed: int, rank: int | None) -> Rows:
-        table = self._prepared.filter(pc.field("seed") == seed)
+    def _of_seed(self, seed: int) -> pa.Table:
+        return self._prepared.filter(pc.field("seed") == seed)
+
+    def _metric(self, seed: int) -> Metric:
+        developing = self.of_seed(seed).filter(pc.field("part") != "test")
+        return Metric(self._shared["metric"]).pinned(developing["target"].to_numpy())
+
+    def _read_rows(self, seed: int, fold: int, rank: int | None, flag_gaps: bool) -> Rows:
+        table, metric = self.of_seed(seed).filter(pc.field("fold") == fold), self.metric(seed)
+        part = np.asarray(table["part"].to_numpy(), dtype=str)
+        on_series = "present" in table.column_names
+        if rank or on_series:
+            z = given = to_matrix(table["z"])[:, :rank]
+        else:
+            from qreferee.evaluation.preprocessing import encoded
+
+            assert self._inputs is not None
+            train, columns = np.flatnonzero(part == "train"), self._inputs.loc[table["row"]]
+            given, z = encoded(columns, train, self._shared["scaling"], flag_gaps)
+            z = z - z[train].mean(axis=0)
         return Rows(
-            z=to_matrix(table["z"]),
+            z=z,
             target=table["target"].to_numpy(),
             row_ids=table["row_id"].to_numpy(),
-            part=np.asarray(table["part"].to_numpy(), dtype=str),
-            classifies=self.metric.classifies,
-            balanced=self.metric.name == "balanced_accuracy",
-            present=table["present"].to_numpy() if "present" in table.column_names else None,
-        ).at_rank(rank)
+            part=part,
+            classifies=metric.classifies,
+            balanced=metric.balanced,
+            present=table["present"].to_numpy() if on_series else None,
+            given=given,
+            places=table["place"].to_numpy()[part == "test"],
+        ).at_unit_variance()
 
-    def cell(self, seed: int, variant: Variant) -> Cell:
+    def cell(self, seed: int, variant: Variant, fold: int = 0) -> Cell:
         return (Cell if variant.memory is None else SeriesCell)(
             dataset=self._shared["dataset"],
             seed=seed,
             variant=variant,
-            rows=self.rows(seed, variant.rank),
+            rows=self._rows(seed, fold, variant.rank, variant.flags_gaps),
             model_seed=self.seed_for(seed, "model"),
-            metric=self.metric,
+            metric=self.metric(seed),
             penalties=self._shared["penalties"],
             refit=self._shared["refit"],
             user_folder=self._user_folder,
             project=self._project,
+            fold=fold,
         )
 
+    def cells(self, seed: int, variant: Variant) -> Iterator[Cell]:
+        """One for each fold."""
+        folds = pc.unique(self.of_seed(seed)["fold"]).to_pylist()
+        return (self.cell(seed, variant, fold) for fold in sorted(folds))
+
     def tuned(self, ledger: pa.Table, wanted: list[list[Any]] | None = None) -> Iterator[Tuned]:
-        """The `wanted` [seed, variant] pairs, or else all of a ledger's, at their chosen trials."""
-        rows = ledger.filter(pc.field("chosen")).to_pylist()
-        chosen = {(row["seed"], row["variant"]): row for row in rows}
-        for row in (chosen[seed, variant] for seed, variant in wanted or chosen):
-            cell = self.cell(row["seed"], Variant.model_validate_json(row["definition"]))
-            yield Tuned(cell, json.loads(row["setting"]), row["penalty"])
+        """Each fold of the `wanted` [seed, variant] pairs, or else all of a ledger's, as tuned."""
+        chosen: dict[tuple[int, str], list[dict[str, Any]]] = {}
+        for row in ledger.filter(pc.field("chosen")).to_pylist():
+            chosen.setdefault((row["seed"], row["variant"]), []).append(row)
+        for row in (row for seed, name in wanted or chosen for row in chosen[seed, name]):
+            variant, setting = Variant.model_validate_json(row["definition"]), row["setting"]
+            cell, setting = self.cell(row["seed"], variant, row["fold"]), json.loads(setting)
+            if variant.memory is None:
+                cell = replace(cell, rows=cell.rows.scaled(variant.scaling_of(setting)))
+            yield Tuned(cell, setting, row["penalty"], row["calibration"])

@@ -1,41 +1,38 @@
-"""A cell: one variant on one seed's rows. Tuning, scoring and probes all fit models through it."""
+"""A cell: one variant on one fold of one seed's rows. Every model is fitted through one."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from qreferee.errors import ModelError
-from qreferee.evaluation.balance import balanced_predictions
+from qreferee.evaluation.calibration import calibrate, probabilities
+from qreferee.evaluation.estimators import classify, regress
 from qreferee.evaluation.metrics import Metric
 from qreferee.evaluation.parity import width_fault
 from qreferee.evaluation.policies import SELECTORS, Pool, Selection
+from qreferee.evaluation.readouts import READOUTS, KernelPath
+from qreferee.evaluation.returned import as_numbers, checked
 from qreferee.evaluation.ridge import RidgePath
-from qreferee.evaluation.rows import Rows
-from qreferee.evaluation.variant import Variant, cell_name, spell
-from qreferee.models.contract import Request
+from qreferee.evaluation.rows import Index, Rows
+from qreferee.evaluation.validation import Fit, Validation, validated
+from qreferee.evaluation.variant import Setting, Variant, cell_name, spell
+from qreferee.models.contract import FailedTrial, Request
 
-Setting = dict[str, Any]
-
-
-@dataclass(frozen=True)
-class Validation:
-    """A setting's best result on validation rows. `loss`, the squared error, breaks ties."""
-
-    score: float
-    loss: float
-    penalty: float | None = None
-    width: int | None = None
-    constant_features: int = 0
+__all__ = ["Cell", "Setting", "checked"]
 
 
 @dataclass(frozen=True)
 class Cell:
-    """`rows` are already cut to the variant's rank. `model_seed` is the same for every arm."""
+    """A variant with the rows that it is fitted on, already cut to its rank.
+
+    `model_seed` is the same for every arm. `unanswered` gathers the positions of any test rows for
+    which the model gave NaN.
+    """
 
     dataset: str
     seed: int
@@ -47,14 +44,16 @@ class Cell:
     refit: bool
     user_folder: Path
     project: Path = Path()
+    fold: int = 0
+    unanswered: set[int] = field(default_factory=set)
 
     @property
     def name(self) -> str:
         return cell_name(self.dataset, self.seed, self.variant.name)
 
     @property
-    def fitted_rows(self) -> np.ndarray | slice:
-        """The rows on which the final readout is fitted."""
+    def fitted_rows(self) -> Index:
+        """The rows on which the final model is fitted."""
         return self.rows.where("train", "validation") if self.refit else self.rows.train
 
     @contextmanager
@@ -63,8 +62,12 @@ class Cell:
         try:
             with warnings.catch_warnings():
                 # A fixed number of updates is the budget, so stopping there is not news.
-                warnings.filterwarnings("ignore", message=".*Maximum iterations.*")
+                warnings.filterwarnings("ignore", message=".*(Maximum iterations|to converge).*")
+                # NaN is dealt with where it is returned.
+                warnings.filterwarnings("ignore", "invalid value|overflow|divide", RuntimeWarning)
                 yield
+        except MemoryError:
+            raise
         except (Exception, SystemExit) as error:
             cause = error if isinstance(error, ModelError) else f"{type(error).__name__}: {error}"
             at = f" ({spell(setting)})" if setting else ""
@@ -80,12 +83,13 @@ class Cell:
 
     def inputs(self, setting: Setting) -> np.ndarray:
         """What the model reads, for every row."""
-        by_name = self.variant.declaration.reads == "row_ids"
+        if self.variant.declaration.reads == "row_ids":
+            return self.rows.row_ids.copy()
         # A copy, since a model that works in place would change what the next arm is given.
-        return (self.rows.row_ids if by_name else self.rows.z).copy()
+        return self.rows.scaled(self.variant.scaling_of(setting)).z.copy()
 
     def transformer(self, setting: Setting) -> Any:
-        """The feature map, fitted on training rows."""
+        """The feature map or the kernel, fitted on training rows."""
         transformer = self.variant.configured(setting).build(self.request(setting))
         transformer.fit(self.inputs(setting)[self.rows.train], self.rows.y[self.rows.train].copy())
         return transformer
@@ -96,27 +100,51 @@ class Cell:
 
     def candidates(self, setting: Setting) -> np.ndarray:
         """The model's features for every row, before any policy chooses among them."""
-        mapped = self.transformer(setting).transform(self.inputs(setting))
-        features = self.extended(checked(mapped, len(self.rows.z)), setting)
+        returned = self.transformer(setting).transform(self.inputs(setting))
+        mapped = as_numbers(returned, len(self.rows.z))
+        mapped = self._answered(mapped, slice(None), mapped[self.rows.train], "features")
+        features = self.extended(mapped, setting)
         if fault := width_fault(self.variant, features.shape[1]):
             raise ModelError(f"it returned {features.shape[1]} columns, but {fault}")
         model = self.variant.typical_model
-        if model.files() and model.reads == "inputs" and "test" in self.rows.part:
+        sees_all_rows = model.is_users and model.reads == "inputs" and not model.has_fixed_inputs
+        if sees_all_rows and "test" in self.rows.part:
             self._check_blind_to_later_rows(setting)
         return features
 
+    def _answered(
+        self, values: np.ndarray, asked: Index, usual: np.ndarray, what: str
+    ) -> np.ndarray:
+        """`values`, with the mean of `usual` for any test row on which the model gave NaN.
+
+        Tuning cannot avoid a setting that fails on a row that it never saw. On any other row, NaN
+        fails the trial.
+        """
+        if np.isfinite(values).all():
+            return values
+        lacking = ~np.isfinite(values).reshape(len(values), -1).all(axis=1)
+        positions = np.arange(len(self.rows.z))[asked][lacking]
+        if np.isin(self.rows.part[positions], ("train", "validation")).any():
+            raise FailedTrial(f"it returned NaN or infinite {what}")
+        self.unanswered.update(positions[self.rows.part[positions] == "test"].tolist())
+        values = values.copy()
+        values[lacking] = usual.mean(axis=0)
+        return values
+
     def _check_blind_to_later_rows(self, setting: Setting) -> None:
         """Refuse a user's transformer that learns from the test rows as it maps them."""
-        cut = len(self.rows.z) - len(self.rows.z[self.rows.test]) // 2
+        cut = len(self.rows.z) - (len(self.rows.z[self.rows.test]) + 1) // 2
 
-        def earlier(shift: float) -> np.ndarray:
+        def earlier(changed: bool) -> np.ndarray:
             inputs = self.inputs(setting)
-            inputs[cut:] += shift
-            return checked(self.transformer(setting).transform(inputs), len(inputs))[:cut]
+            if changed:
+                inputs[cut:] = inputs[self.rows.train].max(axis=0)
+            return as_numbers(self.transformer(setting).transform(inputs), len(inputs))[:cut]
 
-        first = earlier(0)
+        first = earlier(False)
+        unmoved, repeats = (np.allclose(first, earlier(c), equal_nan=True) for c in (True, False))
         # A model that does not repeat itself cannot be judged this way.
-        if not np.allclose(first, earlier(1)) and np.allclose(first, earlier(0)):
+        if repeats and not unmoved:
             raise ModelError(
                 "its features change when later rows do. `transform` may use only the row itself "
                 "and, on a series, those before it; learn any scaling in `fit`."
@@ -142,8 +170,92 @@ class Cell:
         selection = self.selection(candidates)
         return selection.apply(candidates) if selection else candidates
 
+    def fit(self, setting: Setting, fitted: Index, asked: Index, penalties: list[float]) -> Fit:
+        """Fit the model in the way that its family shares, and predict the rows asked about."""
+        if self.variant.family == "features":
+            return self.fit_features(self.features(setting), fitted, asked, penalties)
+        if self.variant.family == "kernel":
+            return self._fit_kernel(setting, fitted, asked, penalties)
+        return self._fit_estimator(setting, fitted, asked)
+
+    def fit_features(
+        self, features: np.ndarray, fitted: Index, asked: Index, penalties: list[float]
+    ) -> Fit:
+        targets = self.rows.targets[fitted]
+        path = READOUTS[self.variant.readout](
+            features[fitted], targets, penalties, self.variant.standardised
+        )
+        scores = path.predict(features[asked])
+        return Fit(
+            scores,
+            self.rows.decide(scores),
+            penalties,
+            len(targets),
+            _described(f"{self.variant.readout} readout", penalties),
+            features.shape[1],
+            int(path.constant.sum()),
+        )
+
+    def _fit_kernel(
+        self, setting: Setting, fitted: Index, asked: Index, penalties: list[float]
+    ) -> Fit:
+        kernel, inputs = self.transformer(setting), self.inputs(setting)
+        known, new = inputs[fitted], inputs[asked]
+        gram = checked(kernel.gram(known.copy()), len(known), what="kernel values")
+        across = as_numbers(kernel.gram(new, known), len(new), what="kernel values")
+        path = KernelPath(gram, self.rows.targets[fitted], penalties)
+        scores = path.predict(self._answered(across, asked, gram, "kernel values"))
+        readout = _described("kernel ridge solver", penalties)
+        return Fit(scores, self.rows.decide(scores), penalties, len(known), readout, model=kernel)
+
+    def _at_most(self, limit: int | None) -> slice:
+        return slice(limit)
+
+    def _fit_estimator(self, setting: Setting, fitted: Index, asked: Index) -> Fit:
+        model, rows = self.variant.configured(setting), self.rows
+        inputs, kept = self.inputs(setting), self._at_most(getattr(model, "max_rows", None))
+        z, y = inputs[fitted][kept].copy(), rows.y[fitted][kept].copy()
+        estimator, targets = model.build(self.request(setting, len(z))), rows.targets[fitted]
+        if rows.classifies:
+            labels, scores = classify(
+                estimator, z, y, inputs[asked], targets.shape[1], rows.balanced
+            )
+            lacking = np.isnan(labels + scores.sum(axis=1))
+            scores[lacking] = np.nan
+            scores = self._answered(scores, asked, targets, "predictions")
+            predictions = np.where(lacking, rows.decide(scores), labels)
+        else:
+            scores = regress(estimator, z, y, inputs[asked])[:, None]
+            scores = self._answered(scores, asked, targets, "predictions")
+            predictions = scores[:, 0]
+        trained = self.variant.family == "trained"
+        return Fit(
+            scores[:, None],
+            predictions[:, None],
+            [None],
+            len(z),
+            estimator.training_ if trained else None,
+            estimator.n_parameters_ if trained else None,
+            model=estimator,
+        )
+
+    def validate(self, setting: Setting) -> Validation:
+        fit = self.fit(setting, self.rows.train, self.rows.validation, self.penalties)
+        return validated(fit, self.rows, self.metric)
+
+    def validate_features(self, features: np.ndarray) -> Validation:
+        """The readout's best penalty for these features, and its result."""
+        fit = self.fit_features(features, self.rows.train, self.rows.validation, self.penalties)
+        return validated(fit, self.rows, self.metric)
+
+    def calibration(self, validation: Validation) -> list[float] | None:
+        """The rule that turns a setting's class scores into probabilities. None for numbers."""
+        if validation.scores is None:
+            return None
+        return calibrate(validation.scores, self.rows.y[self.rows.validation])
+
     def readout(self, features: np.ndarray, penalty: float) -> RidgePath:
-        """The final readout, from every row's features."""
+        """The final ridge readout, from every row's features, for claims that read its weights."""
         fitted = self.fitted_rows
         return RidgePath(
             features[fitted], self.rows.targets[fitted], [penalty], self.variant.standardised
@@ -151,76 +263,27 @@ class Cell:
 
     def test_scores(self, features: np.ndarray, penalty: float) -> np.ndarray:
         """The final readout's (test rows, outputs) scores."""
-        return self.readout(features, penalty).predict(features[self.rows.test])[:, 0]
+        return self.fit_features(features, self.fitted_rows, self.rows.test, [penalty]).scores[:, 0]
 
     def test_outcomes(self, features: np.ndarray, penalty: float) -> np.ndarray:
-        """The final readout's hit or squared error on each test row."""
-        predictions = self.rows.decide(self.test_scores(features, penalty))
-        return self.metric.outcomes(predictions, self.rows.target[self.rows.test])
-
-    def _at_most(self, limit: int | None) -> slice:
-        return slice(limit)
-
-    def own_predictions(
-        self, setting: Setting, fitted: np.ndarray | slice, asked: np.ndarray | slice
-    ) -> np.ndarray:
-        """Predictions of a model that has its own readout."""
-        model = self.variant.configured(setting)
-        inputs, kept = self.inputs(setting), self._at_most(getattr(model, "max_rows", None))
-        z, y = inputs[fitted][kept].copy(), self.rows.y[fitted][kept].copy()
-        estimator = model.build(self.request(setting, len(z)))
-        if self.rows.balanced:
-            returned = balanced_predictions(estimator, z, y, inputs[asked])
-        else:
-            estimator.fit(z, y)
-            returned = estimator.predict(inputs[asked])
-        predictions = checked(np.squeeze(returned), len(inputs[asked]), 1, "predictions")
-        if self.rows.classifies and len(strays := np.setdiff1d(predictions, self.rows.y[fitted])):
-            raise ModelError(f"it predicted {strays[0]:g}, which is none of the classes in `y`")
-        return predictions
-
-    def validate(self, setting: Setting) -> Validation:
-        rows, metric = self.rows, self.metric
-        target = rows.target[rows.validation]
-        if not self.variant.has_shared_readout:
-            predictions = self.own_predictions(setting, rows.train, rows.validation)
-            return Validation(
-                float(metric.score(metric.outcomes(predictions, target), target)), 0.0
-            )
-        return self.validate_features(self.features(setting))
-
-    def validate_features(self, features: np.ndarray) -> Validation:
-        """The readout's best penalty for these features, and its result."""
-        rows, metric = self.rows, self.metric
-        target = rows.target[rows.validation]
-        path = RidgePath(
-            features[rows.train],
-            rows.targets[rows.train],
-            self.penalties,
-            self.variant.standardised,
-        )
-        scores = path.predict(features[rows.validation])
-        results = metric.score(metric.outcomes(rows.decide(scores).T, target), target)
-        scores -= rows.targets[rows.validation][:, None]
-        losses = np.einsum("ipk,ipk->p", scores, scores) / len(scores)
-        best = np.lexsort((losses, -metric.sign * results))[0]
-        return Validation(
-            score=float(results[best]),
-            loss=float(losses[best]),
-            penalty=self.penalties[best],
-            width=features.shape[1],
-            constant_features=int(path.constant.sum()),
+        """The outcome on each test row of the final readout, given these features."""
+        return self._test_outcomes(
+            lambda fitted, asked: self.fit_features(features, fitted, asked, [penalty])
         )
 
+    def setting_outcomes(self, setting: Setting, penalty: float) -> np.ndarray:
+        """The outcome on each test row of the final model at this setting, for any family."""
+        return self._test_outcomes(
+            lambda fitted, asked: self.fit(setting, fitted, asked, [penalty])
+        )
 
-def checked(returned: Any, rows: int, dimensions: int = 2, what: str = "features") -> np.ndarray:
-    """What a model returned, as finite real numbers with one entry per row."""
-    array = np.asarray(returned.toarray() if hasattr(returned, "toarray") else returned)
-    if np.iscomplexobj(array):
-        raise ModelError(f"it returned complex {what}; return real numbers")
-    array = array.astype(float, copy=False)
-    if array.ndim != dimensions or len(array) != rows or array.size == 0:
-        raise ModelError(f"it returned {what} of shape {array.shape} for {rows} rows")
-    if not np.isfinite(array).all():
-        raise ModelError(f"it returned NaN or infinite {what}")
-    return array
+    def _test_outcomes(self, fit: Callable[[Index, Index], Fit]) -> np.ndarray:
+        rows, final, chances = self.rows, fit(self.fitted_rows, self.rows.test), None
+        if self.metric.needs_probabilities:
+            scores = fit(rows.train, rows.validation).scores[:, 0]
+            chances = probabilities(final.scores[:, 0], calibrate(scores, rows.y[rows.validation]))
+        return self.metric.outcomes(final.predictions[:, 0], rows.target[rows.test], chances)
+
+
+def _described(solver: str, penalties: list[float]) -> str:
+    return f"{solver} with {len(penalties)} penalties from {min(penalties):g} to {max(penalties):g}"

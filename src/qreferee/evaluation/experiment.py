@@ -16,14 +16,15 @@ from pydantic import (
 )
 
 from qreferee.datasets.registry import parse_source
-from qreferee.datasets.source import Source
+from qreferee.datasets.source import Profile, Source
 from qreferee.evaluation.arm import Arm, check_only, distinct
 from qreferee.evaluation.metrics import Metric, MetricName
 from qreferee.evaluation.parity import Parity, check_declared_trials, check_width
 from qreferee.evaluation.policies import PolicyName
 from qreferee.evaluation.series_arm import SeriesArm, memory_faults
+from qreferee.evaluation.splits import Splitter, make_splitter
 from qreferee.evaluation.variant import Variant
-from qreferee.models.contract import FeatureMap, Shape
+from qreferee.models.contract import FeatureMap, Scaling, Shape
 from qreferee.strict import Name, Seed, Strict, explain
 
 MAX_VARIANTS = 20_000
@@ -55,16 +56,21 @@ def _parse_arm(entry: Any, info: ValidationInfo) -> Arm:
 
 
 class Experiment(Strict):
+    """Everything in a protocol that decides what is fitted, and on which rows."""
+
     datasets: dict[Name, Annotated[SerializeAsAny[Source], BeforeValidator(parse_source)]] = Field(
         min_length=1
     )
     seeds: Seeds = Field(min_length=2, description="Each redraws the training rows and the models.")
+    folds: int | None = Field(
+        None, ge=2, le=20, description="Cross-validate in this many folds, in place of one split."
+    )
     sweep: Sweep = Sweep()
     metric: MetricName = "balanced_accuracy"
     error_floor: float = Field(
         1e-6, gt=0, lt=1, description="Errors under this share of the target's spread tie."
     )
-    parity: Parity
+    parity: Parity = Parity()
     arms: dict[Name, Annotated[Arm, BeforeValidator(_parse_arm)]] = Field(min_length=1)
 
     @property
@@ -75,14 +81,55 @@ class Experiment(Strict):
     def scoring(self) -> Metric:
         return Metric(self.metric)
 
+    @property
+    def has_circuit(self) -> bool:
+        return any(arm.declaration.has_fixed_inputs for arm in self.arms.values())
+
+    @property
+    def scalings(self) -> list[Scaling]:
+        """The scalings that every arm tunes over. Principal components have no units to keep."""
+        if self.parity.scaling or not self.has_circuit:
+            return list(dict.fromkeys(self.parity.scaling or ["standard"]))
+        rotated = self.sweep.rank or self.on_series
+        return ["standard", "unit"] if rotated else ["standard", "given", "unit"]
+
+    @property
+    def searches(self) -> list[list[int]]:
+        """The seeds that each search serves: its own alone, or with tuning seeds a share of all."""
+        seeds = sorted(self.seeds)
+        count = min(self.parity.searches, len(seeds)) if self.parity.tuning_seeds else len(seeds)
+        return [seeds[number::count] for number in range(count)]
+
+    def data_seeds(self) -> list[int]:
+        return sorted([*self.seeds, *self.parity.tuning_seeds])
+
+    def shared(self, dataset: str) -> dict[str, Any]:
+        """What all the cells of one data set have in common."""
+        return {
+            "dataset": dataset,
+            "metric": self.metric,
+            "penalties": self.parity.penalties,
+            "refit": self.parity.refit,
+            "scaling": self.datasets[dataset].scaling,
+        }
+
+    def splitter(self, dataset: str, profile: Profile, draft: bool) -> Splitter:
+        """An official test split is scored as it stands, and never used to fit."""
+        source, official = self.datasets[dataset], profile.official and not draft
+        caps = (source.train, source.validation, source.test)
+        return make_splitter(None if official else self.folds, caps, draft)
+
     @cached_property
     def all_variants(self) -> dict[str, list[Variant]]:
         variants = {}
         for name, arm in self.arms.items():
             try:
-                variants[name] = list(arm.variants(name, self.sweep.axes, self.parity))
+                variants[name] = [*arm.variants(name, self.sweep.axes, self.parity, self.scalings)]
             except ValidationError as error:
                 raise ValueError(explain(error, within=f"arms.{name}")) from None
+            for variant in variants[name]:
+                # A circuit has no input to spare for a flag, and so its rivals get none either.
+                variant.flags_gaps = arm.role == "challenger" or not self.has_circuit
         self._assign_pool([v for group in variants.values() for v in group if v.policy != "fixed"])
         return variants
 
@@ -101,7 +148,7 @@ class Experiment(Strict):
         offered = (model.own_width(shape) for model in models if isinstance(model, FeatureMap))
         pool = self.parity.pool or next(filter(None, offered), None)
         for variant in selecting:
-            if not variant.is_matched or not variant.exact:
+            if variant.family != "features" or not variant.is_matched or not variant.exact:
                 raise ValueError(f"arms.{variant.arm}.policy needs a matched arm and parity.width")
             if pool is None or pool < variant.width:
                 raise ValueError(
@@ -117,6 +164,18 @@ class Experiment(Strict):
             raise ValueError("datasets: tables and series need a protocol each")
         if self.on_series and parity.width:
             raise ValueError("parity.width: on a series each arm tunes its size; use max_width")
+        if self.folds and self.on_series:
+            raise ValueError("folds: a series is scored on its last stretch, and has no folds")
+        if self.folds and parity.tuning_seeds:
+            raise ValueError(
+                "parity.tuning_seeds: with folds, they would tune on rows that are then scored"
+            )
+        sized = (arm.needs_width for arm in self.arms.values())
+        if (any(sized) or self.on_series) and not (parity.width or parity.max_width):
+            raise ValueError("parity: give either 'width' or 'max_width'")
+        readouts = {parity.readout, *(arm.readout for arm in self.arms.values())}
+        if "logistic" in readouts and not self.scoring.classifies:
+            raise ValueError(f"parity.readout: a logistic readout does not suit {self.metric}")
         for key in ("memory", "washout"):
             if getattr(parity, key) is not None and not self.on_series:
                 raise ValueError(f"parity.{key}: only a series has this")
@@ -152,7 +211,13 @@ class Experiment(Strict):
             unequal = {
                 "trials": arm.trials not in (None, self.parity.trials),
                 "width": arm.width not in (None, self.parity.width) and arm.role != "challenger",
+                "readout": arm.readout not in (None, self.parity.readout)
+                and arm.role != "challenger",
             }
+            if arm.all_columns and arm.role != "challenger" and not arm.naive:
+                raise ValueError(
+                    f"arms.{name}.all_columns breaks parity: matched arms all get the same inputs"
+                )
             for key in (key for key, differs in unequal.items() if differs and not arm.naive):
                 raise ValueError(
                     f"arms.{name}.{key} breaks parity: every arm gets parity.{key}. "

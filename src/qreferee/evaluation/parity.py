@@ -6,8 +6,8 @@ from pydantic import Field, model_validator
 
 from qreferee.evaluation.memory import MemoryRanges
 from qreferee.evaluation.operator import OperatorLimits
-from qreferee.evaluation.variant import Variant
-from qreferee.models.contract import FeatureMap
+from qreferee.evaluation.variant import ReadoutName, Variant
+from qreferee.models.contract import FeatureMap, Scaling
 from qreferee.strict import Seed, Strict
 
 MAX_WIDTH = 20_000
@@ -15,8 +15,10 @@ MAX_TRIALS = 10_000
 
 
 class Parity(Strict):
+    """What every arm is given, so that a gap is owed to the model alone."""
+
     width: int | None = Field(
-        None, ge=1, le=MAX_WIDTH, description="Columns that every matched arm gives the readout."
+        None, ge=1, le=MAX_WIDTH, description="Each matched arm's features, or parameters."
     )
     max_width: int | None = Field(
         None,
@@ -25,6 +27,14 @@ class Parity(Strict):
         description="Instead of width: a cap under which arms tune theirs.",
     )
     trials: int = Field(16, ge=1, le=MAX_TRIALS, description="Tuning trials for every arm.")
+    readout: ReadoutName = Field("ridge", description="What every arm's features are given to.")
+    scaling: list[Scaling] | None = Field(
+        None,
+        min_length=1,
+        max_length=3,
+        description="The scalings of the columns that every arm tunes over. By default all that "
+        "apply if an arm is a user's circuit, and else standard alone.",
+    )
     pool: int | None = Field(
         None,
         ge=1,
@@ -42,7 +52,10 @@ class Parity(Strict):
     tuning_seeds: list[Seed] = Field(
         [],
         max_length=100,
-        description="Tune each arm once, on these seeds. If absent, every seed tunes for itself.",
+        description="Tune on these seeds, which score nothing. If absent, each seed tunes itself.",
+    )
+    searches: int = Field(
+        3, ge=3, le=1000, description="With tuning_seeds: independent searches, which seeds share."
     )
     memory: MemoryRanges | None = Field(
         None, description="On a series: the ranges of the memory stage that every arm tunes."
@@ -56,13 +69,13 @@ class Parity(Strict):
 
     @model_validator(mode="after")
     def _check_one_width(self) -> Self:
-        if (self.width is None) == (self.max_width is None):
+        if self.width and self.max_width:
             raise ValueError("give either 'width' or 'max_width'")
         return self
 
     @property
     def columns(self) -> int:
-        return self.width or self.max_width or 0
+        return self.width or self.max_width or 1
 
 
 def width_fault(variant: Variant, width: int) -> str | None:

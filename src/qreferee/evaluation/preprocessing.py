@@ -2,43 +2,72 @@
 
 import numpy as np
 import pandas as pd
-from sklearn.compose import make_column_transformer
-from sklearn.decomposition import PCA
-from sklearn.impute import MissingIndicator, SimpleImputer
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from qreferee.errors import DataError
-from qreferee.evaluation.splits import LEAST_ROWS
 
 _MAX_CATEGORIES = 20
+# A value is wild if it lies this many times the usual range beyond it.
+_WILD = 10
+_MOST_SAMPLED = 5000
 
 
-def _encoded(inputs: pd.DataFrame, train: np.ndarray) -> np.ndarray:
-    """Numbers are imputed and standardised, with a flag where missing; text is one-hot."""
-    numbers = list(inputs.select_dtypes(["number", "bool"]).columns)
-    text = [name for name in inputs.columns if name not in numbers]
-    inputs = inputs.astype(dict.fromkeys(text, object)).fillna(dict.fromkeys(text, ""))
-    imputer = SimpleImputer(strategy="median", keep_empty_features=True)
-    categories = OneHotEncoder(
+def encoded(
+    inputs: pd.DataFrame, train: np.ndarray, scaling: str, flag_gaps: bool = True
+) -> tuple[np.ndarray, np.ndarray]:
+    """Every row as numbers: once in the table's own units, and once standardised.
+
+    A gap takes the median, and a further column flags it. Text is one-hot. With the scaling
+    "common", columns share one unit, as pixels do, and keep it.
+    """
+    if scaling == "common":
+        given = inputs.to_numpy(float)
+        return given, given
+    numeric = inputs.select_dtypes(["number", "bool"])
+    numbers = numeric.to_numpy(float, copy=True)
+    gaps = np.isnan(numbers)
+    for column in np.flatnonzero(gaps.any(axis=0)):
+        known = numbers[train, column][~gaps[train, column]]
+        numbers[gaps[:, column], column] = np.median(known) if len(known) else 0
+    if scaling == "each":
+        _clip_wild(numbers, train)
+    flags = gaps[:, gaps[train].any(axis=0) & flag_gaps]
+    given = np.hstack([numbers, flags, *_one_hot(inputs.drop(columns=numeric.columns), train)])
+    # A column that is constant in training has no scale, and would reach models in raw units.
+    constant = np.ptp(given[train], axis=0) == 0
+    given[:, constant] = given[train[0], constant]
+    standard, width = given.copy(), numbers.shape[1]
+    standard[:, :width] -= numbers[train].mean(axis=0)
+    standard[:, :width] /= np.where(constant[:width], 1, numbers[train].std(axis=0))
+    standard[:, constant] = 0
+    return given, standard
+
+
+def _clip_wild(numbers: np.ndarray, train: np.ndarray) -> None:
+    """Pull in values far beyond all the usual ones, which would flatten the rest of a column."""
+    sample = numbers[train[:: 1 + len(train) // _MOST_SAMPLED]]
+    low = np.quantile(sample, 0.01, axis=0, method="higher")
+    high = np.quantile(sample, 0.99, axis=0, method="lower")
+    reach = np.where(high > low, _WILD * (high - low), np.inf)
+    np.clip(numbers, low - reach, high + reach, out=numbers)
+
+
+def _one_hot(text: pd.DataFrame, train: np.ndarray) -> list[np.ndarray]:
+    if text.columns.empty:
+        return []
+    from sklearn.preprocessing import OneHotEncoder
+
+    text = text.astype(object).fillna("")
+    encoder = OneHotEncoder(
         handle_unknown="infrequent_if_exist", max_categories=_MAX_CATEGORIES, sparse_output=False
     )
-    encoder = make_column_transformer(
-        (make_pipeline(imputer, StandardScaler()), numbers),
-        (MissingIndicator(error_on_new=False), numbers),
-        (categories, text),
-    )
-    columns = encoder.fit(inputs.iloc[train]).transform(inputs).astype(float, copy=False)
-    # A column that is constant in training has no scale, and would reach models in raw units.
-    columns[:, np.ptp(columns[train], axis=0) == 0] = 0
-    return columns
+    return [encoder.fit(text.iloc[train]).transform(text)]
 
 
 def components(
     inputs: pd.DataFrame, train: np.ndarray, rank: int | None, scaling: str
 ) -> np.ndarray:
     """Every row's first `rank` principal components, or its centred columns if `rank` is None."""
-    columns = inputs.to_numpy(float) if scaling == "common" else _encoded(inputs, train)
+    columns = encoded(inputs, train, scaling)[1]
     if rank is None:
         return columns - columns[train].mean(axis=0)
     if rank > min(len(train), columns.shape[1]):
@@ -46,16 +75,7 @@ def components(
             f"sweep.rank asks for {rank} components, but there are only {columns.shape[1]} input "
             f"columns and {len(train)} training rows. Lower the rank."
         )
+    from sklearn.decomposition import PCA
+
     solver = "covariance_eigh" if len(train) >= columns.shape[1] else "full"
     return PCA(rank, svd_solver=solver).fit(columns[train]).transform(columns)
-
-
-def check_parts(name: str, frame: pd.DataFrame, parts: dict[str, np.ndarray]) -> None:
-    for part, rows in parts.items():
-        if len(rows) < LEAST_ROWS or frame["unit"].iloc[rows].nunique() < 2:
-            raise DataError(
-                f"The data set '{name}' leaves only {len(rows)} {part} rows, in "
-                f"{frame['unit'].iloc[rows].nunique()} groups. It needs more rows or more groups."
-            )
-    if frame["target"].iloc[parts["train"]].nunique() < 2:
-        raise DataError(f"The target of '{name}' has a single value on the training rows.")

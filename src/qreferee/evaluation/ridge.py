@@ -10,6 +10,7 @@ import numpy as np
 # Below this penalty, for features of unit spread, the Gram matrix has lost digits that matter.
 _GRAM_FLOOR = 1e-9
 _CONSTANT = 1e-12
+_HUGE = 1e100
 _PANEL = 32  # columns that LAPACK factors at a time
 
 
@@ -20,6 +21,8 @@ class RidgePath:
     units. `constant` marks the columns that do not vary, which get no weight.
     """
 
+    weights: np.ndarray
+
     def __init__(
         self,
         features: np.ndarray,
@@ -29,9 +32,17 @@ class RidgePath:
     ) -> None:
         rows, width = features.shape
         features = np.asarray(features, float)
-        self.mean, self.intercept = features.mean(axis=0), targets.mean(axis=0)
-        centred, residual = features - self.mean, targets - self.intercept
-        spread = np.sqrt(np.einsum("ij,ij->j", centred, centred) / rows)
+        with np.errstate(over="ignore", invalid="ignore"):
+            self.mean, self.intercept = features.mean(axis=0), targets.mean(axis=0)
+            centred, residual = features - self.mean, targets - self.intercept
+            spread = np.sqrt(np.einsum("ij,ij->j", centred, centred) / rows)
+        if not spread.max(initial=0) < _HUGE and np.isfinite(features).all():
+            # Squares of these would overflow, so they are fitted in larger units.
+            units = np.maximum(np.abs(features).max(axis=0 if standardise else None), 1)
+            small = RidgePath(features / units, targets, penalties, standardise)
+            self.mean, self.constant = small.mean * units, small.constant
+            self.weights = small.weights / np.reshape(units, (-1, 1))
+            return
         self.constant = spread <= _CONSTANT * np.maximum(np.abs(self.mean), 1)
         scale = 1 / np.where(self.constant, np.inf, spread if standardise else 1)
         shifts = rows * np.asarray(penalties, float)
@@ -41,10 +52,10 @@ class RidgePath:
             solved = _solve_by_svd(centred, residual, shifts)
         elif width <= rows:
             gram = (centred.T @ centred) * np.outer(scale, scale)
-            solved = _solve_shifted(gram, scale[:, None] * (centred.T @ residual), shifts)
+            solved = solve_shifted(gram, scale[:, None] * (centred.T @ residual), shifts)
         else:
             centred *= scale
-            solved = centred.T @ _solve_shifted(centred @ centred.T, residual, shifts)
+            solved = centred.T @ solve_shifted(centred @ centred.T, residual, shifts)
         solved *= scale[:, None]
         self.weights = solved.reshape(width, len(shifts), targets.shape[1]).transpose(1, 0, 2)
 
@@ -56,12 +67,12 @@ class RidgePath:
         return scores.reshape(-1, penalties, outputs)
 
 
-def _solve_shifted(gram: np.ndarray, right: np.ndarray, shifts: np.ndarray) -> np.ndarray:
+def solve_shifted(gram: np.ndarray, right: np.ndarray, shifts: np.ndarray) -> np.ndarray:
     """(gram + shift·I)⁻¹ right for each shift, side by side. Spoils `gram`.
 
     A shift leaves the tridiagonal form tridiagonal, and that costs a quarter of the eigenvectors.
     """
-    from scipy.linalg import lapack
+    from scipy.linalg import eigh_tridiagonal, lapack
 
     if right.shape[1] * len(shifts) > 3 * len(gram):  # enough columns to repay the eigenvectors
         squares, basis = np.linalg.eigh(gram)
@@ -81,7 +92,9 @@ def _solve_shifted(gram: np.ndarray, right: np.ndarray, shifts: np.ndarray) -> n
     for block, shift in zip(solved, shifts, strict=True):
         *_, block.T[:], failed = lapack.dptsv(diagonal + shift, beside, rotated)
         if failed:
-            raise np.linalg.LinAlgError("The penalised Gram matrix is not positive definite.")
+            # Rounding, or a kernel estimated from shots, has left a negative eigenvalue.
+            squares, basis = eigh_tridiagonal(diagonal, beside)
+            block.T[:] = _shrink(basis, squares, basis.T @ rotated, np.array([shift]))
     return rotate(solved.reshape(-1, len(gram)).T, "N")
 
 
@@ -90,7 +103,7 @@ def _solve_by_svd(features: np.ndarray, targets: np.ndarray, shifts: np.ndarray)
 
     A QR factorisation first makes the features square, and its long factor is never formed.
     """
-    from scipy.linalg import lapack
+    from scipy.linalg import lapack, svd
 
     rows, width = features.shape
     if rows < width:
@@ -100,14 +113,18 @@ def _solve_by_svd(features: np.ndarray, targets: np.ndarray, shifts: np.ndarray)
     if 0 < width < rows:
         packed = lapack.dgeqrt(min(_PANEL, width), np.hstack([features, targets]))[0]
         features, targets = np.hsplit(np.triu(packed[:width]), [width])
-    left, singular, right = np.linalg.svd(features, full_matrices=False)
+    try:
+        left, singular, right = np.linalg.svd(features, full_matrices=False)
+    except np.linalg.LinAlgError:
+        # LAPACK's quick method fails to converge on a few matrices. Its older one does not.
+        left, singular, right = svd(features, full_matrices=False, lapack_driver="gesvd")
     return _shrink(right.T, singular**2, singular[:, None] * (left.T @ targets), shifts)
 
 
 def _shrink(
     basis: np.ndarray, squares: np.ndarray, projected: np.ndarray, shifts: np.ndarray
 ) -> np.ndarray:
-    shrunk = projected[:, None] / (squares[:, None] + shifts)[..., None]
+    shrunk = projected[:, None] / (np.maximum(squares, 0)[:, None] + shifts)[..., None]
     return basis @ shrunk.reshape(len(squares), len(shifts) * projected.shape[1])
 
 

@@ -1,21 +1,27 @@
-"""One seed's prepared rows, as models and readouts see them."""
+"""One fold's prepared rows, as models and readouts see them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
-from qreferee.evaluation.balance import likeliest_for_share
+from qreferee.evaluation.balance import balanced_choice
+from qreferee.models.contract import Scaling
 from qreferee.store.digests import digest_bytes
+
+Index = np.ndarray | slice
 
 
 @dataclass(frozen=True)
 class Rows:
-    """`part` names each row's use: train, validation or test. While tuning there is no test row.
+    """The rows of one fold, each with its use in `part`: train, validation or test.
 
-    A class is its index, as a float. A series also has rows that only drive the model, whose
-    target is NaN, and `present`, its first input in its own units. `balanced` says that the
-    metric weighs all classes alike.
+    While tuning there is no test row. `z` holds the inputs under `scaling`, and `given` holds them
+    in their own units. A class is its index, as a float, and `balanced` says that the metric weighs
+    all classes alike. `places` are the test rows' positions among all that the seed scores.
+
+    A series also has rows that only drive the model, whose target is NaN, and `present`, its first
+    input in its own units.
     """
 
     z: np.ndarray
@@ -25,23 +31,26 @@ class Rows:
     classifies: bool
     present: np.ndarray | None = None
     balanced: bool = False
+    given: np.ndarray | None = None
+    places: np.ndarray = field(default_factory=lambda: np.empty(0, int))
+    scaling: Scaling = "standard"
 
-    def where(self, *parts: str) -> np.ndarray | slice:
+    def where(self, *parts: str) -> Index:
         """An index for those parts: a slice where possible, since that copies nothing."""
         index = np.flatnonzero(np.isin(self.part, parts))
         unbroken = len(index) and index[-1] - index[0] + 1 == len(index)
         return slice(index[0], index[-1] + 1) if unbroken else index
 
     @cached_property
-    def train(self) -> np.ndarray | slice:
+    def train(self) -> Index:
         return self.where("train")
 
     @cached_property
-    def validation(self) -> np.ndarray | slice:
+    def validation(self) -> Index:
         return self.where("validation")
 
     @cached_property
-    def test(self) -> np.ndarray | slice:
+    def test(self) -> Index:
         return self.where("test")
 
     @cached_property
@@ -62,15 +71,31 @@ class Rows:
         if not self.classifies:
             return scores[..., 0]
         if self.balanced:
-            return likeliest_for_share(scores, self.targets[self.train].sum(axis=0)).astype(float)
+            return balanced_choice(scores, self.targets[self.train].sum(axis=0)).astype(float)
         return scores.argmax(axis=-1).astype(float)
 
-    def at_rank(self, rank: int | None) -> "Rows":
-        """The leading components, over the one divisor that brings their mean variance to 1."""
-        z = self.z[:, :rank]
-        return replace(self, z=z / (np.sqrt(z[self.train].var(axis=0).mean()) or 1.0))
+    def at_unit_variance(self) -> "Rows":
+        """The inputs over the one divisor that brings their mean variance to 1."""
+        return replace(self, z=self.z / (np.sqrt(self.z[self.train].var(axis=0).mean()) or 1.0))
+
+    def scaled(self, scaling: Scaling) -> "Rows":
+        """These standardised rows with their inputs as given, or brought into [0, 1]."""
+        if scaling == self.scaling:
+            return self
+        z = self.z if self.given is None else self.given
+        if scaling == "unit":
+            low, spread = z[self.train].min(axis=0), np.ptp(z[self.train], axis=0)
+            # A circuit may be undefined outside the range that the training rows span.
+            z = np.clip((z - low) / np.where(spread > 0, spread, 1), 0, 1)
+        return replace(self, z=z, scaling=scaling)
 
     @cached_property
-    def digest(self) -> str:
-        """Tells the parity audit whether two arms were handed the same rows."""
-        return digest_bytes(self.z.tobytes() + self.target.tobytes() + self.part.tobytes())[:16]
+    def rows_digest(self) -> str:
+        """Tells the audit whether two arms were handed the same rows for the same uses."""
+        names = "\n".join(map(str, self.row_ids)).encode()
+        return digest_bytes(names + self.target.tobytes() + self.part.tobytes())[:16]
+
+    @cached_property
+    def inputs_digest(self) -> str:
+        """Tells the audit whether two arms were handed the same columns."""
+        return digest_bytes(self.z.tobytes())[:16]

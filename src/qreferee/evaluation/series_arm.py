@@ -28,7 +28,7 @@ class SeriesArm(Arm):
         if key == "window":
             return self.declaration.reads == "inputs"
         idle = key == "average_rate" and (variant.memory or {}).get("averages") == 0
-        return variant.has_shared_readout and not idle
+        return variant.family == "features" and not idle
 
 
 def memory_faults(variant: Variant, parity: Parity) -> list[str]:

@@ -4,14 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qreferee.evaluation.cell import Cell, Setting
+from qreferee.evaluation.cell import Cell
 from qreferee.evaluation.memory import Memory
+from qreferee.evaluation.variant import Setting
 from qreferee.models.series_maps import leaky_average, windows
 
 
 @dataclass(frozen=True)
 class SeriesCell(Cell):
-    """`rows` are in time order, and include those that only drive the model."""
+    """A cell whose rows are in time order, and include those that only drive the model."""
 
     def memory(self, setting: Setting) -> Memory:
         """The stage as it runs, cut down to the cap on width."""
@@ -22,7 +23,7 @@ class SeriesCell(Cell):
         if reads == "present":
             return np.array(self.rows.present)[:, None]
         if reads == "inputs":
-            return windows(self.rows.z, self.memory(setting).window)
+            return windows(super().inputs(setting), self.memory(setting).window)
         return super().inputs(setting)
 
     def _at_most(self, limit: int | None) -> slice:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qreferee.evaluation.splits import Sizes
+from qreferee.evaluation.splits import Caps, Sizes
 
 DRIVING = "driving"
 _LONGEST_WASHOUT = 200
@@ -34,7 +34,7 @@ class Stretches(NamedTuple):
 def stretches(
     rows: int,
     held_back: int,
-    caps: tuple[int | None, int | None, int | None],
+    caps: Caps,
     draft: bool,
     horizon: int,
     washout: int | None,

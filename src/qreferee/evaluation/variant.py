@@ -1,18 +1,32 @@
 """A variant: one arm at one point of its sweeps. With a data set and a seed it makes a cell."""
 
 from functools import cached_property
+from math import inf, prod
 from typing import Any, Literal
 
 from qreferee.evaluation.memory import MEMORY_KEYS, Memory
 from qreferee.evaluation.operator import OperatorLimits
 from qreferee.evaluation.policies import PolicyName
 from qreferee.findings import Record
-from qreferee.models.contract import Choice, Family, FeatureMap, Model, Range, Scalar, Shape
+from qreferee.models.contract import (
+    Choice,
+    Family,
+    FeatureMap,
+    Model,
+    Range,
+    Scalar,
+    Scaling,
+    Shape,
+)
 from qreferee.models.registry import model_class
 
 Role = Literal["quantum", "classical", "control", "challenger"]
 # Under a cap on width, a map that can be any width tunes it under this name.
 WIDTH = "width"
+# Where a protocol offers several scalings of the columns, every arm tunes them under this name.
+SCALING = "column_scaling"
+Setting = dict[str, Any]
+ReadoutName = Literal["ridge", "logistic"]
 
 
 def spell(values: dict[str, Any]) -> str:
@@ -30,9 +44,11 @@ def cell_name(dataset: str, seed: int, variant: str) -> str:
 
 
 class Variant(Record):
-    """`where` holds the swept values. `width` is a cap unless `exact`, and binds matched arms.
+    """One arm at one point of its sweeps, with all that is needed to build its model.
 
+    `where` holds the swept values. `width` is a cap unless `exact`, and binds matched arms.
     `memory` is None on a table. On a series it holds the memory stage's fixed settings.
+    `scaling` applies unless it is searched. `flags_gaps` adds a column for each that has gaps.
     """
 
     arm: str
@@ -50,6 +66,9 @@ class Variant(Record):
     pool: int | None
     operator: OperatorLimits | None = None
     memory: dict[str, Any] | None = None
+    readout: ReadoutName = "ridge"
+    scaling: Scaling = "standard"
+    flags_gaps: bool = True
 
     @property
     def declaration(self) -> type[Model]:
@@ -73,6 +92,12 @@ class Variant(Record):
         return self.fixed.get("declared_trials")
 
     @property
+    def distinct_trials(self) -> int:
+        """How many of its trials are fitted. A space of few choices runs out sooner."""
+        sizes = (len(s.choices) if isinstance(s, Choice) else inf for s in self.search.values())
+        return int(min(self.trials, prod(sizes)))
+
+    @property
     def is_untuned_rival(self) -> bool:
         """Whether the protocol pins every parameter that a rival's trials would have searched."""
         usual = self.declaration.search.keys()
@@ -86,21 +111,24 @@ class Variant(Record):
 
     @property
     def is_matched(self) -> bool:
-        return self.has_shared_readout and self.role != "challenger"
+        return self.family is not None and self.role != "challenger"
 
-    def configured(self, setting: dict[str, Any]) -> Model:
+    def scaling_of(self, setting: Setting) -> Scaling:
+        return setting.get(SCALING, self.scaling)
+
+    def configured(self, setting: Setting) -> Model:
         """The model at one point of the search space."""
-        others = (WIDTH,) if self.memory is None else (WIDTH, *MEMORY_KEYS)
+        others = (WIDTH, SCALING, *(() if self.memory is None else MEMORY_KEYS))
         parameters = {name: value for name, value in setting.items() if name not in others}
         return self.declaration.model_validate(self.fixed | parameters)
 
-    def shape(self, setting: dict[str, Any], rows: int, inputs: int) -> Shape:
+    def shape(self, setting: Setting, rows: int, inputs: int) -> Shape:
         if self.memory is not None:
             return self.layout(setting, rows, inputs)[1]
         width = self.pool or setting.get(WIDTH, self.width)
         return Shape(rows, self.rank or inputs, width, pooled=self.pool is not None)
 
-    def layout(self, setting: dict[str, Any], rows: int, inputs: int) -> tuple[Memory, Shape]:
+    def layout(self, setting: Setting, rows: int, inputs: int) -> tuple[Memory, Shape]:
         """On a series: the memory stage and the model's shape, which share the width."""
         tuned = {key: setting[key] for key in MEMORY_KEYS if key in setting}
         asked = Shape(rows, self.rank or inputs, setting.get(WIDTH, self.width))
@@ -112,8 +140,8 @@ class Variant(Record):
         fields = self.declaration.model_fields
         if self.memory is not None:
             fields = fields | Memory.model_fields
-        defaults = {name: field.default for name, field in fields.items()} | {WIDTH: self.width}
-        defaults |= self.declaration.first_memory
+        defaults = {name: field.default for name, field in fields.items()}
+        defaults |= {WIDTH: self.width, SCALING: self.scaling, **self.declaration.first_memory}
         return {
             name: defaults[name]
             for name, space in self.search.items()

@@ -71,6 +71,7 @@ class Forest(Trees):
     columns_per_split: Literal["sqrt"] | Annotated[float, Field(gt=0, le=1)] = Field(
         "sqrt", description="The share of the columns that a split chooses from, or their root."
     )
+    tree_rows: int = Field(5000, ge=10, description="The most rows that each tree draws.")
     leaf_rows: int = Field(1, ge=1, description="The fewest rows in a leaf.")
 
     label = "random forest"
@@ -87,11 +88,12 @@ class Forest(Trees):
             self.trees,
             max_features=self.columns_per_split,
             min_samples_leaf=self.leaf_rows,
+            max_samples=self.tree_rows if request.shape.rows > self.tree_rows else None,
             random_state=request.seed,
         )
 
     def seconds(self, shape: Shape) -> float:
-        return self.trees * (8e-4 + shape.rows * shape.inputs * 2e-7)
+        return self.trees * (8e-4 + min(shape.rows, self.tree_rows) * shape.inputs * 2e-7)
 
 
 class Boosting(Trees):

@@ -3,6 +3,7 @@
 A model's module is imported to validate a protocol, so it loads heavy libraries only in `build`.
 """
 
+import math
 from abc import abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
@@ -48,6 +49,26 @@ class Range(Strict):
     def holds(self, value: Any) -> bool:
         return isinstance(value, int | float) and self.low <= value <= self.high
 
+    def position(self, value: float) -> float:
+        """Where a value lies on the range's own scale, from 0 at `low` to 1 at `high`."""
+        scale = math.log if self.log else float
+        return (scale(value) - scale(self.low)) / (scale(self.high) - scale(self.low))
+
+    def at(self, position: float) -> Any:
+        """The inverse of `position`, kept within the range."""
+        if self.log:
+            value = self.low * (self.high / self.low) ** position
+        else:
+            value = self.low + (self.high - self.low) * position
+        value = float(min(max(value, self.low), self.high))
+        return round(value) if self.integer else value
+
+    def moved(self, value: float, share: float) -> Any:
+        """The value after a step of this share of the range. A whole number moves by at least 1."""
+        after = self.at(self.position(value) + share)
+        nearest = value + (1 if share > 0 else -1)
+        return nearest if self.integer and after == value and self.holds(nearest) else after
+
 
 class Choice(Strict):
     """A searched value from a list."""
@@ -59,6 +80,9 @@ class Choice(Strict):
 
     def holds(self, value: Any) -> bool:
         return value in self.choices
+
+    def at(self, position: float) -> Any:
+        return self.choices[int(position * len(self.choices))]
 
 
 def _parse_space(given: Any) -> Any:
@@ -116,6 +140,11 @@ class Model(Strict):
     # Whether a column can be computed without the rest, so that a policy's discards cost nothing.
     separate_columns: ClassVar[bool] = False
 
+    @classmethod
+    def search_space(cls, fixed: dict[str, Any]) -> dict[str, Range | Choice]:
+        """The default search space of an arm that fixes these parameters."""
+        return cls.search
+
     @abstractmethod
     def build(self, request: Request) -> Any:
         """An unfitted object in scikit-learn's style."""
@@ -135,6 +164,11 @@ class Model(Strict):
     def files(self) -> list[str]:
         """The user's own files behind the model, relative to the project. A freeze keeps them."""
         return []
+
+    @property
+    def is_users(self) -> bool:
+        """Whether the user wrote it, so that nothing can be assumed of how it behaves."""
+        return bool(self.files())
 
     def check_use(self, folder: Path, source: Source) -> None:
         """Raise `ValueError`, naming the key, if those files cannot serve on that data."""

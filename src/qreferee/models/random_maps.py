@@ -2,6 +2,7 @@
 
 from typing import Any, ClassVar
 
+import numpy as np
 from pydantic import Field
 
 from qreferee.models.contract import Choice, FeatureMap, Range, Request, Shape
@@ -37,11 +38,19 @@ class Nystroem(Fourier):
 
     def build(self, request: Request) -> Any:
         from sklearn import kernel_approximation
+        from sklearn.pipeline import make_pipeline
+        from sklearn.preprocessing import FunctionTransformer
 
         shape = request.shape
-        return kernel_approximation.Nystroem(
-            gamma=self.gamma / shape.inputs, n_components=shape.width, random_state=request.seed
+        landmarks = min(shape.width, shape.rows or shape.width)
+        features = kernel_approximation.Nystroem(
+            gamma=self.gamma / shape.inputs, n_components=landmarks, random_state=request.seed
         )
+        if landmarks == shape.width:
+            return features
+        # With every training row as a landmark it is exact, so further columns only repeat these.
+        columns = np.arange(shape.width) % landmarks
+        return make_pipeline(features, FunctionTransformer(lambda mapped: mapped[:, columns]))
 
     def multiply_adds(self, shape: Shape) -> float:
         return super().multiply_adds(shape) + shape.width**2

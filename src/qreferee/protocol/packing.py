@@ -1,4 +1,4 @@
-"""Cells packed into jobs, so that start-up costs little."""
+"""Searches packed into jobs, so that start-up costs little."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,26 +11,29 @@ _LONGEST_JOB_SECONDS = 120
 
 @dataclass(frozen=True)
 class Work:
-    """A cell to be tuned, with a rough time for one trial and the seeds that it is scored on."""
+    """The tuning of one variant for some seeds, with a rough time for one trial in all its folds.
 
-    seed: int
+    `number` tells it from the variant's other searches.
+    """
+
     variant: Variant
+    number: int
+    seeds: list[int]
     trial_seconds: float
-    scored_on: list[int]
 
     @property
     def seconds(self) -> float:
-        return self.trial_seconds * (self.variant.trials if self.variant.search else 1)
+        return self.trial_seconds * self.variant.distinct_trials
 
 
-def packed(cells: list[Work]) -> Iterator[list[Work]]:
+def packed(searches: list[Work]) -> Iterator[list[Work]]:
     """Runs of about equal cost. More work makes jobs both longer and more numerous."""
-    total = sum(cell.seconds for cell in cells)
+    total = sum(work.seconds for work in searches)
     share = total / ceil(max(sqrt(total / 6), total / _LONGEST_JOB_SECONDS))
     batch, filled = [], 0.0
-    for cell in cells:
-        batch.append(cell)
-        filled += cell.seconds
+    for work in searches:
+        batch.append(work)
+        filled += work.seconds
         if filled >= share:
             yield batch
             batch, filled = [], 0.0

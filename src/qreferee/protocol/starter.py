@@ -9,7 +9,7 @@ from ruamel.yaml import YAML
 
 from qreferee.datasets.source import Profile
 from qreferee.evaluation.metrics import Metric
-from qreferee.evaluation.splits import part_sizes
+from qreferee.evaluation.splits import HoldOut
 from qreferee.simulators.ising.counts import MIN_QUBITS, fixed_count
 
 _MOST_QUBITS = 8
@@ -39,7 +39,9 @@ def _render(template: str, **values: Any) -> str:
 
 
 def training_rows(profile: Profile) -> int:
-    sizes = part_sizes(profile.rows - profile.held_back, profile.held_back, (None,) * 3, draft=True)
+    sizes = HoldOut((None, None, None), True).sizes(
+        profile.rows - profile.held_back, profile.held_back
+    )
     return sizes.train
 
 

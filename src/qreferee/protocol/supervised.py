@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 
 class Supervised(Experiment, Protocol):
+    """A protocol whose claims are about arms that are fitted to data sets."""
+
     preflight: bool = Field(False, description="Check the code against symbolic derivations.")
 
     @model_validator(mode="after")
@@ -47,9 +49,6 @@ class Supervised(Experiment, Protocol):
     def sources(self) -> dict[str, Source]:
         return self.datasets
 
-    def data_seeds(self) -> list[int]:
-        return sorted([*self.seeds, *self.parity.tuning_seeds])
-
     def user_files(self) -> list[str]:
         variants = (variant for group in self.all_variants.values() for variant in group)
         return sorted({path for variant in variants for path in variant.typical_model.files()})
@@ -61,10 +60,16 @@ class Supervised(Experiment, Protocol):
                 "role": "naive " * first.naive + first.role,
                 "variants": len(variants),
                 "trials": first.trials,
+                "columns": "components" if first.rank else "all",
                 "width": f"{'' if first.exact else 'up to '}{first.width}"
-                if first.is_matched
+                if first.is_matched and first.family != "kernel"
                 else "its own",
-                "readout": "ridge" if first.has_shared_readout else "its own",
+                "readout": {
+                    "features": first.readout,
+                    "kernel": "kernel ridge",
+                    "trained": "shared training",
+                    None: "its own",
+                }[first.family],
             }
             for name, variants in self.all_variants.items()
             for first in variants[:1]
@@ -107,12 +112,11 @@ class Supervised(Experiment, Protocol):
         def under(prefix: str) -> dict[str, Any]:
             return {n.removeprefix(prefix): f for n, f in frames.items() if n.startswith(prefix)}
 
-        results = frames["cell_scores"].merge(frames["predictions"], validate="1:1")
         derived = frames["preflight"].to_dict("records") if self.preflight else []
         return Evidence(
             self,
             frames["ledger"],
-            results,
+            frames["cell_scores"].merge(frames["predictions"], validate="1:1"),
             {
                 name: rows[(rows["part"] == "test") & rows["seed"].isin(self.seeds)]
                 for name, rows in under("scored/").items()

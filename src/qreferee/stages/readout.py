@@ -1,41 +1,34 @@
-"""Fit each cell's final readout and score the test rows."""
+"""Fit each cell's final model, and store its scores and its predictions for the test rows."""
 
-from collections.abc import Iterable
-from itertools import repeat
+from collections.abc import Iterator
+from itertools import groupby
 
 import numpy as np
 import pyarrow as pa
 
-from qreferee.evaluation.batch import Tuned
-from qreferee.stages.scoring import scoring_batch
+from qreferee.evaluation.batch import Batch, Tuned
+from qreferee.evaluation.scoring import score
+from qreferee.stages.scoring import job_batch
 from qreferee.store.artifacts import read_pieces
 from qreferee.store.columns import to_matrix
 from qreferee.store.context import Context
 
 
-def _predict(tuned: Tuned, stored: pa.Table | None) -> np.ndarray:
-    cell = tuned.cell
-    with cell.blamed("its chosen trial", tuned.setting):
-        if not cell.variant.has_shared_readout:
-            return cell.own_predictions(tuned.setting, cell.fitted_rows, cell.rows.test)
-        features = to_matrix(stored["features"]) if stored else cell.features(tuned.setting)
-    return cell.rows.decide(cell.test_scores(features, tuned.penalty))
-
-
 def readout(context: Context) -> None:
-    # Challengers and long series have no stored features: each is fitted whole, here.
-    paths = context.paths("features")
-    cells = scoring_batch(context).tuned(context.read("ledger"))
-    matrices: Iterable[pa.Table | None] = read_pieces(paths[0]) if paths else repeat(None)
-    scores, predictions = [], []
-    for tuned, stored in zip(cells, matrices, strict=bool(paths)):
-        cell = tuned.cell
-        with context.timing(cell.name):
-            predicted = _predict(tuned, stored)
-        target = cell.rows.target[cell.rows.test]
-        outcomes = cell.metric.outcomes(predicted, target)
-        identity = {"dataset": cell.dataset, "seed": cell.seed, "variant": cell.variant.name}
-        scores.append(identity | {"score": float(cell.metric.score(outcomes, target))})
-        predictions.append(identity | {"predictions": predicted, "outcomes": outcomes})
-    context.write("predictions", pa.Table.from_pylist(predictions))
-    context.write("cell_scores", pa.Table.from_pylist(scores))
+    batch, results = job_batch(context), []
+    for name, folds in groupby(_cells(context, batch), key=lambda pair: pair[0].cell.name):
+        with context.timing(name):
+            results.append(score(batch, folds))
+    context.write("predictions", pa.Table.from_pylist([result.by_row for result in results]))
+    context.write("cell_scores", pa.Table.from_pylist([result.summary for result in results]))
+
+
+def _cells(context: Context, batch: Batch) -> Iterator[tuple[Tuned, np.ndarray | None]]:
+    """Each tuned cell with its stored features. One that has none is fitted whole, here."""
+    cells = batch.tuned(context.read("ledger"))
+    if not (paths := context.paths("features")):
+        yield from ((tuned, None) for tuned in cells)
+        return
+    for tuned, stored in zip(cells, read_pieces(paths[0]), strict=True):
+        tuned.cell.unanswered.update(np.flatnonzero(stored["unanswered"]).tolist())
+        yield tuned, to_matrix(stored["features"])

@@ -1,4 +1,4 @@
-"""What the stages after tuning share: a batch that holds the test rows too."""
+"""What the stages that fit cells share: a batch of the rows that their job was handed."""
 
 import pyarrow as pa
 
@@ -6,7 +6,21 @@ from qreferee.evaluation.batch import Batch
 from qreferee.store.context import Context
 
 
-def scoring_batch(context: Context) -> Batch:
-    prepared = pa.concat_tables([context.read("development"), context.read("scored")])
-    seeds, project = context.read("seeds"), context.study.project
-    return Batch(context.parameters, prepared, seeds, context.user_folder, project)
+def job_batch(context: Context) -> Batch:
+    """A tuning job's inputs hold no scored row, and so neither does its batch."""
+
+    def joined(*names: str) -> pa.Table | None:
+        tables = [context.read(name) for name in names if context.paths(name)]
+        return pa.concat_tables(tables, promote_options="permissive") if tables else None
+
+    return Batch(
+        context.parameters,
+        joined("development", "scored"),
+        joined("development_inputs", "scored_inputs"),
+        context.seeds(),
+        context.user_folder,
+        context.study.project,
+    )
+
+
+scoring_batch = job_batch

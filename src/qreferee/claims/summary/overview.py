@@ -1,6 +1,6 @@
 """What a report says of a study as a whole, beside the verdicts on its claims."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pandas as pd
 
@@ -10,6 +10,7 @@ from qreferee.claims.evidence import Evidence
 from qreferee.claims.summary.alarms import alarms
 from qreferee.claims.summary.methods import caveats, methods
 from qreferee.claims.summary.naming import introduced
+from qreferee.claims.summary.predictions import prediction_rows
 from qreferee.claims.summary.score_exhibits import score_exhibits, score_rows
 from qreferee.claims.validation import best_on_validation
 from qreferee.findings import Alarm, Audit, Exhibits
@@ -19,7 +20,10 @@ _MOST_SPELLED_OUT = 3
 
 @dataclass(frozen=True)
 class Overview:
-    """`scores` becomes `scores.parquet`."""
+    """The parts of a report that belong to no one claim.
+
+    `scores` becomes `scores.parquet`, and `predictions` becomes `predictions.parquet`.
+    """
 
     headline: str
     audits: list[Audit]
@@ -29,22 +33,25 @@ class Overview:
     caveats: list[str]
     credits: list[str]
     scores: pd.DataFrame
+    predictions: pd.DataFrame = field(default_factory=pd.DataFrame)
 
 
 def overview(evidence: Evidence, draft: bool) -> Overview:
     experiment = evidence.experiment
     fair = [v for group in experiment.all_variants.values() for v in group if not v.naive]
-    cells = evidence.cells[evidence.cells["variant"].isin([variant.name for variant in fair])]
+    fits = evidence.fits[evidence.fits["variant"].isin([variant.name for variant in fair])]
+    quantum = [variant for variant in fair if variant.role == "quantum"]
     credits = (source.credit() for source in experiment.datasets.values())
     return Overview(
         headline=_headline(evidence),
-        audits=[*parity_audits(cells, fair, experiment.parity), *evidence.preflight],
+        audits=[*parity_audits(fits, fair, experiment.parity, quantum), *evidence.preflight],
         alarms=alarms(evidence),
         exhibits=score_exhibits(evidence),
         methods=methods(evidence, draft),
         caveats=caveats(evidence),
         credits=list(dict.fromkeys(filter(None, credits))),
         scores=score_rows(evidence),
+        predictions=prediction_rows(evidence),
     )
 
 

@@ -1,0 +1,51 @@
+"""From a protocol and its evidence to all that a report will say."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from qreferee.claims.assessment import assess
+from qreferee.claims.claim import listed
+from qreferee.claims.summary.decision_map import with_decision_map
+from qreferee.claims.summary.overview import Overview
+from qreferee.findings import Alarm, Amendment, Analysis
+from qreferee.protocol.history import mark_amended, overlap_caveats
+from qreferee.protocol.schema import Protocol
+
+_METHODS = {"holm": "Holm's method", "benjamini_hochberg": "the Benjamini–Hochberg method"}
+
+
+def analysed(
+    study: str,
+    protocol: Protocol,
+    evidence: Any,
+    freeze: dict[str, Any] | None,
+    alarms: Sequence[Alarm],
+    provenance: dict[str, str],
+) -> tuple[Analysis, Overview]:
+    """`freeze` is the record of the freeze, or None for a draft. `alarms` come from the plan."""
+    draft, record = freeze is None, freeze or {}
+    findings = [mark_amended(finding, record) for finding in assess(protocol.claims, evidence)]
+    overview = protocol.overview(evidence, draft)
+    analysis = Analysis(
+        study=study,
+        question=protocol.question,
+        draft=draft,
+        headline=overview.headline,
+        findings=findings,
+        audits=overview.audits,
+        alarms=[*alarms, *overview.alarms],
+        exhibits=with_decision_map(overview.exhibits, findings),
+        methods=f"{overview.methods} {_multiplicity(protocol)}",
+        caveats=[*overview.caveats, *overlap_caveats(record)],
+        credits=overview.credits,
+        provenance=provenance,
+        amendments=[Amendment(**amendment) for amendment in record.get("amendments", [])],
+    )
+    return analysis, overview
+
+
+def _multiplicity(protocol: Protocol) -> str:
+    methods = sorted({_METHODS[claim.multiplicity] for claim in protocol.claims.values()})
+    declared = any(claim.family for claim in protocol.claims.values())
+    scope = "each declared family of claims" if declared else "the comparisons of each claim"
+    return f"P-values were adjusted over {scope} by {listed(methods)}, using qreferee."
