@@ -101,11 +101,15 @@ class _Tracer:
 
     def _suspects(self, record: Record, match: Match) -> np.ndarray:
         """The rows that look new while drafted rows are missing, and so may be those, edited."""
-        suspects = np.ones(len(self._rows), bool)
-        suspects[match.pairs.new] = False
+        suspects = np.zeros(len(self._rows), bool)
         missing = np.setdiff1d(np.flatnonzero(~record.held_back), match.pairs.old)
-        in_doubt = record.draft and len(missing) and not (match.by_id or self._source.is_series)
-        return suspects & bool(in_doubt)
+        if record.draft and len(missing) and not (match.by_id or self._source.is_series):
+            old, new = np.unique(match.pairs, axis=1)
+            partners = np.bincount(new, minlength=len(suspects))
+            suspects = partners == 0
+            # Where several rows now pass for one, all but one of them are something else.
+            suspects[new[np.bincount(old)[old] > partners[new]]] = True
+        return suspects
 
     def _sets_aside(self, past: Past, suspects: np.ndarray | None) -> bool:
         """Count the suspects as used, unless that leaves under half the rows to be held back."""

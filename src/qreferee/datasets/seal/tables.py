@@ -16,7 +16,6 @@ from qreferee.datasets.seal.records import Rows
 _NEIGHBOURS = 8
 _MOST_SEARCHED_COLUMNS = 12
 _ALIGNING_ROUNDS = 12
-_MANY_VALUES = 20
 _MOST_CHANCE_MATCHES = 0.1
 
 
@@ -38,27 +37,46 @@ def match_tables(old: Rows, new: Rows, held_back: np.ndarray) -> Match:
     if len(np.unique(identical.old)) == len(old):
         return Match(identical, recognised=True)
     by_id, have_ids = same_key(old.ids, new.ids), old.has_ids and new.has_ids
-    most = min(old.inputs.shape[1], new.inputs.shape[1])
-    best: list[Link] = []
-    for guess, one_link_suffices in _guesses(old, new, by_id, identical):
-        links = find_links(old.inputs, new.inputs, guess)
-        # One column agrees by chance if both tables are sorted, or if it made the guess.
-        if len(links) > len(best) and (len(links) > 1 or one_link_suffices or most == 1):
-            best, chosen = links, guess
-        if len(best) == most:
-            break
-    if not best:
+    links, chosen = _best_guess(old, new, by_id, identical)
+    if not links:
         recognised = 2 * len(identical.old) > min(len(old), len(new))
         return Match(_joined(identical, by_id) if have_ids else identical, recognised)
-    ids_hold = chosen is by_id
-    pairs = _joined(identical, by_id.where(agree(best, by_id))) if ids_hold else identical
+    # Positions serve as ids while the table keeps its length and its order.
+    ids_hold = chosen is by_id and (have_ids or len(old) == len(new))
+    pairs = _joined(identical, by_id) if chosen is by_id else identical
+    pairs = pairs.where(agree(links, pairs))
     fresh = np.setdiff1d(np.arange(len(new)), pairs.new)
     for side in (held_back, ~held_back):
         rest = np.setdiff1d(np.flatnonzero(side), pairs.old)
-        pairs = _joined(pairs, _alike(best, rest, fresh))
-    if ids_hold and have_ids:
-        pairs = _joined(pairs, by_id.where(~np.isin(by_id.new, pairs.new)))
-    return Match(pairs, recognised=True, by_id=ids_hold and have_ids)
+        pairs = _joined(pairs, _alike(links, rest, fresh))
+    return Match(_joined(pairs, by_id) if ids_hold else pairs, recognised=True, by_id=ids_hold)
+
+
+def _best_guess(old: Rows, new: Rows, by_id: Pairs, identical: Pairs) -> tuple[list[Link], Pairs]:
+    """The pairing that links most columns, and those links. More pairs give finer ranks."""
+    have_ids, most = old.has_ids and new.has_ids, min(old.inputs.shape[1], new.inputs.shape[1])
+    plenty = len(sampled(min(len(old), len(new)))) / 4
+    best: list[Link] = []
+    chosen = identical
+    for guess in _guesses(old, new, by_id, identical):
+        links = find_links(old.inputs, new.inputs, guess)
+        if links and len(guess.old) < plenty:
+            guess = _unambiguous(_alike(links, np.arange(len(old)), np.arange(len(new))))
+            links = find_links(old.inputs, new.inputs, guess)
+        is_by_key = guess is identical or (guess is by_id and have_ids)
+        # One column alone agrees by chance if both tables are sorted, or if it made the guess.
+        is_borne_out = len(links) >= (1 if is_by_key or most == 1 else 2)
+        is_finer = len(links) == len(best) and len(chosen.old) < min(plenty, len(guess.old))
+        if is_borne_out and (len(links) > len(best) or is_finer):
+            best, chosen = links, guess
+            if len(guess.old) >= plenty and (len(best) == most or (is_by_key and len(best) > 1)):
+                break
+    return best, chosen
+
+
+def _unambiguous(pairs: Pairs) -> Pairs:
+    old, new = np.unique(pairs, axis=1)
+    return Pairs(old, new).where((np.bincount(old)[old] == 1) & (np.bincount(new)[new] == 1))
 
 
 def same_key(old: np.ndarray, new: np.ndarray) -> Pairs:
@@ -77,15 +95,15 @@ def _joined(*parts: Pairs) -> Pairs:
     return Pairs(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _guesses(old: Rows, new: Rows, by_id: Pairs, identical: Pairs) -> Iterator[tuple[Pairs, bool]]:
-    """Pairings to try, each with whether a single linked column bears it out."""
-    yield by_id, old.has_ids and new.has_ids
-    yield identical, True
+def _guesses(old: Rows, new: Rows, by_id: Pairs, identical: Pairs) -> Iterator[Pairs]:
+    """Pairings to try, cheapest first."""
+    yield by_id
+    yield identical
     if shared := [name for name in old.inputs if name in new.inputs]:
         hashes = (pd.util.hash_pandas_object(t.inputs[shared], index=False) for t in (old, new))
-        yield same_key(*(keys.to_numpy() for keys in hashes)), False
-    yield _by_shared_values(old.inputs, new.inputs), False
-    yield _by_nearness(old.inputs, new.inputs), False
+        yield same_key(*(keys.to_numpy() for keys in hashes))
+    yield _by_shared_values(old.inputs, new.inputs)
+    yield _by_nearness(old.inputs, new.inputs)
 
 
 def _by_shared_values(old: pd.DataFrame, new: pd.DataFrame) -> Pairs:
@@ -143,13 +161,13 @@ def _likely_columns(old: pd.DataFrame, new: pd.DataFrame) -> list[tuple[str, str
         return shared
 
     def shapes(table: pd.DataFrame) -> pd.DataFrame:
-        varied = table.loc[:, table.nunique() > _MANY_VALUES]
-        quantiles = varied.quantile(np.linspace(0.02, 0.98, 49))
+        quantiles = table.quantile(np.linspace(0.01, 0.99, 500))
         return ((quantiles - quantiles.mean()) / quantiles.std()).dropna(axis=1).T
 
     before, after = shapes(old), shapes(new)
-    rows, partners = linear_sum_assignment(cdist(before, after))
-    return list(zip(before.index[rows], after.index[partners], strict=True))
+    distances = cdist(before, after)
+    closest = sorted(zip(*linear_sum_assignment(distances), strict=True), key=distances.item)
+    return [(before.index[row], after.index[partner]) for row, partner in closest]
 
 
 def _alike(links: list[Link], old: np.ndarray, new: np.ndarray) -> Pairs:
