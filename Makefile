@@ -7,7 +7,15 @@ export PYTHONPATH := $(CURDIR)/src
 # Named after what they install, so that copying or touching files installs nothing again.
 INSTALLED := .venv/installed-$(firstword $(shell cat pyproject.toml constraints.txt | cksum))
 
-.PHONY: run test test-long test-slurm lint bench pins
+LOWEST := .venv/lowest
+# Between them, these use every dependency.
+QUICK_TESTS := tests/boltzmann/test_clusters.py tests/datasets/test_download.py \
+	tests/datasets/test_tables.py tests/hardware/test_cloud.py tests/ising/test_kernel_cache.py \
+	tests/models/test_circuits.py tests/pipeline/test_arguments.py tests/pipeline/test_chain.py \
+	tests/pipeline/test_rules.py tests/report/test_page.py tests/statistics/test_forecasts.py \
+	tests/statistics/test_symbolic.py tests/store
+
+.PHONY: run test test-long test-slurm test-lowest lint bench pins
 
 run: $(INSTALLED)
 	$(VENV_PYTHON) -m qreferee run quickstart
@@ -20,6 +28,14 @@ test-long: $(INSTALLED)-test
 
 test-slurm: $(INSTALLED)-test
 	tests/slurm/one_node.sh $(VENV_PYTHON) -m pytest tests/slurm
+
+# Without the slurm extra, whose plugin would raise NumPy, and with it Numba and SciPy.
+test-lowest:
+	uv venv --quiet --clear --python 3.11 $(LOWEST)
+	uv pip install --quiet --python $(LOWEST) --resolution lowest-direct \
+		--requirements pyproject.toml --extra pennylane --extra perceval --extra qiskit
+	uv pip install --quiet --python $(LOWEST) hypothesis jsonschema psutil pytest
+	$(LOWEST)/bin/python -m pytest $(QUICK_TESTS)
 
 lint: $(INSTALLED)-test
 	$(VENV_PYTHON) -m ruff check .
