@@ -4,16 +4,24 @@ import re
 
 import pytest
 from support.forecasts import FORECAST
-from support.manual import ROOT, fenced, yaml_examples
+from support.manual import ROOT, fenced
 from support.projects import TINY, write_study
 
 from qreferee.claims.registry import claim_class
 from qreferee.findings import Analysis
+from qreferee.protocol.document import parse_document
 from qreferee.running.repair import begin
 from qreferee.store.artifacts import read_artifact
 from qreferee.worker import execute
 
 PAGES = sorted((ROOT / "docs/claims").glob("*.md"))
+SECTIONS = {
+    kind: text
+    for page in PAGES
+    for kind, text in re.findall(
+        r"^## (\w+)\n(.*?)(?=^## |\Z)", page.read_text("utf-8"), re.S | re.M
+    )
+}
 ISING, DIGITS = TINY["arms"]["ising"], TINY["datasets"]["digits"]
 ARMS = {
     "ising": ISING,
@@ -56,16 +64,16 @@ def analysed(study):
     raise AssertionError("the plan has no analysis")
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
-def test_the_example_is_ruled_on_with_the_exhibits_that_its_page_lists(page, tmp_path):
-    (example,) = yaml_examples(page)
-    findings = analysed(write_study(tmp_path, base=completed(example, page.stem))).findings
+@pytest.mark.parametrize("kind", SECTIONS)
+def test_the_example_is_ruled_on_with_the_exhibits_that_its_section_names(kind, tmp_path):
+    (text,) = re.findall(r"^```yaml\n(.*?)^```", SECTIONS[kind], re.S | re.M)
+    example = parse_document(text.encode(), tmp_path / kind)
+    findings = analysed(write_study(tmp_path, base=completed(example, kind))).findings
     assert [finding.claim for finding in findings] == list(example["claims"])
-    own = next(finding for finding in findings if finding.kind == page.stem)
-    assert own.slices and own.verdict != "not tested"
+    own = next(finding for finding in findings if finding.kind == kind)
+    assert own.slices and own.verdict != "not tested" and own.statement
     made = {exhibit.name for exhibit in (*own.exhibits.tables, *own.exhibits.figures)}
-    listed = re.findall(r"<claim>(_[a-z_]+)[.`]", page.read_text("utf-8"))
-    assert {own.claim + suffix for suffix in listed} <= made
+    assert {own.claim + suffix for suffix in re.findall(r"`(_[a-z_]+)`", SECTIONS[kind])} <= made
 
 
 def test_the_comparison_in_the_methods_runs():
