@@ -8,6 +8,7 @@ from qreferee.strict import parse_registered, registered
 KINDS = {
     "superiority": "claims.superiority:Superiority",
     "equivalence": "claims.equivalence:Equivalence",
+    "pooled": "claims.pooled:Pooled",
     "support_region": "claims.rivals.support_region:SupportRegion",
     "interaction": "claims.variance.interaction:Interaction",
     "kernel_null": "claims.bounds.kernel_null:KernelNull",
