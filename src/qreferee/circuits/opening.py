@@ -1,0 +1,36 @@
+"""Recognise what a user has handed over. A library is imported only for its own circuits."""
+
+from os import PathLike
+from typing import Any
+
+from qreferee.circuits.arguments import Given
+from qreferee.circuits.source import Source
+from qreferee.circuits.torch_layers import is_quantum_layer, quantum_layers
+from qreferee.errors import ModelError
+
+
+def open_source(source: Any, given: Given) -> Source:
+    kinds = {kind.__name__ for kind in type(source).__mro__}
+    if "QNode" in kinds or is_quantum_layer(source):
+        from qreferee.circuits.pennylane_source import QNodeSource
+
+        if given.observables is not None:
+            raise ModelError("A QNode says what it measures, so it takes no `observables`.")
+        return QNodeSource(source, given)
+    if "QuantumCircuit" in kinds or isinstance(source, str | PathLike):
+        try:
+            from qreferee.circuits.qiskit_source import QiskitSource
+        except ModuleNotFoundError as error:
+            raise ModelError(
+                f"Reading OpenQASM needs {error.name}. Run: pip install 'qreferee[qiskit]'"
+            ) from None
+        return QiskitSource(source, given)
+    if layers := quantum_layers(source):
+        raise ModelError(
+            "This Torch module holds more than a circuit. Pass its TorchLayer, which is "
+            f"`module.get_submodule({next(iter(layers))!r})`, or judge the whole module as a model."
+        )
+    raise ModelError(
+        "A circuit must be a PennyLane QNode (made by @qml.qnode(device)) or TorchLayer, a Qiskit "
+        f"QuantumCircuit, or OpenQASM, but this is a {type(source).__name__}."
+    )

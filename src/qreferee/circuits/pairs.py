@@ -1,0 +1,62 @@
+"""Circuits of two rows, which are kernels."""
+
+from typing import Any
+
+import numpy as np
+
+from qreferee.circuits.reading import Reading, is_fidelity_of, read
+from qreferee.circuits.source import Source
+from qreferee.errors import ModelError
+
+_PAIRS_AT_ONCE = 4096
+
+
+def read_pair(pair: Source) -> tuple[Source, Reading]:
+    """Read only U(x) if the circuit is U(y)†·U(x), which needs a run a row and not one a pair."""
+    half = pair.feature_map()
+    if half is not None and not pair.samples_outputs:
+        try:
+            if is_fidelity_of(reading := read(half), pair):
+                return half, reading
+        except ModelError:
+            pass  # The whole circuit is read next, which reports any fault that it has.
+    reading = read(pair)
+    if not pair.samples_outputs:
+        _check_symmetry(pair)
+    return pair, reading
+
+
+def _check_symmetry(pair: Source) -> None:
+    row, weights = pair.made_up_rows(1)[0], pair.layout.flat
+    one, other = (pair.outputs(order, weights)[0] for order in (row, np.roll(row, pair.n_inputs)))
+    if abs(one - other) > 1e-6:
+        first, second = pair.row_arguments
+        raise ModelError(
+            f"'{first}' and '{second}' have no values, but the circuit is not a kernel of two "
+            "rows: its first output changes when they change places. Give one of them a value, "
+            "or let one argument take the whole row."
+        )
+
+
+def kernel_of_pairs(
+    simulator: Any,
+    x: np.ndarray,
+    y: np.ndarray | None,
+    w: np.ndarray,
+    shots: int | None,
+    seed: int,
+) -> np.ndarray:
+    """The first output for each pair. Without `y`, half of the pairs are run and mirrored."""
+    others = x if y is None else y
+    gram = np.empty((len(x), len(others)))
+    seeds = np.random.default_rng(seed)
+    for start in range(0, gram.size, _PAIRS_AT_ONCE):
+        places = np.arange(start, min(start + _PAIRS_AT_ONCE, gram.size))
+        left, right = np.divmod(places, len(others))
+        if y is None:
+            left, right = left[left <= right], right[left <= right]
+        pairs = np.hstack([x[left], others[right]])
+        gram[left, right] = simulator.features(pairs, w, shots, int(seeds.integers(2**31)))[:, 0]
+        if y is None:
+            gram[right, left] = gram[left, right]
+    return gram

@@ -1,0 +1,189 @@
+"""A Qiskit circuit, as a function of one row and the flat weights."""
+
+from os import PathLike
+from typing import Any
+
+import numpy as np
+from qiskit.circuit import ControlFlowOp
+from qiskit.exceptions import QiskitError
+from qiskit.quantum_info import Operator, PauliList, SparseObservable, SparsePauliOp, Statevector
+
+from qreferee.circuits import parts
+from qreferee.circuits.arguments import Given
+from qreferee.circuits.openqasm import HOW_TO_DECLARE, read_openqasm
+from qreferee.circuits.qiskit_gates import CircuitReader, pauli_sum
+from qreferee.circuits.qiskit_parameters import assign_roles, family_of
+from qreferee.circuits.source import Source, real_columns
+from qreferee.circuits.symbols import Trace
+from qreferee.circuits.weights import WeightLayout
+from qreferee.errors import ModelError
+from qreferee.simulators.gates.program import Output, Probabilities, Program, State
+
+_RESETS = ("reset", "initialize", "ParameterizedInitialize")
+
+
+class QiskitSource(Source):
+    """A QuantumCircuit without its final measurements, and with a role for each parameter."""
+
+    def __init__(self, source: Any, given: Given) -> None:
+        is_text = isinstance(source, str | PathLike)
+        self.library = "OpenQASM" if is_text else "Qiskit"
+        circuit, declared = read_openqasm(source) if is_text else (source, [])
+        self.n_qubits = circuit.num_qubits
+        parts.check_qubits(self.n_qubits)
+        if not self.n_qubits:
+            raise ModelError("The circuit has no qubits.")
+        self._circuit, self._measured = _without_final_measurements(_unrolled(circuit))
+        _check_unitary(self._circuit, set(), list(range(self.n_qubits)))
+        if not circuit.parameters and (given.n_inputs or given.most_inputs):
+            advice = HOW_TO_DECLARE if is_text else "Put the row in a ParameterVector named x."
+            raise ModelError(
+                f"The circuit's output does not depend on the row: it has no parameters. {advice}"
+            )
+        self._roles = assign_roles(list(self._circuit.parameters), declared, given)
+        self.n_inputs, self.weights_drawn = len(self._roles.inputs), self._roles.weights_drawn
+        self.row_arguments = tuple(dict.fromkeys(map(family_of, self._roles.inputs)))
+        if given.most_inputs is not None and self.n_inputs > given.most_inputs:
+            raise ModelError(
+                f"The circuit has {self.n_inputs} inputs, but the table gives at most "
+                f"{given.most_inputs} values."
+            )
+        self.layout = WeightLayout(self._roles.weights)
+        self._observables = _observables(given.observables, self.n_qubits)
+
+    def program(self, trace: Trace, row: np.ndarray, weights: np.ndarray) -> Program:
+        values = self._values(row, weights)
+        # Some gates have a definition only when their parameters are numbers.
+        has_numbers = row.dtype != object and weights.dtype != object
+        circuit = self._circuit.assign_parameters(values) if has_numbers else self._circuit
+        gates = tuple(CircuitReader(trace, values).gates(circuit, tuple(range(self.n_qubits))))
+        outputs = tuple(map(self._output, self._observables))
+        return Program(self.n_qubits, len(row), len(weights), trace.expressions, gates, outputs)
+
+    def outputs(self, row: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        state = self._state(row, weights)
+
+        def value(observable: Any) -> np.ndarray:
+            if not isinstance(observable, str):
+                return np.array(state.expectation_value(observable).real)
+            return state.data if observable == "state" else state.probabilities(self._measured)
+
+        return real_columns(list(map(value, self._observables)))
+
+    def density_matrix(self, row: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        state = self._state(row, weights).reverse_qargs().data
+        return np.outer(state, state.conj())
+
+    def draw(self) -> str:
+        is_one_block = len(self._circuit.data) <= 2 and any(
+            not instruction.is_standard_gate() for instruction in self._circuit.data
+        )
+        circuit = self._circuit.decompose() if is_one_block else self._circuit
+        return circuit.draw("text", fold=100).single_string()
+
+    def accepts(self, row: np.ndarray) -> bool:
+        try:
+            self._circuit.assign_parameters(self._values(row, self.layout.flat))
+        except (QiskitError, ArithmeticError, TypeError, ValueError, RuntimeError):
+            return False
+        return True
+
+    def _values(self, row: np.ndarray, weights: np.ndarray) -> dict[Any, Any]:
+        roles = self._roles
+        free = zip([*roles.inputs, *roles.trained], [*row, *weights], strict=True)
+        return roles.fixed | dict(free)
+
+    def _state(self, row: np.ndarray, weights: np.ndarray) -> Statevector:
+        return Statevector(self._circuit.assign_parameters(self._values(row, weights)))
+
+    def _output(self, observable: Any) -> Output:
+        if not isinstance(observable, str):
+            return pauli_sum(observable)
+        if observable == "state":
+            return State(tuple(reversed(range(self.n_qubits))))
+        return Probabilities(tuple(reversed(self._measured)))
+
+
+def _observables(given: Any, n_qubits: int) -> list[Any]:
+    """Each is "probs", "state" or a SparsePauliOp."""
+    if given is None:
+        return [
+            SparsePauliOp.from_sparse_list([(axis, [qubit], 1.0)], n_qubits)
+            for qubit in range(n_qubits)
+            for axis in "XYZ"
+        ]
+    items = list(given) if isinstance(given, list | tuple | PauliList) else [given]
+    if not items:
+        raise ModelError("`observables` is empty.")
+    return [_observable(item, n_qubits) for item in items]
+
+
+def _observable(item: Any, n_qubits: int) -> Any:
+    if isinstance(item, str) and item in ("probs", "state"):
+        return item
+    try:
+        if isinstance(item, SparseObservable):
+            paulis = SparsePauliOp.from_sparse_observable(item)
+        elif isinstance(item, Operator | np.ndarray):
+            paulis = SparsePauliOp.from_operator(item, atol=0, rtol=0)
+        else:
+            paulis = SparsePauliOp(item)
+        paulis = paulis.simplify(atol=0, rtol=0)
+        is_hermitian = np.allclose(paulis.coeffs.astype(complex).imag, 0)
+    except (QiskitError, TypeError, ValueError):
+        raise ModelError(
+            f"The observable {item!r:.60} is not a Pauli label such as "
+            f"{'Z'.rjust(n_qubits, 'I')!r}, a Qiskit operator, 'probs' or 'state'."
+        ) from None
+    if paulis.num_qubits != n_qubits or not is_hermitian:
+        raise ModelError(
+            f"The observable {item!r:.60} must be Hermitian and act on {n_qubits} qubits."
+        )
+    return paulis
+
+
+def _unrolled(circuit: Any) -> Any:
+    if "for_loop" not in circuit.count_ops():
+        return circuit
+    from qiskit.transpiler.passes import UnrollForLoops
+
+    return UnrollForLoops()(circuit)
+
+
+def _without_final_measurements(circuit: Any) -> tuple[Any, list[int]]:
+    """The circuit, and the measured qubits in the order of their bits, or else all the qubits."""
+    kept, busy, measured = [], set(), {}
+    for instruction in reversed(circuit.data):
+        if instruction.name == "measure" and not busy & {*instruction.qubits, *instruction.clbits}:
+            bit, qubit = instruction.clbits[0], instruction.qubits[0]
+            measured.setdefault(circuit.find_bit(bit).index, circuit.find_bit(qubit).index)
+        elif instruction.name != "barrier":
+            kept.append(instruction)
+            busy |= {*instruction.qubits, *instruction.clbits}
+    gates = circuit.copy_empty_like()
+    for instruction in reversed(kept):
+        gates.append(instruction)
+    qubits = list(dict.fromkeys(measured[bit] for bit in sorted(measured)))
+    return gates, qubits or list(range(circuit.num_qubits))
+
+
+def _check_unitary(circuit: Any, touched: set[int], qubits: list[int]) -> None:
+    """Refuse what makes the state random. Qiskit's Statevector would draw one outcome."""
+    places = dict(zip(circuit.qubits, qubits, strict=True))
+    for instruction in circuit.data:
+        operation, own = instruction.operation, [places[qubit] for qubit in instruction.qubits]
+        resets = operation.name in _RESETS
+        if (
+            instruction.clbits
+            or isinstance(operation, ControlFlowOp)
+            or (resets and touched & {*own})
+        ):
+            raise ModelError(
+                f"The circuit has a '{operation.name}' among its gates. qreferee reads only final "
+                "measurements and initial resets: use controlled gates and fresh qubits instead."
+            )
+        # A block that is an instruction, and not a gate, may hold resets of its own.
+        if type(operation).__name__ == "Instruction" and operation.definition is not None:
+            _check_unitary(operation.definition, touched, own)
+        elif operation.name not in ("reset", "barrier"):
+            touched.update(own)

@@ -1,0 +1,165 @@
+"""Read a circuit in the fastest way that gives what its own library gives."""
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from qreferee.circuits.row_by_row import RowByRow, RowReader, read_row
+from qreferee.circuits.source import Source, describe
+from qreferee.circuits.symbols import Trace, Untraceable
+from qreferee.circuits.through_library import ThroughLibrary
+from qreferee.circuits.twins import Variant, simulator_of
+from qreferee.errors import ModelError
+from qreferee.simulators.gates.program import Program
+
+# A misreading changes outputs by far more, and gates in single precision by far less.
+_RELATIVE_TOLERANCE, _ABSOLUTE_TOLERANCE = 1e-5, 1e-7
+# A circuit is built again and again for one row, for this long, to catch rare random gates.
+_REPEAT_SECONDS, _FEWEST_REPEATS, _MOST_REPEATS = 0.02, 2, 40
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How a circuit runs. `simulator` makes an object with the methods of `Simulator`.
+
+    `programs` are gate lists: the only one if it is traced, or else those of some rows, or none.
+    """
+
+    simulator: Callable[[Variant], Any]
+    programs: tuple[Program, ...]
+    n_outputs: int
+    untraced_reason: str | None = None
+
+
+@dataclass(frozen=True)
+class _Example:
+    row: np.ndarray
+    weights: np.ndarray
+    outputs: np.ndarray
+
+
+def read(source: Source) -> Reading:
+    rows = source.made_up_rows(6)
+    _check_repeats(source, rows[0])
+    examples = list(_examples(source, rows))
+    n_outputs, reason = len(examples[0].outputs), None
+    for attempt in (_traced, partial(_by_rows, True), partial(_by_rows, False)):
+        try:
+            simulator, programs = attempt(source, rows)
+            if all(_agrees(simulator(Variant()), example) for example in examples):
+                return Reading(simulator, programs, n_outputs, reason)
+            last = f"its gate list gives other outputs than {source.library} does"
+        except Untraceable as error:
+            last = str(error)
+        except ModelError:
+            raise
+        except Exception as error:
+            last = f"it does something that cannot be followed ({describe(error)})"
+        reason = reason or last
+    return Reading(partial(ThroughLibrary, source, n_outputs, last), (), n_outputs, last)
+
+
+def is_fidelity_of(half: Reading, pair: Source) -> bool:
+    """Whether the first output of a circuit of two rows is the kernel of this feature map."""
+    rows = pair.made_up_rows(_rows_to_check(pair))
+    # Distant rows have a fidelity near 0 in any large circuit, so close ones are tried too.
+    first, second = np.split(rows[0], 2)
+    close = np.append(first, 0.95 * first + 0.05 * second)
+    simulator = half.simulator(Variant())
+    for example in _examples(pair, np.array([close, *rows]) if pair.accepts(close) else rows):
+        x, y = np.split(example.row[None], 2, axis=1)
+        if not _close(simulator.kernel(x, y, example.weights)[0], example.outputs[:1]):
+            return False
+    return True
+
+
+def _traced(source: Source, rows: np.ndarray) -> tuple[Any, tuple[Program, ...]]:
+    trace = Trace()
+    try:
+        program = source.program(
+            trace, trace.inputs(source.row_length), trace.weights(len(source.layout.flat))
+        )
+    finally:
+        if trace.refusal:
+            raise Untraceable(trace.refusal)
+    return partial(simulator_of, program), (program,)
+
+
+def _by_rows(
+    traces_weights: bool, source: Source, rows: np.ndarray
+) -> tuple[Any, tuple[Program, ...]]:
+    weights = None if traces_weights else source.layout.flat
+    programs = tuple(read_row(source, row, weights)[0] for row in rows)
+    largest = max(programs, key=lambda program: len(program.gates))
+    return partial(RowByRow, RowReader(source, traces_weights), largest), programs
+
+
+def _rows_to_check(source: Source) -> int:
+    """The library takes a tenth of a second for a row of 16 qubits."""
+    return 4 if source.n_qubits <= 8 else 2 if source.n_qubits <= 13 else 1
+
+
+def _examples(source: Source, rows: np.ndarray) -> Iterator[_Example]:
+    """The library's outputs on a few rows. Weights are moved, since zeros would hide gates."""
+    rng, held = np.random.default_rng(0), source.layout.flat
+    found, failure = 0, None
+    for row in rows:
+        for weights in (held + rng.uniform(0.05, 0.5, len(held)), held.copy()):
+            try:
+                outputs = source.outputs(row, weights)
+            except Exception as error:
+                failure = failure or error
+                continue
+            if np.isfinite(outputs).all():
+                yield _Example(row, weights, outputs)
+                found += 1
+                break
+        if found == (1 if source.samples_outputs else _rows_to_check(source)):
+            return
+    if not found:
+        cause = describe(failure) if failure else "its outputs are not finite numbers"
+        raise ModelError(f"The circuit does not run in {source.library}: {cause}.") from failure
+
+
+def _close(found: np.ndarray, expected: np.ndarray) -> bool:
+    tolerance = _ABSOLUTE_TOLERANCE + _RELATIVE_TOLERANCE * np.abs(expected).max()
+    return found.shape == expected.shape and bool(np.all(np.abs(found - expected) <= tolerance))
+
+
+def _agrees(simulator: Any, example: _Example) -> bool:
+    return _close(simulator.features(example.row[None], example.weights)[0], example.outputs)
+
+
+def _check_repeats(source: Source, row: np.ndarray) -> None:
+    def gates() -> Any:
+        _, key, numbers = read_row(source, row, source.layout.flat)
+        return key, numbers.tobytes()
+
+    def outputs() -> np.ndarray:
+        return source.outputs(row, source.layout.flat)
+
+    if not source.may_be_random:
+        return
+    try:
+        first, stop = gates(), time.process_time() + _REPEAT_SECONDS
+        repeats = True
+        for count in range(1, _MOST_REPEATS):
+            repeats = repeats and gates() == first
+            if count >= _FEWEST_REPEATS - 1 and time.process_time() > stop:
+                break
+    except Exception:
+        # It has no gate list. If it does not run at all, the check against its library says so.
+        try:
+            repeats = source.samples_outputs or _close(outputs(), outputs())
+        except Exception:
+            return
+    if not repeats:
+        raise ModelError(
+            "The same row gives different outputs, because the circuit draws random gates or "
+            "angles each time it is called. Draw them once, outside the circuit, or give a seed "
+            "to whatever draws them."
+        )

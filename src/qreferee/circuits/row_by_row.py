@@ -1,0 +1,216 @@
+"""Run a circuit that cannot be traced, by letting its library build the gates of each row.
+
+The numbers in a row's gates become the inputs of a gate list. Rows whose gates differ in nothing
+else then share that list, and are simulated together.
+"""
+
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from qreferee.circuits.differences import Differenced
+from qreferee.circuits.overlaps import overlaps, sampled
+from qreferee.circuits.source import Source
+from qreferee.circuits.symbols import Trace, Untraceable
+from qreferee.circuits.twins import Variant, simulator_of
+from qreferee.errors import ModelError
+from qreferee.simulators.gates.expressions import Expressions, Node
+from qreferee.simulators.gates.program import Hermitian, Matrix, Program
+
+_MOST_REMEMBERED_NUMBERS = 4_000_000
+_MOST_REMEMBERED_SHAPES = 512
+_MOST_NOISY_KERNEL_QUBITS = 7
+
+
+class _NumbersAsInputs(Expressions):
+    def __init__(self) -> None:
+        super().__init__()
+        self.numbers: list[float] = []
+
+    def constant(self, value: float) -> Node:
+        self.numbers.append(value)
+        return self.input(len(self.numbers) - 1)
+
+
+@dataclass(eq=False)
+class Shape:
+    """A gate list that some rows share, with its simulators."""
+
+    program: Program
+    simulators: dict[Variant, Any] = field(default_factory=dict)
+
+    def simulator(self, variant: Variant) -> Any:
+        if variant not in self.simulators:
+            self.simulators[variant] = simulator_of(self.program, variant)
+        return self.simulators[variant]
+
+
+def read_row(
+    source: Source, row: np.ndarray, weights: np.ndarray | None
+) -> tuple[Program, Hashable, np.ndarray]:
+    """A row's gate list, a key that equal lists share, and the numbers that are its inputs.
+
+    With no weights, they are traced.
+    """
+    expressions = _NumbersAsInputs()
+    trace = Trace(expressions)
+    held = trace.weights(len(source.layout.flat)) if weights is None else weights
+    program = source.program(trace, row, held)
+    if trace.refusal:
+        raise Untraceable(trace.refusal)
+    key = (tuple(expressions.terms), *map(_key, (*program.parts, *program.outputs)))
+    numbers = np.array(expressions.numbers, dtype=np.float64)
+    return replace(program, n_inputs=len(numbers)), key, numbers
+
+
+def _key(item: Any) -> Hashable:
+    if isinstance(item, Matrix | Hermitian):
+        return item.matrix.tobytes(), item.wires, getattr(item, "controls", None)
+    return item
+
+
+class RowReader:
+    """Reads rows and remembers them, so that later passes of training call no library."""
+
+    def __init__(self, source: Source, traces_weights: bool) -> None:
+        self.source, self.traces_weights = source, traces_weights
+        self._shapes: dict[Hashable, Shape] = {}
+        self._rows: dict[bytes, tuple[Shape, np.ndarray] | None] = {}
+        self._numbers_held = 0
+
+    def groups(self, x: np.ndarray, w: np.ndarray) -> Iterator[tuple[Shape, list[int], np.ndarray]]:
+        """Each shape, with its rows' places and numbers. A row that is refused is left out."""
+        for start in range(0, len(x), _MOST_REMEMBERED_SHAPES):
+            found: dict[Shape, dict[int, np.ndarray]] = {}
+            for place, row in enumerate(x[start : start + _MOST_REMEMBERED_SHAPES], start):
+                if reading := self._remembered(row, w):
+                    found.setdefault(reading[0], {})[place] = reading[1]
+            for shape, rows in found.items():
+                yield shape, list(rows), np.array(list(rows.values()))
+
+    def _remembered(self, row: np.ndarray, w: np.ndarray) -> tuple[Shape, np.ndarray] | None:
+        key = row.tobytes() + (b"" if self.traces_weights else w.tobytes())
+        if key not in self._rows:
+            too_many = len(self._shapes) > _MOST_REMEMBERED_SHAPES
+            if too_many or self._numbers_held > _MOST_REMEMBERED_NUMBERS:
+                self._shapes, self._rows, self._numbers_held = {}, {}, 0
+            try:
+                program, form, numbers = read_row(
+                    self.source, row, None if self.traces_weights else w
+                )
+            except Exception as error:
+                if not self.source.accepts(row):
+                    return None
+                if not self.traces_weights:
+                    raise ModelError(
+                        f"The circuit cannot be read for the row {row}: {error}."
+                    ) from error
+                self.traces_weights = False
+                return self._remembered(row, w)
+            self._rows[key] = self._shapes.setdefault(form, Shape(program)), numbers
+            self._numbers_held += len(numbers) + len(key) // 8 + 40
+        return self._rows[key]
+
+
+class RowByRow(Differenced):
+    """A simulator's methods, for a circuit whose gates are read anew for each row."""
+
+    def __init__(self, reader: RowReader, typical: Program, variant: Variant) -> None:
+        self._reader, self._typical, self._variant = reader, Shape(typical), variant
+        self._n_qubits = typical.n_qubits
+
+    def features(
+        self, x: np.ndarray, w: np.ndarray, shots: int | None = None, seed: int = 0
+    ) -> np.ndarray:
+        seeds = np.random.default_rng(seed)
+
+        def run(shape: Shape, numbers: np.ndarray) -> np.ndarray:
+            simulator = shape.simulator(self._variant)
+            return simulator.features(numbers, w, shots, int(seeds.integers(2**31)))
+
+        widths = {"bloch": 3 * self._n_qubits, "paulis": 4**self._n_qubits}
+        width = widths.get(self._variant.measures or "", self._typical.program.n_outputs)
+        return self._gathered(x, w, run, (width,))
+
+    def gradient(self, x: np.ndarray, w: np.ndarray, cotangent: np.ndarray) -> np.ndarray:
+        groups = list(self._reader.groups(x, w)) if self._reader.traces_weights else []
+        has_adjoint = self._variant.twin != "mean_field" and not self._typical.program.noisy
+        if not (self._reader.traces_weights and has_adjoint):
+            return super().gradient(x, w, cotangent)
+        total = np.full(len(w), 0.0 if sum(len(group[1]) for group in groups) == len(x) else np.nan)
+        for shape, places, numbers in groups:
+            total += shape.simulator(self._variant).gradient(numbers, w, cotangent[places])
+        return total
+
+    def bloch_vectors(self, x: np.ndarray, w: np.ndarray) -> np.ndarray:
+        def run(shape: Shape, numbers: np.ndarray) -> np.ndarray:
+            return shape.simulator(self._variant).bloch_vectors(numbers, w)
+
+        return self._gathered(x, w, run, (self._n_qubits, 3))
+
+    def kernel(
+        self,
+        x: np.ndarray,
+        y: np.ndarray | None,
+        w: np.ndarray,
+        shots: int | None = None,
+        seed: int = 0,
+    ) -> np.ndarray:
+        rows = x if y is None else np.vstack([x, y])
+        groups = list(self._reader.groups(rows, w))
+        if len({shape for shape, _, _ in groups}) == 1:
+            numbers = np.vstack([group[2] for group in groups])
+            if len(numbers) == len(rows):
+                others = None if y is None else numbers[len(x) :]
+                simulator = groups[0][0].simulator(self._variant)
+                return simulator.kernel(numbers[: len(x)], others, w, shots, seed)
+        return sampled(self._mixed_kernel(rows, len(x), y is None, w), shots, seed, y is None)
+
+    def multiply_adds(self) -> int:
+        return self._typical.simulator(self._variant).multiply_adds()
+
+    def executions(self) -> int:
+        return self._typical.simulator(self._variant._replace(twin=None)).executions()
+
+    def _mixed_kernel(self, rows: np.ndarray, count: int, same: bool, w: np.ndarray) -> np.ndarray:
+        """The kernel of rows that have different shapes, from each row's state."""
+        left, right = slice(count), slice(0 if same else count, None)
+        if self._variant.twin == "mean_field":
+            vectors = self.bloch_vectors(rows, w)
+            gram = np.ones((count, len(rows[right])))
+            for qubit in vectors.transpose(1, 0, 2):
+                gram *= (1 + qubit[left] @ qubit[right].T) / 2
+            return gram
+        if self._variant.channel is None and not self._typical.program.noisy:
+
+            def run(shape: Shape, numbers: np.ndarray) -> np.ndarray:
+                return shape.simulator(self._variant).states(numbers, w)
+
+            states = self._gathered(rows, w, run, (2**self._n_qubits,), complex)
+            return overlaps(states[left], states[right]) ** 2
+        paulis = self._pauli_expectations(rows, w)
+        return overlaps(paulis[left], paulis[right]) / 2**self._n_qubits
+
+    def _pauli_expectations(self, x: np.ndarray, w: np.ndarray) -> np.ndarray:
+        if self._n_qubits > _MOST_NOISY_KERNEL_QUBITS:
+            raise ModelError(
+                f"The noisy kernel of a circuit whose gates differ from row to row is limited to "
+                f"{_MOST_NOISY_KERNEL_QUBITS} qubits, and this one has {self._n_qubits}."
+            )
+        variant = self._variant._replace(measures="paulis")
+        return RowByRow(self._reader, self._typical.program, variant).features(x, w)
+
+    def _gathered(
+        self,
+        x: np.ndarray,
+        w: np.ndarray,
+        run: Callable[[Shape, np.ndarray], np.ndarray],
+        size: tuple[int, ...],
+        dtype: type = float,
+    ) -> np.ndarray:
+        gathered: np.ndarray = np.full((len(x), *size), np.nan, dtype=dtype)
+        for shape, places, numbers in self._reader.groups(x, w):
+            gathered[places] = run(shape, numbers)
+        return gathered

@@ -1,0 +1,137 @@
+"""Find how many values a function reads from its row, by trying rows on it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+
+from qreferee.circuits.arguments import Given
+from qreferee.circuits.source import KINDS_OF_ROW, describe
+from qreferee.errors import ModelError
+
+MOST_INPUTS = 1024
+# A circuit that takes a qubit for each input, however many, is kept to this size.
+_MOST_GROWING_QUBITS = 8
+# Past this, the lengths tried are the longest, squares and multiples of 16.
+_EVERY_LENGTH_TO = 64
+
+Form = TypeVar("Form")
+
+
+class WrongLength(Exception):
+    """This form of row cannot have this length, whatever the circuit."""
+
+
+@dataclass(frozen=True)
+class Recording:
+    """One attempt to build the circuit. `steps` is how many gates it came to, error or not."""
+
+    steps: int
+    qubits: int = 0
+    fingerprint: Any = None
+    error: Exception | None = None
+
+
+Recorder = Callable[[np.ndarray], Recording]
+
+
+def find_row_length(
+    record: Callable[[Form, np.ndarray], Recording],
+    forms: Sequence[Form],
+    given: Given,
+    argument: str,
+    may_grow: bool,
+) -> tuple[int, Form]:
+    """The length of the row, and the first of `forms` (shapes and types) that the circuit takes.
+
+    Unless it is given, the length is that of the longest row that works, less any unread tail.
+    """
+    most = min(given.most_inputs or MOST_INPUTS, MOST_INPUTS)
+    lengths = list(_lengths(most)) if given.n_inputs is None else [given.n_inputs]
+    failures: list[Recording] = []
+    for kind in KINDS_OF_ROW:
+        rows = [kind(np.random.default_rng(0), length) for length in lengths]
+        for form in forms:
+            recorder = partial(record, form)
+            row = next((row for row in rows if _works(recorder, row, failures)), None)
+            if row is None:
+                continue
+            if given.n_inputs is None:
+                row = _trimmed(recorder, row, argument)
+                if len(row) == MOST_INPUTS and not given.most_inputs and _grows(recorder, row):
+                    raise ModelError("The circuit takes rows of any length. Give `n_inputs`.")
+                if may_grow and len(row) == most:
+                    row = _kept_small(recorder, row)
+            elif not _reads_from(recorder, row, 0):
+                raise _unread(argument)
+            return len(row), form
+    # The attempt that came furthest had the right length, if any did.
+    furthest = max(failures, key=lambda failure: failure.steps).error
+    assert furthest is not None
+    tried = f"{lengths[0]} values"
+    if given.n_inputs is None:
+        tried = f"1 to {most} values" + ", the most that the table gives," * bool(given.most_inputs)
+    raise ModelError(
+        f"No row of {tried} works as '{argument}': {describe(furthest)}."
+    ) from furthest
+
+
+def _unread(argument: str) -> ModelError:
+    return ModelError(
+        f"The circuit's output does not depend on the row: no gate depends on '{argument}'."
+    )
+
+
+def _lengths(most: int) -> Iterator[int]:
+    for length in range(most, 0, -1):
+        is_round = length % 16 == 0 or round(length**0.5) ** 2 == length
+        if length <= _EVERY_LENGTH_TO or length == most or is_round:
+            yield length
+
+
+def _works(record: Recorder, row: np.ndarray, failures: list[Recording]) -> bool:
+    try:
+        recording = record(row)
+    except WrongLength:
+        return False
+    if recording.error is not None:
+        failures.append(recording)
+    return recording.error is None
+
+
+def _reads_from(record: Recorder, row: np.ndarray, start: int) -> bool:
+    """Whether a change from this place on changes the gates. Large values cross any threshold."""
+    before, tail = record(row).fingerprint, row[start:]
+    spread = np.random.default_rng(1).uniform(1, 2, len(tail))
+    changes = (tail / 3, 1 - tail, 1e9 * spread, -1e9 * spread, *np.outer(range(5), tail * 0 + 1))
+    return any(record(np.append(row[:start], new)).fingerprint != before for new in changes)
+
+
+def _trimmed(record: Recorder, row: np.ndarray, argument: str) -> np.ndarray:
+    if _reads_from(record, row, len(row) - 1):
+        return row
+    if not _reads_from(record, row, 0):
+        raise _unread(argument)
+    read, unread = 0, len(row) - 1
+    while unread - read > 1:
+        middle = min((read + unread) // 2, 2 * read + 4)
+        read, unread = (middle, unread) if _reads_from(record, row, middle) else (read, middle)
+    is_same = record(row[:unread]).fingerprint == record(row).fingerprint
+    return row[:unread] if is_same else row
+
+
+def _grows(record: Recorder, row: np.ndarray) -> bool:
+    return _works(record, np.append(row, row[0]), [])
+
+
+def _kept_small(record: Recorder, row: np.ndarray) -> np.ndarray:
+    """For a circuit that adds qubits as the row grows, the longest row that needs few."""
+    qubits = record(row).qubits
+    if qubits <= _MOST_GROWING_QUBITS or record(np.tile(row, 2)).qubits <= qubits:
+        return row
+    for length in _lengths(len(row)):
+        if 0 < record(row[:length]).qubits <= _MOST_GROWING_QUBITS:
+            return row[:length]
+    return row

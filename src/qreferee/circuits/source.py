@@ -1,0 +1,120 @@
+"""What every library's circuit offers to the code that reads, checks and runs it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from qreferee.circuits.symbols import Trace
+from qreferee.circuits.weights import WeightLayout
+from qreferee.errors import ModelError
+from qreferee.simulators.gates.program import Program
+
+RowMaker = Callable[[np.random.Generator, int], np.ndarray]
+
+
+def _unit_vector(rng: np.random.Generator, length: int) -> np.ndarray:
+    row = rng.normal(size=length)
+    return row / np.linalg.norm(row)
+
+
+# Made-up rows, of which a circuit must accept some kind: arcsin needs the first, amplitudes the
+# third, and a basis state the fourth.
+KINDS_OF_ROW: tuple[RowMaker, ...] = (
+    lambda rng, length: rng.uniform(0.05, 0.95, length),
+    lambda rng, length: rng.normal(0, 2, length),
+    _unit_vector,
+    lambda rng, length: rng.integers(0, 2, length).astype(float),
+    lambda rng, length: rng.integers(1, 4, length).astype(float),
+    lambda rng, length: rng.uniform(2, 200, length),
+)
+
+
+class Source(ABC):
+    """A user's circuit in its own library, as a function of one row and the flat weights.
+
+    A circuit of two rows takes them joined into one, and `n_inputs` is the length of each.
+    """
+
+    library: str
+    n_inputs: int
+    n_qubits: int
+    layout: WeightLayout
+    weights_drawn: bool
+    row_arguments: tuple[str, ...]
+    from_variables: tuple[str, ...] = ()
+    takes_two_rows = False
+    shots: int | None = None
+    # Whether it is a function, which might draw other gates on each call.
+    may_be_random = False
+    # Whether its device gives only estimates from shots.
+    samples_outputs = False
+
+    @property
+    def row_length(self) -> int:
+        return self.n_inputs * (1 + self.takes_two_rows)
+
+    @abstractmethod
+    def program(self, trace: Trace, row: np.ndarray, weights: np.ndarray) -> Program:
+        """The gate list. The row and the weights may each be numbers or symbols."""
+
+    @abstractmethod
+    def outputs(self, row: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """The outputs as the library computes them."""
+
+    @abstractmethod
+    def density_matrix(self, row: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """The final state as the library computes it, with the first qubit most significant."""
+
+    @abstractmethod
+    def draw(self) -> str:
+        """The library's text drawing."""
+
+    def sampled_outputs(
+        self, row: np.ndarray, weights: np.ndarray, shots: int, rng: np.random.Generator
+    ) -> np.ndarray:
+        """The outputs as the library estimates them from shots."""
+        raise ModelError(f"This {self.library} circuit has no gate list, so it takes no shots.")
+
+    def accepts(self, row: np.ndarray) -> bool:
+        """Whether the circuit can be built for this row. This costs no simulation."""
+        return True
+
+    def feature_map(self) -> "Source | None":
+        """For a circuit of two rows, the half that would be U(x) if it is U(y)†·U(x)."""
+        return None
+
+    def without_joining_gates(self) -> "Source":
+        """The gates-removed twin, for a circuit that only its library can run."""
+        raise ModelError(f"This {self.library} circuit has no gate list, so it has no twin.")
+
+    def made_up_rows(self, count: int) -> np.ndarray:
+        """Rows that the circuit accepts, of as many kinds as it does."""
+        rng = np.random.default_rng(0)
+        rows: list[np.ndarray] = []
+        kinds = list(KINDS_OF_ROW)
+        for attempt in range(count * len(kinds)):
+            kind = kinds[attempt % len(kinds)]
+            row = np.concatenate([kind(rng, self.n_inputs) for _ in range(1 + self.takes_two_rows)])
+            if self.accepts(row):
+                rows.append(row)
+            if len(rows) == count:
+                break
+        return np.array(rows).reshape(len(rows), self.row_length)
+
+
+def describe(error: BaseException) -> str:
+    """An error of the user's code or library, as part of a sentence."""
+    text = " ".join(str(error).split())[:400].rstrip(".")
+    return text if isinstance(error, ModelError) else f"{type(error).__name__}: {text}"
+
+
+def real_columns(values: list[Any]) -> np.ndarray:
+    """Measured values side by side. A complex one gives its real parts, then its imaginary."""
+    columns = [
+        part.ravel()
+        for value in values
+        for part in ((value.real, value.imag) if np.iscomplexobj(value) else (value,))
+    ]
+    return np.concatenate(columns).astype(np.float64)

@@ -1,0 +1,108 @@
+"""Run a circuit that the gate list cannot hold, wholly in its own library."""
+
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+import numpy as np
+
+from qreferee.circuits.differences import Differenced
+from qreferee.circuits.overlaps import overlaps, sampled
+from qreferee.circuits.source import Source, describe
+from qreferee.circuits.twins import Variant
+from qreferee.errors import ModelError
+
+# A kernel holds a density matrix for each row.
+_MOST_KERNEL_BYTES = 2**31
+_MOST_DENSITY_QUBITS = 12
+_PAULIS = np.array([[[0, 1], [1, 0]], [[0, -1j], [1j, 0]], [[1, 0], [0, -1]]])
+
+
+class ThroughLibrary(Differenced):
+    """A simulator's methods, as far as the library can give them. `reason` says why it must."""
+
+    def __init__(self, source: Source, n_outputs: int, reason: str, variant: Variant) -> None:
+        self._n_outputs, self._reason = n_outputs, reason
+        if variant.channel is not None:
+            self._refuse("added noise")
+        if variant.measures is not None:
+            self._refuse("Bloch vectors from shots")
+        if variant.twin == "mean_field":
+            self._refuse("a mean-field twin")
+        self._source = source.without_joining_gates() if variant.twin else source
+
+    def features(
+        self, x: np.ndarray, w: np.ndarray, shots: int | None = None, seed: int = 0
+    ) -> np.ndarray:
+        def outputs(row: np.ndarray) -> np.ndarray:
+            if shots is None:
+                return self._source.outputs(row, w)
+            return self._source.sampled_outputs(row, w, shots, rng)
+
+        rng = np.random.default_rng(seed)
+        return self._each_row(x, outputs, (self._n_outputs,))
+
+    def bloch_vectors(self, x: np.ndarray, w: np.ndarray) -> np.ndarray:
+        count = self._source.n_qubits
+
+        def vectors(row: np.ndarray) -> np.ndarray:
+            state = self._density_matrix(row, w)
+            around = ((2**qubit, 2, 2 ** (count - qubit - 1)) * 2 for qubit in range(count))
+            marginals = [np.einsum("aibajb->ij", state.reshape(shape)) for shape in around]
+            return np.einsum("qij,pji->qp", marginals, _PAULIS).real
+
+        return self._each_row(x, vectors, (count, 3))
+
+    def kernel(
+        self,
+        x: np.ndarray,
+        y: np.ndarray | None,
+        w: np.ndarray,
+        shots: int | None = None,
+        seed: int = 0,
+    ) -> np.ndarray:
+        size = 4**self._source.n_qubits
+        if 16 * size * (len(x) + (0 if y is None else len(y))) > _MOST_KERNEL_BYTES:
+            self._refuse(f"a kernel of this many rows on {self._source.n_qubits} qubits")
+
+        def states(rows: np.ndarray) -> np.ndarray:
+            return self._each_row(
+                rows, lambda row: self._density_matrix(row, w).ravel(), (size,), complex
+            )
+
+        left = states(x)
+        return sampled(overlaps(left, left if y is None else states(y)), shots, seed, y is None)
+
+    def multiply_adds(self) -> NoReturn:
+        self._refuse("a count of multiply-adds")
+
+    def executions(self) -> NoReturn:
+        self._refuse("a count of device executions")
+
+    def _density_matrix(self, row: np.ndarray, w: np.ndarray) -> np.ndarray:
+        if self._source.n_qubits > _MOST_DENSITY_QUBITS:
+            self._refuse(f"the state of more than {_MOST_DENSITY_QUBITS} qubits")
+        return self._source.density_matrix(row, w)
+
+    def _each_row(
+        self,
+        x: np.ndarray,
+        run: Callable[[np.ndarray], np.ndarray],
+        size: tuple[int, ...],
+        dtype: Any = float,
+    ) -> np.ndarray:
+        values = np.full((len(x), *size), np.nan, dtype=dtype)
+        for place, row in enumerate(x):
+            try:
+                values[place] = run(row)
+            except ModelError:
+                raise
+            except Exception as error:
+                if self._source.accepts(row):
+                    raise ModelError(f"The circuit failed: {describe(error)}.") from error
+        return values
+
+    def _refuse(self, what: str) -> NoReturn:
+        raise ModelError(
+            f"Only its own library can run this circuit, because {self._reason}. "
+            f"So qreferee cannot give {what} for it."
+        )

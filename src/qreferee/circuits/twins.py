@@ -1,0 +1,103 @@
+"""Variants of a gate list: with noise, and without entanglement."""
+
+from dataclasses import replace
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from qreferee.simulators.gates.mean_field import MeanField
+from qreferee.simulators.gates.program import (
+    Gate,
+    Matrix,
+    Output,
+    Part,
+    PauliSum,
+    Permutation,
+    Program,
+    bloch_outputs,
+    wires_of,
+)
+from qreferee.simulators.gates.simulator import Simulator
+
+TWINS = ("mean_field", "gates_removed")
+CHANNELS = ("depolarising", "dephasing", "amplitude_damping")
+# Wide enough for a matrix that was built in single precision.
+_PRODUCT_TOLERANCE = 1e-6
+
+
+class Variant(NamedTuple):
+    """One way to run a circuit: as itself or as a twin, and with or without a noise channel.
+
+    `measures` replaces its outputs, by "bloch" vectors or by all "paulis" words.
+    """
+
+    twin: str | None = None
+    channel: str | None = None
+    noise: float = 0.0
+    measures: str | None = None
+
+
+def simulator_of(program: Program, variant: Variant) -> Any:
+    if variant.measures is not None:
+        outputs = bloch_outputs if variant.measures == "bloch" else _pauli_outputs
+        program = replace(program, outputs=outputs(program.n_qubits))
+    if variant.twin == "gates_removed":
+        program = gates_removed(program)
+    if variant.channel is not None:
+        program = program.with_noise(variant.channel, variant.noise)
+    return MeanField(program) if variant.twin == "mean_field" else Simulator(program)
+
+
+def _pauli_outputs(n_qubits: int) -> tuple[Output, ...]:
+    outputs = []
+    for word in product("IXYZ", repeat=n_qubits):
+        wires = tuple(wire for wire, letter in enumerate(word) if letter != "I")
+        outputs.append(PauliSum(((1.0, "".join(word).replace("I", ""), wires),)))
+    return tuple(outputs)
+
+
+def gates_removed(program: Program) -> Program:
+    """The circuit without each gate that joins qubits. Products and permutations of wires stay."""
+    kept = (gate for gate in map(_unentangling, program.gates) if gate is not None)
+    return replace(program, gates=tuple(kept))
+
+
+def joins_qubits(program: Program) -> bool:
+    return any(_unentangling(gate) is None for gate in program.gates)
+
+
+def _unentangling(gate: Gate) -> Gate | None:
+    """The gate as one-qubit parts and permutations of wires, or None if it is not made of such."""
+    parts: list[Part] = []
+    for part in gate.parts:
+        if len(wires_of(part)) <= 1 or isinstance(part, Permutation):
+            parts.append(part)
+        elif isinstance(part, Matrix) and not part.controls and (factors := _factors(part)):
+            parts += factors
+        else:
+            return None
+    return Gate(gate.name, tuple(parts))
+
+
+def _factors(part: Matrix) -> list[Part] | None:
+    """One-qubit matrices and then a permutation, if these make up the matrix."""
+    count = len(part.wires)
+    rest = part.matrix.reshape((2,) * (2 * count))
+    ends = list(part.wires)
+    factors: list[Part] = []
+    sources = {}
+    for source in part.wires:
+        # A wire is a factor if the matrix has rank one between it, with its end, and the others.
+        for place in range(len(ends)):
+            table = np.moveaxis(rest, (place, len(ends)), (0, 1)).reshape(4, -1)
+            left, sizes, right = np.linalg.svd(table, full_matrices=False)
+            if sizes[1:].sum() <= _PRODUCT_TOLERANCE * sizes[0]:
+                break
+        else:
+            return None
+        sources[ends.pop(place)] = source
+        factor = np.sqrt(2) * left[:, 0].reshape(2, 2)
+        rest = (sizes[0] / np.sqrt(2) * right[0]).reshape((2,) * (2 * len(ends)))
+        factors.append(Matrix(factor if ends else factor * rest, (source,)))
+    return [*factors, Permutation(tuple(sources), tuple(sources.values()))]
