@@ -20,7 +20,7 @@ from qreferee.errors import ArtifactError, ProtocolError
 from qreferee.hardware.go_ahead import GoAhead, granting
 from qreferee.hardware.service import DeviceError
 from qreferee.protocol.loading import load_protocol
-from qreferee.running.export import export_study
+from qreferee.running.export import gather_bundle
 from qreferee.running.run import plan_run
 from qreferee.running.verify import verify_study
 from qreferee.store.counts import count_files
@@ -221,7 +221,8 @@ def test_a_bundle_carries_the_counts_and_verifies_without_the_cloud(options, tmp
     amend(study, "Shorter jobs.")
     assert "acquire" in run_here(study)
 
-    bundle = export_study(study, tmp_path / "bundle.zip", required_only=True)
+    bundle = gather_bundle(study, with_data=False)
+    bundle.write(tmp_path / "bundle.zip")
     assert "counts" in bundle.rows_notice()
     copy = Study(tmp_path / "stranger", "paid")
     with zipfile.ZipFile(tmp_path / "bundle.zip") as archive:

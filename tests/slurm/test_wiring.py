@@ -49,7 +49,7 @@ def test_the_thinned_graph_runs_every_pending_job_after_its_sources(run, seed):
 def test_a_node_awaits_all_inputs_and_reads_no_plan(run):
     run.save()
     (run.study.scratch / "plan.json").unlink()
-    (job,) = run.plan.of_stage("readout")
+    job = run.plan.of_stage("readout")[0]
     on_node = Wiring(open_jobs([vars(wildcards(job.key))]))
     assert on_node.command(wildcards(job.key)) == Wiring([run]).command(wildcards(job.key))
     assert on_node.inputs(wildcards(job.key)) == [str(run.study.artifact(r)) for r in job.inputs]

@@ -70,8 +70,9 @@ def shown_at_end(command):
     return "trap 'cat {log}' EXIT; " + command + " </dev/null >{log} 2>&1"
 
 
-# The rule of each stage extends this one. The plan says which artifacts a job reads. Their paths
-# hold the digests of their recipes, so file times say nothing, and the inputs are ancient.
+# The rule of each stage extends this one, which runs scripts/run_job.py on the study's source.
+# The plan says which artifacts a job reads. Their paths hold the digests of their recipes, so file
+# times say nothing, and the inputs are ancient.
 rule _job:
     input:
         ancient(per_job(wiring.inputs)),

@@ -1,13 +1,7 @@
-"""The last rule: export the files with fixed names, and list everything in the manifest.
+"""The last rule: export the files with fixed names, and list everything in the manifest."""
 
-It runs as `python -m qreferee.running.publish STUDY`, from the project folder.
-"""
-
-import sys
 from collections.abc import Callable, Mapping
-from pathlib import Path
 
-from qreferee.errors import exit_on_error
 from qreferee.running.run import Run
 from qreferee.running.set_aside import replace_result
 from qreferee.store.artifacts import compared_content, read_artifact, read_provenance
@@ -96,8 +90,3 @@ def publish(run: Run) -> None:
     manifest = Manifest(study.name, run.freeze, run.plan.digest, published | artifacts)
     write_atomically(study.manifest, manifest.to_bytes())
     run.receipt.touch()
-
-
-if __name__ == "__main__":
-    with exit_on_error():
-        publish(Run.saved(Study(Path(), sys.argv[1])))

@@ -7,7 +7,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
-from functools import partial
+from functools import cache, partial
 from inspect import signature
 from math import ceil
 from pathlib import Path
@@ -35,6 +35,7 @@ def study_names() -> list[str]:
     return [study.name for study in studies_in(_PROJECT, "config/*.yaml", "frozen_source/*/")]
 
 
+@cache
 def _script(name: str) -> str:
     return str(workflow_root() / "workflow" / "scripts" / name)
 
@@ -141,9 +142,9 @@ class Wiring:
         )
 
     def _command(self, wildcards: Any) -> list[str]:
-        command = self.runs[wildcards.study].command(self._job(wildcards))
-        module = command.index("-m")
-        return [*command[:module], _script("run_job.py"), *command[module + 2 :]]
+        run = self.runs[wildcards.study]
+        job_file = str(run.job_file(self._job(wildcards)))
+        return [*run.python, _script("run_job.py"), run.study.name, job_file, run.user_folder]
 
     def command(self, wildcards: Any) -> str:
         return shlex.join(self._command(wildcards))

@@ -16,7 +16,7 @@ from qreferee.hardware.request import Request, Trajectory
 from qreferee.hardware.stitching import leaky_states
 from qreferee.models.series_maps import windows
 from qreferee.simulators.photonic.member import simulate_phases
-from qreferee.stages.scoring import scoring_batch
+from qreferee.stages.scoring import job_batch
 from qreferee.store.context import Context
 
 
@@ -117,7 +117,7 @@ def _rows(drive: _Drive, measured: dict[str, list[Measurement]]) -> Iterator[dic
 
 def acquire(context: Context) -> None:
     order = Order(**context.parameters["settings"])
-    cells = scoring_batch(context).tuned(context.read("ledger"), context.parameters["cells"])
+    cells = job_batch(context).tuned(context.read("ledger"), context.parameters["cells"])
     drives = [_Drive(tuned, driving, order) for tuned in cells for driving in order.driving]
     requests = [r for drive in drives for members in drive.requests.values() for r in members]
     rows: list[dict[str, Any]] = []
