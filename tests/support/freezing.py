@@ -94,8 +94,12 @@ def tree(folder):
     return {path.relative_to(folder).as_posix(): digest_file(path) for path in files}
 
 
+def first_reference(study, name):
+    return next(ref for ref in read_manifest(study).references if ref.startswith(f"{name}/"))
+
+
 def artifact(study, name):
-    return study.artifact(read_manifest(study).artifact(name))
+    return study.artifact(first_reference(study, name))
 
 
 def omit(study, *names):
@@ -142,7 +146,7 @@ def relist(study, files=None, **fields):
 def forge(study, name, change=lambda table: table, **provenance):
     """Rewrite an artifact as a sound one, and list it so in the manifest."""
     manifest = read_manifest(study)
-    reference = manifest.artifact(name)
+    reference = first_reference(study, name)
     path, listed = study.artifact(reference), artifact_path(reference)
     write_artifact(path, [change(read_artifact(path))], read_provenance(path) | provenance)
     content, required = read_provenance(path)["content"], manifest.files[listed].required

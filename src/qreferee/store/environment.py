@@ -1,6 +1,7 @@
 """The libraries and the kind of processor behind a result. Neither enters a digest."""
 
 import platform
+from collections.abc import Iterable
 from contextlib import suppress
 from importlib import metadata
 
@@ -11,9 +12,10 @@ _LIBRARIES = (
 )  # fmt: skip
 
 
-def library_versions() -> dict[str, str]:
+def library_versions(further: Iterable[str] = ()) -> dict[str, str]:
+    """Those of qreferee's own libraries and of the `further` ones that are installed."""
     versions = {"python": platform.python_version()}
-    for library in _LIBRARIES:
+    for library in dict.fromkeys([*_LIBRARIES, *further]):
         with suppress(metadata.PackageNotFoundError):
             versions[library] = metadata.version(library)
     return versions
