@@ -119,7 +119,8 @@ def test_a_rehearsal_rules_both_ways_and_says_what_it_is(tmp_path, cloud):
     assert not study.counts.exists()
 
 
-def test_a_table_is_classified_from_a_platforms_counts(tmp_path, cloud):
+@pytest.mark.parametrize("folds", [None, 2])
+def test_a_table_is_classified_from_a_platforms_counts(tmp_path, cloud, folds):
     digits = {"source": "digits", "train": 60, "validation": 30, "test": 30}
     arms = {"rff": TINY["arms"]["rff"], "photonic": {"role": "quantum", "model": "photonic"}}
     arms["photonic"]["n_modes"] = 5
@@ -127,6 +128,7 @@ def test_a_table_is_classified_from_a_platforms_counts(tmp_path, cloud):
     study = write_study(
         tmp_path,
         datasets={"digits": digits},
+        folds=folds,
         parity={"width": 10, "trials": 1},
         arms=arms,
         claims=claims,
@@ -134,6 +136,7 @@ def test_a_table_is_classified_from_a_platforms_counts(tmp_path, cloud):
     planned = paid_cost(plan_run(study))
     pay(study, cloud, planned.shots)
     assert (planned.jobs, planned.shots) == (len(cloud.jobs), cloud.shots)
+    assert exhibit(study, "counts")["Steps"][0] == planned.steps
     scores = published(study, "scores").groupby("arm")["score"].mean()
     assert exhibit(study, "scores")["Simulation"][0] == pytest.approx(scores["photonic"])
 

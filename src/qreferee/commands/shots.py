@@ -11,12 +11,13 @@ if TYPE_CHECKING:
     from qreferee.hardware.journal import Journal
 
 
-def _steps(plan: Plan, job: Job, order: Order) -> int:
+def _cost(plan: Plan, job: Job, order: Order, circuits: int) -> Cost:
     prepared = next(other for other in plan.jobs if job.inputs[0] in other.references).parameters
     if "stretches" not in prepared:
-        return sum(prepared["sizes"])
+        # Each fold tunes its own circuit, and sends all of its rows through it.
+        return order.cost(sum(prepared["sizes"]), circuits * (prepared.get("folds") or 1))
     train, _, test = prepared["stretches"]
-    return test[1] - order.first_step(train[0])
+    return order.cost(test[1] - order.first_step(train[0]), circuits)
 
 
 def _orders(run: Run) -> Iterator[tuple[Job, Order, Cost]]:
@@ -24,7 +25,7 @@ def _orders(run: Run) -> Iterator[tuple[Job, Order, Cost]]:
     for job in (job for job in run.pending() if job.stage == "acquire"):
         order = Order(**job.parameters["settings"])
         circuits = sum(order.members[variant] for _, variant in job.parameters["cells"])
-        yield job, order, order.cost(_steps(run.plan, job, order), circuits * len(order.driving))
+        yield job, order, _cost(run.plan, job, order, circuits * len(order.driving))
 
 
 def shot_rows(run: Run) -> list[dict[str, Any]]:

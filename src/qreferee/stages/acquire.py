@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from qreferee.evaluation.batch import Tuned
 from qreferee.evaluation.series_cell import SeriesCell
 from qreferee.hardware import agreement
 from qreferee.hardware.acquisition import Measurement, acquired, measurement
+from qreferee.hardware.journal import Journal
 from qreferee.hardware.order import Order
 from qreferee.hardware.request import Request, Trajectory
 from qreferee.hardware.stitching import leaky_states
@@ -18,6 +20,9 @@ from qreferee.models.series_maps import windows
 from qreferee.simulators.photonic.member import simulate_phases
 from qreferee.stages.scoring import job_batch
 from qreferee.store.context import Context
+
+_BY_TEST_ROW = ("simulation", "control", "device", "ideal")
+_TOTALS = ("steps", "events", "kept", "constant_distance", "distances")
 
 
 class _Drive:
@@ -85,7 +90,7 @@ def _rows(drive: _Drive, measured: dict[str, list[Measurement]]) -> Iterator[dic
     }
     kept = {platform: [member.kept for member in found] for platform, found in measured.items()}
     for index, (platform, counts) in enumerate(kept.items()):
-        rng = np.random.default_rng(drive.cell.model_seed)
+        rng = np.random.default_rng([drive.cell.model_seed, drive.cell.fold])
         pairs = [*zip(counts, exact, strict=True)]
         ideal_outcomes = []
         for _ in range(agreement.REPEATS):
@@ -99,7 +104,7 @@ def _rows(drive: _Drive, measured: dict[str, list[Measurement]]) -> Iterator[dic
         )
         yield shared | {
             "platform": platform,
-            "addresses": " ".join(sorted(set().union(*(m.addresses for m in measured[platform])))),
+            "addresses": set().union(*(member.addresses for member in measured[platform])),
             "device": drive.outcomes(drive.features(counts)),
             "ideal": drive.median(ideal_outcomes),
             "steps": sum(map(len, counts)),
@@ -115,17 +120,40 @@ def _rows(drive: _Drive, measured: dict[str, list[Measurement]]) -> Iterator[dic
         }
 
 
+def _over_folds(drives: list[_Drive], folds: tuple[dict[str, Any], ...]) -> dict[str, Any]:
+    """A platform's row for one seed, from its row for each fold."""
+
+    def column(key: str) -> list[Any]:
+        return [fold[key] for fold in folds]
+
+    order = np.argsort(np.concatenate([drive.cell.rows.places for drive in drives]))
+    return (
+        folds[0]
+        | {key: np.concatenate(column(key))[order] for key in _BY_TEST_ROW}
+        | {key: np.sum(column(key), axis=0) for key in _TOTALS}
+        | {key: np.hstack(column(key)) for key in ("correlations", "ideal_correlations")}
+        | {"addresses": " ".join(sorted(set().union(*column("addresses"))))}
+    )
+
+
+def _measured(journal: Journal, drive: _Drive) -> dict[str, list[Measurement]]:
+    return {
+        platform: [measurement(journal, request) for request in members]
+        for platform, members in drive.requests.items()
+    }
+
+
 def acquire(context: Context) -> None:
     order = Order(**context.parameters["settings"])
-    cells = job_batch(context).tuned(context.read("ledger"), context.parameters["cells"])
-    drives = [_Drive(tuned, driving, order) for tuned in cells for driving in order.driving]
-    requests = [r for drive in drives for members in drive.requests.values() for r in members]
+    by_fold: dict[tuple[str, str], list[_Drive]] = {}
+    for tuned in job_batch(context).tuned(context.read("ledger"), context.parameters["cells"]):
+        for driving in order.driving:
+            by_fold.setdefault((tuned.cell.name, driving), []).append(_Drive(tuned, driving, order))
+    every_drive = chain.from_iterable(by_fold.values())
+    requests = [r for drive in every_drive for members in drive.requests.values() for r in members]
     rows: list[dict[str, Any]] = []
     with acquired(context.study, order, requests) as journal:
-        for drive in drives:
-            measured = {
-                platform: [measurement(journal, request) for request in members]
-                for platform, members in drive.requests.items()
-            }
-            rows += _rows(drive, measured)
+        for drives in by_fold.values():
+            found = (_rows(drive, _measured(journal, drive)) for drive in drives)
+            rows += [_over_folds(drives, folds) for folds in zip(*found, strict=True)]
     context.write("acquire", pa.Table.from_pylist(rows))
