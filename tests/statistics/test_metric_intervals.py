@@ -74,3 +74,20 @@ def test_error_rates_stay_within_simulation_error_of_nominal(name, world):
         found.append((misses(null, 0), misses(apart, np.mean([gap.estimate for gap in apart]))))
     print(f"\n{name}, {world}: " + "; ".join(f"{a / count:.1%}, {b / count:.1%}" for a, b in found))
     assert np.max(found) <= binom.ppf(0.9999, count, 0.05)
+
+
+@pytest.mark.parametrize(
+    "name", ["accuracy", "roc_auc", "average_precision", "f1", "log_loss", "mae"]
+)
+def test_one_arms_interval_covers_its_score(name):
+    rng, metric, target = np.random.default_rng(0), Metric(name), 1.0 * (np.arange(150) < 30)
+
+    def interval():
+        odds = 2 * (2 * target - 1 + rng.normal(size=150)) + np.zeros((2, 1))
+        chances = softmax(np.stack([0 * odds, odds], axis=-1), axis=-1)
+        said = 1.0 * (odds > 0) if metric.classifies else odds
+        return metric.interval(metric.outcomes(said, target, chances), target)
+
+    scores, lows, highs = np.transpose([interval() for _ in range(200)])
+    assert np.mean((lows <= scores.mean()) & (scores.mean() <= highs)) >= 0.9
+    assert np.mean(highs - lows) < 7 * scores.std()

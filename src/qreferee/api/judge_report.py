@@ -1,24 +1,15 @@
 """What `judge` says of a trial: the verdict, the scores, and what it could not check."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from qreferee.api.judge_trial import Trial
 from qreferee.claims.claim import Contrast, listed
-from qreferee.findings import (
-    Alarm,
-    Analysis,
-    Column,
-    Exhibits,
-    Figure,
-    Finding,
-    Panel,
-    Series,
-    Table,
-)
+from qreferee.claims.exhibits import Row, figure, gathered, table
+from qreferee.findings import Alarm, Analysis, Exhibits, Finding
 from qreferee.statistics.gap import Gap, against_all
 from qreferee.statistics.verdicts import signed_ruling
 from qreferee.store.environment import library_versions
@@ -87,29 +78,25 @@ def _advantage(trial: Trial, gaps: dict[str, Gap], min_effect: float) -> Finding
     ruling = signed_ruling(gap, min_effect=min_effect, p_adjusted=gap.p_value)
     contrast = Contrast({"dataset": _DATASET}, gap, hardest, p_adjusted=gap.p_value)
     quantity = trial.metric.gap_label
-    sentence = (
-        f"The claim that {trial.arm} beats {listed(trial.rivals)} by a {quantity} of at least "
-        f"{min_effect:g} is {ruling.verdict}: {ruling.reason}."
+    statement = (
+        f"{trial.arm} beats {listed(trial.rivals)} by a {quantity} of at least {min_effect:g}"
     )
-    table = Table(
-        name="advantage_rivals",
-        caption=f"The {quantity} between {trial.arm} and each rival.",
-        columns=[
-            Column(heading="Rival"),
-            Column(heading="Gap", style="signed"),
-            Column(heading="95% interval", style="interval"),
-            Column(heading="p", style="p"),
-        ],
-        rows=[[name, g.estimate, [g.ci_low, g.ci_high], g.p_value] for name, g in gaps.items()],
+    sentence = f"The claim that {statement} is {ruling.verdict}: {ruling.reason}."
+    by_rival = table(
+        "advantage_rivals",
+        f"The {quantity} between {trial.arm} and each rival.",
+        [{"Rival": name, "Gap": each, "p": each.p_value} for name, each in gaps.items()],
+        {"p": "p"},
     )
     return Finding(
         claim="advantage",
         kind="superiority",
         verdict=ruling.verdict,
         sentence=sentence + f" The gap is to {hardest}, the hardest rival." * (len(gaps) > 1),
+        statement=statement,
         quantity=quantity,
         slices=[contrast.sliced(ruling, min_effect)],
-        exhibits=Exhibits(tables=[table] * (len(gaps) > 1)),
+        exhibits=gathered(by_rival) if len(gaps) > 1 else Exhibits(),
         remarks=list(_remarks(trial)),
     )
 
@@ -156,30 +143,27 @@ def _agreement(trial: Trial, name: str) -> float:
     return float(np.mean([frame.corr("spearman").fillna(0).iloc[0, 1] for frame in ranks]))
 
 
+class _Score(NamedTuple):
+    estimate: float
+    ci_low: float
+    ci_high: float
+
+
 def _score_exhibits(trial: Trial) -> Exhibits:
-    metric, others = trial.metric, trial.metrics[1:]
-    intervals = {name: trial.interval(name) for name in trial.arms}
-    style: Any = "number" if metric.classifies else "error"
-    headings = [each.label[0].upper() + each.label[1:] for each in trial.metrics]
-    columns = [Column(heading=heading, style=style) for heading in headings]
-    columns.insert(1, Column(heading="95% interval", style="interval"))
+    metric, *others = trial.metrics
+    headings = {each: each.label[0].upper() + each.label[1:] for each in trial.metrics}
+    rows: list[Row] = [
+        {"Arm": name, "Runs": given.runs, headings[metric]: _Score(*trial.interval(name))}
+        | {headings[other]: trial.scores(name, other).mean() for other in others}
+        for name, given in trial.arms.items()
+    ]
+    formats = dict.fromkeys(headings.values(), ".3f" if metric.classifies else "error")
     caption = f"Each arm's {metric.label}, as the mean over its runs, with a 95% interval."
-    table = Table(
-        name="scores",
-        caption=caption + " The other metrics decide nothing." * bool(others),
-        columns=[Column(heading="Arm"), Column(heading="Runs", style="integer"), *columns],
-        rows=[
-            [name, trial.arms[name].runs, score, [low, high]]
-            + [float(trial.scores(name, other).mean()) for other in others]
-            for name, (score, low, high) in intervals.items()
-        ],
+    beside = " The other metrics decide nothing." * bool(others)
+    return gathered(
+        table("scores", caption + beside, rows, formats),
+        figure("scores", caption, rows, "intervals", "Arm", headings[metric], y_label=metric.label),
     )
-    middles, lows, highs = map(list, zip(*intervals.values(), strict=True))
-    panel = Panel(series=[Series(x=[*intervals], y=middles, low=lows, high=highs)])
-    figure = Figure(
-        name="scores", caption=caption, kind="intervals", y_label=metric.label, panels=[panel]
-    )
-    return Exhibits(tables=[table], figures=[figure])
 
 
 def _methods(trial: Trial) -> str:

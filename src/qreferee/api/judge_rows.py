@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from qreferee.errors import DataError
 
-_Labelled = pd.Series | pd.DataFrame
+_Labelled: TypeAlias = pd.Series | pd.DataFrame
 
 
 @dataclass(frozen=True)

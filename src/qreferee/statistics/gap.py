@@ -158,7 +158,8 @@ def across_sets(gaps: Sequence[Gap]) -> Gap:
 def spread_between(gaps: Sequence[Gap]) -> float:
     """The standard deviation of the true gaps: that of the estimates, less their own noise."""
     noise = np.mean([gap.std_error**2 for gap in gaps])
-    return float(np.sqrt(max(np.var([gap.estimate for gap in gaps], ddof=1) - noise, 0.0)))
+    excess = float(np.var([gap.estimate for gap in gaps], ddof=1) - noise)
+    return max(excess, 0.0) ** 0.5
 
 
 def against_all(gaps: Mapping[str, Gap]) -> tuple[str, Gap]:

@@ -46,19 +46,19 @@ def heavy_losses(losses: Floats, gap_of: Callable[[Floats], Gap]) -> Handful | N
         return None
     # Given the mean loss of the others, they drop out of the gap, and groups and blocks stay whole.
     without = np.where(heavy, losses[..., ~heavy].mean(axis=2, keepdims=True), losses)
-    return Handful(f"{_rows(heavy.sum())} holding most of an arm's error", gap_of(without))
+    return Handful(f"{_rows(int(heavy.sum()))} holding most of an arm's error", gap_of(without))
 
 
 def thin_classes(classes: Codes, gap_of: Callable[[np.ndarray], Gap]) -> Handful | None:
     """The rows of classes with one or two rows each. `gap_of` takes a mask of the rows to keep."""
     counts = np.bincount(classes)
     kept = counts[classes] > _THIN_CLASS
-    if not 0 < (count := np.sum(~kept)) <= _MOST_ROWS:
+    if not 0 < (count := int(np.sum(~kept))) <= _MOST_ROWS:
         return None
     thin = np.sum(counts <= _THIN_CLASS)
     rows = f"the {_rows(count)} of {'a rare class' if thin == 1 else f'{thin} rare classes'}"
     return Handful(rows, gap_of(kept) if len(counts) - thin >= 2 else None)
 
 
-def _rows(count: int | np.integer) -> str:
-    return f"{count} test row{'s' * bool(count > 1)}"
+def _rows(count: int) -> str:
+    return f"{count} test row{'s' * (count > 1)}"
