@@ -5,7 +5,7 @@ from scipy.spatial.transform import Rotation
 from support import ising_oracle
 
 from qreferee.models.ising_reservoir import IsingReservoir
-from qreferee.simulators.ising.circuit import CHANNELS
+from qreferee.simulators.channels import CHANNELS
 
 
 def random_case(seed, n_qubits, rows=2, **settings):

@@ -7,7 +7,7 @@ from support import ising_oracle
 
 from qreferee.models.ising_reservoir import IsingReservoir
 from qreferee.simulators.ising.observables import measurement_settings, pauli_pool
-from qreferee.simulators.ising.sampling import draw_outcomes
+from qreferee.simulators.sampling import draw_outcomes
 
 ROW = np.array([[0.3, -1.2, 0.8, 0.5, -0.4, 1.1, 0.9]])
 # The same state, to rounding, but different content and so independent shots.

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from qreferee.models.checks import check_choice, finite_number, whole_number
+from qreferee.simulators.channels import CHANNELS
 from qreferee.simulators.ising import counts
-from qreferee.simulators.ising.circuit import CHANNELS
 from qreferee.simulators.ising.draws import FAMILIES
 
 _CHOICES: dict[str, tuple[Any, ...]] = {

@@ -14,10 +14,11 @@ from sklearn.utils.validation import _check_feature_names_in, check_is_fitted, v
 from qreferee.models.checks import check_choice, whole_number
 from qreferee.models.ising_checks import check_parameters, checked_hamiltonian, holds_whole_state
 from qreferee.models.selection import greedy_columns, random_columns
+from qreferee.simulators.channels import CHANNELS, Damping
 from qreferee.simulators.ising import counts
 from qreferee.simulators.ising.batches import Batch
 from qreferee.simulators.ising.bloch import BlochVectors
-from qreferee.simulators.ising.circuit import CHANNELS, Circuit, Damping, Simulator
+from qreferee.simulators.ising.circuit import Circuit, Simulator
 from qreferee.simulators.ising.density import DensityMatrices
 from qreferee.simulators.ising.draws import draw_hamiltonian, haar_unitary
 from qreferee.simulators.ising.observables import measurement_settings, pauli_names, pauli_pool

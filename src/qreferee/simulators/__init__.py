@@ -1,1 +1,1 @@
-"""Ising, photonic and Boltzmann simulators: arrays in, arrays out."""
+"""Gate-list, Ising, photonic and Boltzmann simulators: arrays in, arrays out."""

@@ -38,8 +38,10 @@ class _VectorModel(models.PrimitiveModel):
 
 
 def address(context: Any, builder: Any, signature: Any, arguments: Any, unit: Any) -> Any:
-    """Where the first argument, a C-contiguous array, is after as many units as the second."""
-    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    """Where the first argument, a C-contiguous array or a pointer, is after so many units."""
+    data = arguments[0]
+    if isinstance(signature.args[0], types.Array):
+        data = context.make_array(signature.args[0])(context, builder, data).data
     return builder.gep(builder.bitcast(data, unit.as_pointer()), [arguments[1]])
 
 

@@ -21,11 +21,11 @@ Node = int
 
 
 class Term(NamedTuple):
-    """An operation on earlier nodes, or a leaf: "input" or "weight" number `value`, or "constant"."""
+    """An operation on earlier nodes, or a leaf: an "input", a "weight" or a "constant"."""
 
     operation: str
     arguments: tuple[Node, ...] = ()
-    value: float = 0.0
+    value: float = 0.0  # a constant, or the number of an input or a weight
 
 
 class Expressions:

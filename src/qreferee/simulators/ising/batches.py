@@ -1,19 +1,19 @@
 """Running a simulator over many rows: a chunk at a time, on threads, in bounded memory."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
 
 from qreferee.simulators.ising.circuit import Simulator
-from qreferee.simulators.ising.lanes import LANES
 from qreferee.simulators.ising.observables import measurement_settings
-from qreferee.simulators.ising.sampling import average_outcomes, draw_outcomes, row_keys
+from qreferee.simulators.ising.shots import average_outcomes
 from qreferee.simulators.ising.statevector import StateVectors
+from qreferee.simulators.lanes import LANES
+from qreferee.simulators.sampling import draw_outcomes, row_keys
+from qreferee.simulators.threads import each_chunk
 
 _CHUNK_BYTES = 2**18  # a chunk's states are read while still in the second-level cache
-_WORKING_BYTES = 2**31  # threads are held back so that their states fit in this together
 
 
 @dataclass(frozen=True)
@@ -78,16 +78,8 @@ class Batch:
     ) -> None:
         group_bytes = LANES * max(simulator.bytes_per_row, reading_bytes, 8 * self.z.shape[1])
         size = LANES * max(1, _CHUNK_BYTES // group_bytes)
-        starts = range(0, len(self.z), size)
-        threads = max(1, min(self.threads, len(starts), _WORKING_BYTES // (2 * group_bytes)))
 
-        def work(thread: int) -> None:
-            for start in starts[thread::threads]:
-                rows = slice(start, start + size)
-                read(rows, simulator.states(self.z[rows]))
+        def work(rows: slice) -> None:
+            read(rows, simulator.states(self.z[rows]))
 
-        if threads == 1:
-            work(0)
-        else:
-            with ThreadPoolExecutor(threads) as pool:
-                list(pool.map(work, range(threads)))
+        each_chunk(work, len(self.z), size, self.threads, 2 * group_bytes)

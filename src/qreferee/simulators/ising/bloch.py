@@ -5,13 +5,15 @@ Without coupling the state is a product and this is exact. With it, these are cl
 
 import numpy as np
 
+from qreferee.simulators.channels import Damping
 from qreferee.simulators.compiled import kernel
-from qreferee.simulators.ising.circuit import Circuit, Damping
-from qreferee.simulators.ising.encoding import cos_sin, encode
-from qreferee.simulators.ising.lanes import (
+from qreferee.simulators.ising.circuit import Circuit
+from qreferee.simulators.ising.encoding import encode
+from qreferee.simulators.lanes import (
     LANES,
     as_pair,
     broadcast,
+    cos_sin,
     inlined,
     load,
     load_pair,

@@ -12,7 +12,9 @@ from qreferee.simulators.compiled import kernel
 from qreferee.simulators.ising.circuit import Circuit
 from qreferee.simulators.ising.encoding import encode
 from qreferee.simulators.ising.gates import undo_s_gates
-from qreferee.simulators.ising.lanes import (
+from qreferee.simulators.ising.observables import X, Y
+from qreferee.simulators.ising.products import apply_product, encoding_factors
+from qreferee.simulators.lanes import (
     LANES,
     as_pair,
     inlined,
@@ -23,8 +25,6 @@ from qreferee.simulators.ising.lanes import (
     subroutine,
     times,
 )
-from qreferee.simulators.ising.observables import X, Y
-from qreferee.simulators.ising.products import apply_product, encoding_factors
 
 _DIGIT_OF_AXIS = np.array([2, 1, 3])
 _BLOCK = 256

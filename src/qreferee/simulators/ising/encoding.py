@@ -1,46 +1,22 @@
 """From input rows to the cosines and sines of their encoding rotations."""
 
-from math import atan2, cos, factorial, isinf, pi, sin
+from math import atan2, cos, isinf, sin
 
 import numpy as np
 
 from qreferee.simulators.compiled import kernel
 from qreferee.simulators.ising.circuit import Circuit
 from qreferee.simulators.ising.counts import layer_count
-from qreferee.simulators.ising.lanes import (
+from qreferee.simulators.lanes import (
     LANES,
-    Lanes,
-    broadcast,
-    inlined,
+    LARGEST_FAST_ANGLE,
+    cos_sin,
     load,
     store_pair,
-    times,
 )
 
 # Rotations divide by their cosine. With this floor, a product over all qubits stays in range.
 LEAST_COSINE = 1e-13
-
-_ROUNDER = 1.5 * 2.0**52  # adding and then subtracting it rounds to a whole number
-# 2π in two parts; the first is short, so that its whole multiples are exact.
-_TURN_HIGH, _TURN_LOW = 6.2831853069365025, 2.430840202602477e-10
-_LARGEST_FAST_ANGLE = 1e5
-_COSINE_SERIES = tuple((-1) ** k / factorial(2 * k) for k in range(8, -1, -1))
-_SINE_SERIES = tuple((-1) ** k / factorial(2 * k + 1) for k in range(8, -1, -1))
-
-
-@inlined
-def cos_sin(angle: Lanes) -> tuple[Lanes, Lanes]:
-    """Taylor series at a quarter of the reduced angle, then doubled twice; good to about 1e-15."""
-    turns = (angle * (0.5 / pi) + _ROUNDER) - _ROUNDER
-    quarter = ((angle - turns * _TURN_HIGH) - turns * _TURN_LOW) * 0.25
-    square = quarter * quarter
-    even, odd = broadcast(_COSINE_SERIES[0]), broadcast(_SINE_SERIES[0])
-    for term in range(1, len(_SINE_SERIES)):
-        even = even * square + _COSINE_SERIES[term]
-        odd = odd * square + _SINE_SERIES[term]
-    pair = (even, odd * quarter)
-    pair = times(pair, pair)
-    return times(pair, pair)
 
 
 def encode(z: np.ndarray, circuit: Circuit, least_sine: float = 0.0) -> np.ndarray:
@@ -60,7 +36,7 @@ def _encode(
     for row in range(rows):
         for column in range(inputs):
             angle = gain * z[row, column]
-            if abs(angle) > _LARGEST_FAST_ANGLE:
+            if abs(angle) > LARGEST_FAST_ANGLE:
                 if isinf(angle):
                     raise ValueError("An input times gain overflows; scale the inputs or the gain.")
                 angle = atan2(sin(angle), cos(angle))

@@ -10,7 +10,7 @@ subtractions, which have units of their own on many processors. Diagonal gates i
 
 import numpy as np
 
-from qreferee.simulators.ising.lanes import (
+from qreferee.simulators.lanes import (
     Lanes,
     as_pair,
     inlined,

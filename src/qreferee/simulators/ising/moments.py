@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from qreferee.simulators.ising.lanes import (
+from qreferee.simulators.lanes import (
     LANES,
     Lanes,
     broadcast,

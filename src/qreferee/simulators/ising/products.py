@@ -7,7 +7,7 @@ and imaginary parts of that where it is set. `gates` explains the S gates and th
 import numpy as np
 
 from qreferee.simulators.ising.gates import phase_and_rotate
-from qreferee.simulators.ising.lanes import (
+from qreferee.simulators.lanes import (
     Lanes,
     as_pair,
     broadcast,

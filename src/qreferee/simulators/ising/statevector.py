@@ -7,7 +7,10 @@ from qreferee.simulators.compiled import kernel
 from qreferee.simulators.ising.circuit import Circuit
 from qreferee.simulators.ising.encoding import LEAST_COSINE, encode
 from qreferee.simulators.ising.gates import apply_matrix, phase_and_rotate, undo_s_gates
-from qreferee.simulators.ising.lanes import (
+from qreferee.simulators.ising.moments import one_bit_sums, two_bit_sums, write_group
+from qreferee.simulators.ising.observables import Z
+from qreferee.simulators.ising.products import apply_product, encode_layer
+from qreferee.simulators.lanes import (
     LANES,
     Lanes,
     broadcast,
@@ -17,9 +20,6 @@ from qreferee.simulators.ising.lanes import (
     store_pair,
     subroutine,
 )
-from qreferee.simulators.ising.moments import one_bit_sums, two_bit_sums, write_group
-from qreferee.simulators.ising.observables import Z
-from qreferee.simulators.ising.products import apply_product, encode_layer
 
 
 class StateVectors:

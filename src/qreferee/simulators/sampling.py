@@ -1,14 +1,15 @@
-"""Bit strings drawn from measurement probabilities, by Walker's alias method.
+"""Finite shots: bit strings by Walker's alias method, and a kernel's entries as binomial counts.
 
 The draws are a SplitMix64 stream keyed by the seed, the row's content and the setting, so they are
 the same wherever and whenever the row is computed.
 """
 
+from math import exp, lgamma, log, log1p
+
 import numpy as np
 
 from qreferee.simulators.compiled import kernel
-from qreferee.simulators.ising.lanes import LANES, inlined, subroutine
-from qreferee.simulators.ising.moments import two_bit_sums
+from qreferee.simulators.lanes import inlined, subroutine
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _COIN_BITS = 40  # the rest of a 64-bit draw picks one of the table's buckets
@@ -93,32 +94,73 @@ def draw_outcomes(weights: np.ndarray, keys: np.ndarray, setting: int, shots: in
     return outcomes
 
 
-@kernel()
-def average_outcomes(
+@inlined
+def add_counts(
     weights: np.ndarray,
-    keys: np.ndarray,
+    key: np.uint64,
     setting: int,
     shots: int,
-    n_qubits: int,
-    paulis: np.ndarray,
-    columns: np.ndarray,
-    out: np.ndarray,
+    table: np.ndarray,
+    tally: np.ndarray,
 ) -> None:
-    """Fill the given columns of `out` with those strings' means over the same draws."""
-    size = weights.shape[1]
-    table, tally = np.empty((4, 2 * size), np.int64), np.zeros(size, np.int32)
-    counts, sums = np.zeros((size, LANES)), np.empty((n_qubits**2, LANES))
-    for first in range(0, len(out), LANES):
-        lanes = min(LANES, len(out) - first)
-        for lane in range(lanes):
-            _fill_buckets(weights[first + lane], table)
-            stream = _mix(keys[first + lane] + np.uint64(setting))
-            for shot in range(shots):
-                tally[_outcome(table, size - 1, stream, shot)] += 1
+    """Add one row's draws to `tally`. `table` is working space, (4, 2 × outcomes) integers."""
+    _fill_buckets(weights, table)
+    stream = _mix(key + np.uint64(setting))
+    for shot in range(shots):
+        tally[_outcome(table, len(weights) - 1, stream, shot)] += 1
+
+
+@kernel(error_model="numpy")
+def draw_frequencies(
+    probabilities: np.ndarray, starts: np.ndarray, keys: np.ndarray, shots: int
+) -> None:
+    """Replace probabilities with their frequencies. Setting s has the columns from `starts[s]`."""
+    for setting in range(len(starts) - 1):
+        size = starts[setting + 1] - starts[setting]
+        table, tally = np.empty((4, 2 * size), np.int64), np.zeros(size, np.int32)
+        for row in range(len(keys)):
+            weights = probabilities[row, starts[setting] : starts[setting + 1]]
+            total = 0.0
+            for weight in weights:
+                total += weight
+            possible = 0 < total < np.inf
+            if possible:
+                add_counts(weights, keys[row], setting, shots, table, tally)
             for outcome in range(size):
-                counts[outcome, lane], tally[outcome] = tally[outcome], 0
-        two_bit_sums(counts, n_qubits, sums, np.int64(0))
-        for column in columns:
-            slot = paulis[column, 2] * n_qubits + paulis[column, 0]
-            for lane in range(lanes):
-                out[first + lane, column] = sums[slot, lane] / shots
+                weights[outcome] = tally[outcome] / shots if possible else np.nan
+                tally[outcome] = 0
+
+
+@inlined
+def _binomial(shots: int, chance: float, uniform: float) -> int:
+    """A count by inversion, visiting the likeliest first and then working outward."""
+    mode = min(int((shots + 1) * chance), shots)
+    ways = lgamma(shots + 1.0) - lgamma(mode + 1.0) - lgamma(shots - mode + 1.0)
+    above = below = exp(ways + mode * log(chance) + (shots - mode) * log1p(-chance))
+    odds, high, low = chance / (1 - chance), mode, mode
+    uniform -= above
+    while uniform > 0 and above + below > 1e-20:
+        above *= odds * (shots - high) / (high + 1)
+        high += 1
+        if uniform <= above:
+            return high
+        below *= low / (odds * (shots - low + 1))
+        low -= 1
+        uniform -= above + below
+    return low if uniform <= 0 else mode
+
+
+@kernel(error_model="numpy")
+def draw_pair_frequencies(
+    chances: np.ndarray, row_keys: np.ndarray, column_keys: np.ndarray, shots: int
+) -> None:
+    """Replace each chance with its frequency. A pair of keys draws alike in either order."""
+    for row in range(len(row_keys)):
+        for column in range(len(column_keys)):
+            chance = chances[row, column]
+            if 0 < chance < 1:
+                draw = _mix(row_keys[row] + column_keys[column])
+                uniform = ((draw >> np.uint64(11)) + 0.5) * 2.0**-53
+                chances[row, column] = _binomial(shots, chance, uniform) / shots
+            elif chance < 0 or chance > 1:
+                chances[row, column] = chance > 1
