@@ -26,6 +26,7 @@ from qreferee.simulators.gates.program import (
     Probabilities,
     State,
     Wires,
+    width_of,
 )
 
 _IDLE = (qml.Identity, qml.Barrier, qml.WireCut, qml.Snapshot)
@@ -96,7 +97,23 @@ class TapeReader:
                     gates += self._gates(operation)
         return tuple(gates)
 
-    def output(self, measurement: Any, every_wire: list[Any]) -> Output:
+    def outputs(
+        self, measurements: list[Any], every_wire: list[Any]
+    ) -> tuple[tuple[Output, ...], tuple[int, ...]]:
+        """The outputs, and the columns of variances. The ⟨O²⟩ of those come last."""
+        outputs: list[Output] = []
+        squares = {}
+        for measurement in measurements:
+            if isinstance(measurement, qml.measurements.VarianceMP) and measurement.obs is not None:
+                with qml.QueuingManager.stop_recording():
+                    square = self._expectation(qml.prod(measurement.obs, measurement.obs))
+                squares[sum(map(width_of, outputs))] = square
+                outputs.append(self._expectation(measurement.obs))
+            else:
+                outputs.append(self._output(measurement, every_wire))
+        return (*outputs, *squares.values()), tuple(squares)
+
+    def _output(self, measurement: Any, every_wire: list[Any]) -> Output:
         kinds, observable = qml.measurements, measurement.obs
         if type(measurement) is kinds.StateMP:
             return State(tuple(self._places[wire] for wire in every_wire))
@@ -105,6 +122,9 @@ class TapeReader:
             return Probabilities(tuple(self._places[wire] for wire in wires))
         if not isinstance(measurement, kinds.ExpectationMP) or observable is None:
             raise Untraceable(f"it measures {type(measurement).__name__.removesuffix('MP')}")
+        return self._expectation(observable)
+
+    def _expectation(self, observable: Any) -> Output:
         if any(map(is_symbolic, observable.data)):
             raise Untraceable("an observable depends on an input or a weight")
         if (sentence := observable.pauli_rep) is None:

@@ -15,9 +15,10 @@ import pennylane as qml
 from qreferee.circuits import parts
 from qreferee.circuits.arguments import Given, bind
 from qreferee.circuits.pennylane_gates import TapeReader, preparations_take_symbols
-from qreferee.circuits.row_length import Recording, WrongLength, find_row_length
+from qreferee.circuits.row_length import Recording, find_row_length
 from qreferee.circuits.source import Source, real_columns
 from qreferee.circuits.symbols import ComplexSymbol, Symbol, Trace, Untraceable, plain
+from qreferee.circuits.variances import ProgramWithVariances
 from qreferee.circuits.weights import WeightLayout
 from qreferee.errors import ModelError
 from qreferee.simulators.gates.program import Program
@@ -65,8 +66,9 @@ class QNodeSource(Source):
                 raise Untraceable(f"only some rows use its wire {extra.pop()!r}")
             reader = TapeReader(trace, {wire: place for place, wire in enumerate(self._wires)})
             gates = reader.gates(tape.operations)
-        outputs = tuple(reader.output(part, self._wires) for part in tape.measurements)
-        return Program(self.n_qubits, len(row), len(weights), trace.expressions, gates, outputs)
+        outputs, variances = reader.outputs(tape.measurements, self._wires)
+        fields = (self.n_qubits, len(row), len(weights), trace.expressions, gates, outputs)
+        return ProgramWithVariances(*fields, variances) if variances else Program(*fields)
 
     def outputs(self, row: np.ndarray, weights: np.ndarray) -> np.ndarray:
         if self._halved or self._edit:
@@ -178,7 +180,7 @@ class QNodeSource(Source):
     def _record(self, form: tuple[Any, ...], row: np.ndarray) -> Recording:
         self._as_tensors, self._shape = form
         if self._shape == () and len(row) != 1:
-            raise WrongLength
+            return Recording(-1, error=ValueError("a lone number has no length"))
         queue = qml.queuing.AnnotatedQueue()
         try:
             keywords = self._keywords(np.tile(row, len(self.row_arguments)), self.layout.flat)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from qreferee.circuits.row_by_row import RowByRow, RowReader, read_row
-from qreferee.circuits.source import Source, describe
+from qreferee.circuits.source import REDRAWN, Source, describe
 from qreferee.circuits.symbols import Trace, Untraceable
 from qreferee.circuits.through_library import ThroughLibrary
 from qreferee.circuits.twins import Variant, simulator_of
@@ -158,8 +158,4 @@ def _check_repeats(source: Source, row: np.ndarray) -> None:
         except Exception:
             return
     if not repeats:
-        raise ModelError(
-            "The same row gives different outputs, because the circuit draws random gates or "
-            "angles each time it is called. Draw them once, outside the circuit, or give a seed "
-            "to whatever draws them."
-        )
+        raise ModelError(REDRAWN)

@@ -15,6 +15,7 @@ from qreferee.circuits.overlaps import overlaps, sampled
 from qreferee.circuits.source import Source
 from qreferee.circuits.symbols import Trace, Untraceable
 from qreferee.circuits.twins import Variant, simulator_of
+from qreferee.circuits.variances import columns_returned
 from qreferee.errors import ModelError
 from qreferee.simulators.gates.expressions import Expressions, Node
 from qreferee.simulators.gates.program import Hermitian, Matrix, Program
@@ -131,7 +132,7 @@ class RowByRow(Differenced):
             return simulator.features(numbers, w, shots, int(seeds.integers(2**31)))
 
         widths = {"bloch": 3 * self._n_qubits, "paulis": 4**self._n_qubits}
-        width = widths.get(self._variant.measures or "", self._typical.program.n_outputs)
+        width = widths.get(self._variant.measures or "", columns_returned(self._typical.program))
         return self._gathered(x, w, run, (width,))
 
     def gradient(self, x: np.ndarray, w: np.ndarray, cotangent: np.ndarray) -> np.ndarray:

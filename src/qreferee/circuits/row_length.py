@@ -1,14 +1,16 @@
 """Find how many values a function reads from its row, by trying rows on it."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain, product
 from typing import Any, TypeVar
 
 import numpy as np
 
 from qreferee.circuits.arguments import Given
-from qreferee.circuits.source import KINDS_OF_ROW, describe
+from qreferee.circuits.source import KINDS_OF_ROW, REDRAWN, RowMaker, describe
 from qreferee.errors import ModelError
 
 MOST_INPUTS = 1024
@@ -20,10 +22,6 @@ _EVERY_LENGTH_TO = 64
 Form = TypeVar("Form")
 
 
-class WrongLength(Exception):
-    """This form of row cannot have this length, whatever the circuit."""
-
-
 @dataclass(frozen=True)
 class Recording:
     """One attempt to build the circuit. `steps` is how many gates it came to, error or not."""
@@ -32,6 +30,11 @@ class Recording:
     qubits: int = 0
     fingerprint: Any = None
     error: Exception | None = None
+
+    @property
+    def fault(self) -> str:
+        """The kind of failure: its message without the numbers."""
+        return re.sub(r"[^a-zA-Z]", "", f"{type(self.error).__name__}{self.error}")[:40]
 
 
 Recorder = Callable[[np.ndarray], Recording]
@@ -51,22 +54,23 @@ def find_row_length(
     most = min(given.most_inputs or MOST_INPUTS, MOST_INPUTS)
     lengths = list(_lengths(most)) if given.n_inputs is None else [given.n_inputs]
     failures: list[Recording] = []
-    for kind in KINDS_OF_ROW:
-        rows = [kind(np.random.default_rng(0), length) for length in lengths]
-        for form in forms:
-            recorder = partial(record, form)
-            row = next((row for row in rows if _works(recorder, row, failures)), None)
-            if row is None:
-                continue
-            if given.n_inputs is None:
-                row = _trimmed(recorder, row, argument)
-                if len(row) == MOST_INPUTS and not given.most_inputs and _grows(recorder, row):
-                    raise ModelError("The circuit takes rows of any length. Give `n_inputs`.")
-                if may_grow and len(row) == most:
-                    row = _kept_small(recorder, row)
-            elif not _reads_from(recorder, row, 0):
-                raise _unread(argument)
-            return len(row), form
+    by_fault: dict[str, list[int]] = {}
+    for kind, form in product(KINDS_OF_ROW, forms):
+        recorder = partial(record, form)
+        make_row = partial(_row, kind)
+        # Lengths that first failed alike are tried again only if the longest now fares otherwise.
+        again = [
+            group
+            for fault, group in by_fault.items()
+            if recorder(make_row(group[0])).fault != fault
+        ]
+        is_first = not by_fault
+        for length in lengths if is_first else sorted(chain(*again), reverse=True):
+            if (recording := recorder(row := make_row(length))).error is None:
+                return _length_read(recorder, row, given, argument, may_grow), form
+            failures.append(recording)
+            if is_first:
+                by_fault.setdefault(recording.fault, []).append(length)
     # The attempt that came furthest had the right length, if any did.
     furthest = max(failures, key=lambda failure: failure.steps).error
     assert furthest is not None
@@ -78,10 +82,27 @@ def find_row_length(
     ) from furthest
 
 
-def _unread(argument: str) -> ModelError:
-    return ModelError(
-        f"The circuit's output does not depend on the row: no gate depends on '{argument}'."
-    )
+def _length_read(
+    record: Recorder, row: np.ndarray, given: Given, argument: str, may_grow: bool
+) -> int:
+    # Redrawn angles would pass for a dependence on every input.
+    if record(row).fingerprint != record(row).fingerprint:
+        raise ModelError(REDRAWN)
+    if not _reads_from(record, row, 0):
+        raise ModelError(
+            f"The circuit's output does not depend on the row: no gate depends on '{argument}'."
+        )
+    if given.n_inputs is not None:
+        return given.n_inputs
+    row = _trimmed(record, row)
+    is_longest = len(row) == min(given.most_inputs or MOST_INPUTS, MOST_INPUTS)
+    if is_longest and not given.most_inputs and record(np.append(row, row[0])).error is None:
+        raise ModelError("The circuit takes rows of any length. Give `n_inputs`.")
+    return len(_kept_small(record, row) if may_grow and is_longest else row)
+
+
+def _row(kind: RowMaker, length: int) -> np.ndarray:
+    return kind(np.random.default_rng(0), length)
 
 
 def _lengths(most: int) -> Iterator[int]:
@@ -89,16 +110,6 @@ def _lengths(most: int) -> Iterator[int]:
         is_round = length % 16 == 0 or round(length**0.5) ** 2 == length
         if length <= _EVERY_LENGTH_TO or length == most or is_round:
             yield length
-
-
-def _works(record: Recorder, row: np.ndarray, failures: list[Recording]) -> bool:
-    try:
-        recording = record(row)
-    except WrongLength:
-        return False
-    if recording.error is not None:
-        failures.append(recording)
-    return recording.error is None
 
 
 def _reads_from(record: Recorder, row: np.ndarray, start: int) -> bool:
@@ -109,21 +120,15 @@ def _reads_from(record: Recorder, row: np.ndarray, start: int) -> bool:
     return any(record(np.append(row[:start], new)).fingerprint != before for new in changes)
 
 
-def _trimmed(record: Recorder, row: np.ndarray, argument: str) -> np.ndarray:
+def _trimmed(record: Recorder, row: np.ndarray) -> np.ndarray:
     if _reads_from(record, row, len(row) - 1):
         return row
-    if not _reads_from(record, row, 0):
-        raise _unread(argument)
     read, unread = 0, len(row) - 1
     while unread - read > 1:
         middle = min((read + unread) // 2, 2 * read + 4)
         read, unread = (middle, unread) if _reads_from(record, row, middle) else (read, middle)
     is_same = record(row[:unread]).fingerprint == record(row).fingerprint
     return row[:unread] if is_same else row
-
-
-def _grows(record: Recorder, row: np.ndarray) -> bool:
-    return _works(record, np.append(row, row[0]), [])
 
 
 def _kept_small(record: Recorder, row: np.ndarray) -> np.ndarray:

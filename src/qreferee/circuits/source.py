@@ -11,6 +11,12 @@ from qreferee.circuits.weights import WeightLayout
 from qreferee.errors import ModelError
 from qreferee.simulators.gates.program import Program
 
+REDRAWN = (
+    "The same row gives different outputs, because the circuit draws random gates or "
+    "angles each time it is called. Draw them once, outside the circuit, or give a seed "
+    "to whatever draws them."
+)
+
 RowMaker = Callable[[np.random.Generator, int], np.ndarray]
 
 

@@ -32,8 +32,11 @@ class Trace:
 
     def node(self, value: Any) -> Node:
         """The node of a symbol or a real number, which may be alone in an array."""
-        if not isinstance(value, Symbol | float | int):
-            value = plain(value).item()
+        while not isinstance(value, _Scalar | float | int | complex):
+            array = plain(value)
+            if (item := array.item()) is value:
+                raise TypeError(f"{value!r} is not a number")
+            value = item
         if isinstance(value, Symbol):
             return value.node
         if isinstance(value, ComplexSymbol) or value.imag:
@@ -52,7 +55,10 @@ def plain(value: Any) -> np.ndarray:
 
 def is_symbolic(value: Any) -> bool:
     array = plain(value)
-    return array.dtype == object and any(isinstance(item, _Scalar) for item in array.flat)
+    return array.dtype == object and any(
+        is_symbolic(item) if isinstance(item, np.ndarray) else isinstance(item, _Scalar)
+        for item in array.flat
+    )
 
 
 def symbols(items: Any) -> "Symbols":
@@ -110,7 +116,7 @@ def _without_tensors(value: Any) -> Any:
 
 def _wrapped(result: Any) -> Any:
     if isinstance(result, np.ndarray) and result.dtype == object:
-        return result.view(Symbols) if result.ndim else result.item()
+        return result.view(Symbols) if result.ndim or result.item() is None else result.item()
     return result
 
 

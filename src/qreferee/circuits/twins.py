@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from qreferee.circuits.variances import Variances
 from qreferee.simulators.gates.mean_field import MeanField
 from qreferee.simulators.gates.program import (
     Gate,
@@ -46,7 +47,9 @@ def simulator_of(program: Program, variant: Variant) -> Any:
         program = gates_removed(program)
     if variant.channel is not None:
         program = program.with_noise(variant.channel, variant.noise)
-    return MeanField(program) if variant.twin == "mean_field" else Simulator(program)
+    simulator = MeanField(program) if variant.twin == "mean_field" else Simulator(program)
+    columns = getattr(program, "variance_columns", ())
+    return Variances(simulator, columns) if columns and variant.measures is None else simulator
 
 
 def _pauli_outputs(n_qubits: int) -> tuple[Output, ...]:
