@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from scipy.special import expit, softmax
 from sklearn import metrics as peer
+from support.manual import ROOT, fenced
 
 from qreferee import compare, judge
 from qreferee.errors import QrefereeError
@@ -158,3 +159,11 @@ def test_folds_keep_each_models_scores_apart():
 def test_honest_mistakes_are_named(y, mine, options, words):
     with pytest.raises((QrefereeError, ValueError), match=words):
         judge(y, {"mine": mine, "svm": labels(POOR)}, **options)
+
+
+def test_the_manuals_example_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {"y": Y, "predictions": labels(GOOD), "others": labels(POOR)}
+    exec(*fenced(ROOT / "docs/judge.md", "python"), names)
+    assert names["result"].verdicts == {"advantage": "supported"}
+    assert len(pd.read_parquet("results/mine/predictions.parquet")) == 2 * 3 * ROWS
