@@ -21,7 +21,7 @@ class Pooled(Superiority):
     """One gap over all data sets, which weigh alike, at each of the arm's swept values."""
 
     def statement(self, evidence: "Evidence") -> str:
-        return f"{super().statement(evidence)}, on average over data sets like these,"
+        return f"{super().statement(evidence)} on average over data sets like these"
 
     def check(self, experiment: Experiment) -> None:
         super().check(experiment)
