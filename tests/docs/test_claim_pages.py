@@ -3,16 +3,13 @@
 import re
 
 import pytest
+from support.analysing import analysed
 from support.forecasts import FORECAST
 from support.manual import ROOT, fenced
 from support.projects import TINY, write_study
 
 from qreferee.claims.registry import claim_class
-from qreferee.findings import Analysis
 from qreferee.protocol.document import parse_document
-from qreferee.running.repair import begin
-from qreferee.store.artifacts import read_artifact
-from qreferee.worker import execute
 
 PAGES = sorted((ROOT / "docs/claims").glob("*.md"))
 SECTIONS = {
@@ -39,6 +36,7 @@ SERIES = FORECAST | {
 }
 NEEDS = {
     "difficulty_threshold": {"datasets": {"easy": DIGITS, "hard": DIGITS | {"train": 40}}},
+    "pooled": {"datasets": {"digits": DIGITS, "other": DIGITS | {"train": 40}}},
     "support_region": {"sweep": {"rank": [4, 8]}},
 }
 
@@ -52,16 +50,6 @@ def completed(example, kind):
     # The pages' own Ising arms have the default eight qubits.
     parity = base["parity"] | ({} if on_series else {"width": 108}) | example.get("parity", {})
     return base | example | {"parity": parity}
-
-
-def analysed(study):
-    """Drawing takes most of a small study's time, so stop at the analysis."""
-    for job in begin(study).pending():
-        execute(study, job, study.project)
-        if job.stage == "analyse":
-            stored = read_artifact(study.artifact(job.output("analysis")))
-            return Analysis.model_validate_json(stored["json"][0].as_py())
-    raise AssertionError("the plan has no analysis")
 
 
 @pytest.mark.parametrize("kind", SECTIONS)

@@ -127,7 +127,7 @@ class Claim(Strict):
     # Equivalence has a fixed level, so such a claim takes no `alpha`.
     judges_equivalence: ClassVar[bool] = False
     # What `measure_cell` gives for each test row, and what a mean over folds would misstate.
-    per_row: ClassVar[tuple[str, ...]] = ("outcomes",)
+    per_row: ClassVar[tuple[str, ...]] = ()
     over_folds: ClassVar[dict[str, Merge]] = {}
 
     @property

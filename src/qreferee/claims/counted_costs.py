@@ -56,10 +56,10 @@ def probed_cost(tuned: "Tuned") -> dict[str, float]:
 
 
 def counted_cost(evidence: "Evidence", claim: str, dataset: str, variant: Variant) -> Cost:
-    """The mean over seeds, each at the setting that tuning chose, with the shared readout."""
+    """The mean over seeds and folds at their tuned settings, with the shared readout."""
     outputs = evidence.test_rows(dataset)["target"].nunique() if evidence.metric.classifies else 1
     costs, weights = [], []
-    for cell in evidence.cells_of(dataset, variant).to_dict("records"):
+    for cell in evidence.fits_of(dataset, variant).to_dict("records"):
         setting = json.loads(cell["setting"])
         shape = variant.shape(setting, cell["train_rows"], cell["inputs"])
         kept = int(cell["width"]) if variant.family == "features" else 0

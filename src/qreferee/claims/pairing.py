@@ -137,18 +137,22 @@ def check_swept(key: str, axis: str, variant: Variant) -> None:
 
 
 def _check_fair(variant: Variant, rival: Variant) -> None:
-    if variant.naive or rival.naive or not rival.is_matched:
+    if variant.naive or rival.naive or rival.role == "challenger":
         return
     if not variant.is_matched:
+        if not rival.is_matched:
+            return
         raise ValueError(
             f"against: this breaks parity, since '{variant.arm}' has its own width and readout "
             f"and '{rival.arm}' does not. Set it against challengers."
         )
+    if rival.family is None and rival.role != "control":
+        return
     if rival.family != variant.family:
         raise ValueError(
             f"against: this breaks parity, since '{variant.arm}' is of the family "
-            f"{variant.family} and '{rival.arm}' of the family {rival.family}. Use a rival of "
-            f"the same family, or give '{rival.arm}' the role challenger."
+            f"'{variant.family}' and '{rival.arm}' is not. Use a model of that family, or give "
+            f"'{rival.arm}' the role challenger."
         )
     if rival.policy != variant.policy:
         raise ValueError(

@@ -26,8 +26,9 @@ def selection_merits(evidence: "Evidence", dataset: str, variant: Variant) -> np
         return validation_merits(evidence, dataset, variant)
     ledger = evidence.ledger
     searched = (ledger["dataset"] == dataset) & (ledger["variant"] == variant.name)
-    scores = ledger.loc[searched & ~ledger["chosen"], "score"].to_numpy()
-    return as_merits(evidence, dataset, scores).max(keepdims=True)
+    trials = ledger[searched & ~ledger["chosen"]].dropna(subset="score")
+    found = trials.assign(merit=as_merits(evidence, dataset, trials["score"].to_numpy()))
+    return found.groupby("search")["merit"].max().to_numpy()
 
 
 def as_merits(evidence: "Evidence", dataset: str, scores: np.ndarray) -> np.ndarray:

@@ -5,7 +5,8 @@ from typing import Any, cast
 
 import numpy as np
 
-from qreferee.claims.replay import replay, tuned_model
+from qreferee.claims.replay import predicted, replay, tuned_model
+from qreferee.claims.settings.separation import standardised
 from qreferee.evaluation.batch import Tuned
 from qreferee.evaluation.cell import Cell
 from qreferee.evaluation.ridge import RidgePath
@@ -25,9 +26,11 @@ def fitted_features(cell: Cell, features: np.ndarray, landmarks: int) -> np.ndar
     rows, request = cell.rows, cell.request({})
     width = min(landmarks, request.shape.rows)
     request = replace(request, shape=replace(request.shape, width=width))
+    # The bandwidths suit inputs of unit variance, whichever scaling the arm chose.
+    z = rows.z if rows.scaling == "standard" else standardised(rows.z, rows.z[rows.train])
     best, least = features, np.inf
     for gamma in _GAMMAS:
-        basis = Nystroem(gamma=gamma).build(request).fit(rows.z[rows.train]).transform(rows.z)
+        basis = Nystroem(gamma=gamma).build(request).fit(z[rows.train]).transform(z)
         path = RidgePath(basis[rows.train], features[rows.train], _PENALTIES)
         misses = path.predict(basis[rows.validation]) - features[rows.validation][:, None]
         errors = np.square(misses).mean(axis=(0, 2))
@@ -75,5 +78,5 @@ def audit_cell(tuned: Tuned, quantum: np.ndarray, classical: np.ndarray) -> dict
         "bound": null.bound,
         # As far apart as two targets can lie: two classes' one-hot rows, or the extreme values.
         "range": np.sqrt(2) if rows.classifies else np.ptp(targets),
-        "outcomes": cell.test_outcomes(classical, tuned.penalty),
+        "predicted": predicted(tuned, classical),
     }

@@ -46,7 +46,7 @@ class KernelNull(ArmClaim):
 
     runs_on = "tables"
     combination = "every"
-    per_row = ("observed", "bound", "outcomes")
+    per_row = ("observed", "bound")
     over_folds: ClassVar[dict[str, Merge]] = {"epsilon_k": max, "range": min}
 
     def statement(self, evidence: "Evidence") -> str:
@@ -62,7 +62,7 @@ class KernelNull(ArmClaim):
     def check(self, experiment: Experiment) -> None:
         super().check(experiment)
         for _, variant in self.subjects(experiment):
-            check_ridge_features(self.kind, experiment, variant)
+            check_ridge_features(self.kind, variant)
             for setting in variant.extreme_settings() * (self.emulator != "fitted"):
                 self._check_emulator(variant.name, variant.configured(setting))
 
@@ -108,7 +108,9 @@ class KernelNull(ArmClaim):
         slices, rows, cases, failures = [], [], [], set()
         for dataset, variant in self.subjects(evidence.experiment):
             cells = evidence.probed(name, dataset, variant)
-            observed, bound, emulated = (np.stack(cells[key].to_list()) for key in self.per_row)
+            observed, bound, emulated = (
+                np.stack(cells[key].to_list()) for key in (*self.per_row, "outcomes")
+            )
             limit = cells[["range"]].to_numpy()
             if self.emulator == "exact":
                 bound = np.minimum(bound, _EXACT_WITHIN * limit)

@@ -82,7 +82,7 @@ class Simulability(ArmClaim):
         super().check(experiment)
         variants = [variant for _, variant in self.subjects(experiment)]
         for variant in variants:
-            check_ridge_features(self.kind, experiment, variant)
+            check_ridge_features(self.kind, variant)
             model = variant.typical_model
             if not (isinstance(model, Sampled) and isinstance(model, Emulated)) or variant.pool:
                 raise ValueError(

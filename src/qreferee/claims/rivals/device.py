@@ -56,6 +56,11 @@ class Device(Superiority):
 
     def check(self, experiment: Experiment) -> None:
         super().check(experiment)
+        if experiment.folds:
+            raise ValueError(
+                "kind: with `folds`, the device would have to measure every row again for each "
+                "fold. Remove `folds`."
+            )
         if self.shots_per_step < self.coincidences:
             raise ValueError(
                 "shots_per_step: each coincidence is a shot, so allow at least as many"

@@ -11,7 +11,7 @@ from qreferee.claims.claim import Contrast, Probe, by_dataset, listed, slice_lab
 from qreferee.claims.exhibits import Row, figure, gathered, table
 from qreferee.claims.gaps import WithinMargin
 from qreferee.claims.pairing import ONE_OR_MORE, PairedClaim, Pairing
-from qreferee.claims.replay import replay, rough_rows, tuned_model
+from qreferee.claims.replay import predicted_by, rough_rows, tuned_model
 from qreferee.claims.settings.curve import Curve
 from qreferee.claims.slicing import brief_labels
 from qreferee.claims.validation import on_log_scale
@@ -97,9 +97,9 @@ class ChannelStress(WithinMargin, PairedClaim):
     @classmethod
     def measure_cell(cls, settings: dict[str, Any], tuned: "Tuned") -> Iterator[dict[str, Any]]:
         for channel, strength in product(settings["channels"], settings["strengths"]):
-            features = replay(tuned, cast(Noisy, tuned_model(tuned)).under_noise(channel, strength))
-            outcomes = tuned.cell.test_outcomes(features, tuned.penalty)
-            yield {"channel": channel, "strength": float(strength), "outcomes": outcomes}
+            noisy = cast(Noisy, tuned_model(tuned)).under_noise(channel, strength)
+            answers = predicted_by(tuned, noisy)
+            yield {"channel": channel, "strength": float(strength), "predicted": answers}
 
     def _curves(
         self, name: str, evidence: "Evidence", pairing: Pairing, channel: str

@@ -16,7 +16,7 @@ from qreferee.statistics.verdicts import Ruling
 
 if TYPE_CHECKING:
     from qreferee.claims.evidence import Evidence
-    from qreferee.evaluation.cell import Cell, Setting
+    from qreferee.evaluation.batch import Tuned
 
 _PAST_STEPS = 100
 _MOST_STEPS = 2000
@@ -41,12 +41,14 @@ class EchoState(VariedClaim):
         super().check(experiment)
         if self.violating < self.contracting:
             raise ValueError("violating: must be at least `contracting`")
-        if experiment.arms[self.arm].declaration.reads != "inputs":
+        model = experiment.arms[self.arm].declaration
+        if model.reads != "inputs" or model.arm_family != "features":
             raise ValueError(f"arm: '{self.arm}' cannot be driven with other inputs")
 
     @classmethod
-    def measure_setting(cls, cell: "Cell", setting: "Setting") -> dict[str, Any]:
+    def measure_setting(cls, tuned: "Tuned") -> dict[str, Any]:
         """Run the map on the series after each of two made-up pasts, and follow their distance."""
+        cell, setting = tuned.cell, tuned.setting
         inputs = cell.inputs(setting)[:_MOST_STEPS]
         pasts = np.random.default_rng(cell.model_seed).normal(
             size=(2, _PAST_STEPS, inputs.shape[1])
@@ -56,9 +58,7 @@ class EchoState(VariedClaim):
             for past in pasts
         )
         distance = np.linalg.norm((first - second)[_PAST_STEPS:], axis=1)
-        return super().measure_setting(cell, setting) | {
-            "distance": distance / (distance.max() or 1)
-        }
+        return super().measure_setting(tuned) | {"distance": distance / (distance.max() or 1)}
 
     def _ruling(self, remaining: np.ndarray) -> Ruling:
         seeds = len(remaining)

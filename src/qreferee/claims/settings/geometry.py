@@ -12,7 +12,6 @@ from qreferee.claims.settings.separation import (
     silhouettes_against,
 )
 from qreferee.evaluation.batch import Tuned
-from qreferee.evaluation.ridge import RidgePath
 from qreferee.models.abilities import Entangling
 from qreferee.statistics.rows import class_weights
 
@@ -29,15 +28,12 @@ def measure_geometry(tuned: Tuned) -> dict[str, Any]:
         entropies = _entropies(tuned)
     train, validation, test = rows.train, rows.validation, rows.test
     # The final readout may have been refitted on validation rows, so those get their own.
-    unseen = RidgePath(
-        features[train], rows.targets[train], [tuned.penalty], cell.variant.standardised
-    )
+    held_out = cell.fit_features(features, train, validation, [tuned.penalty]).scores[:, 0]
     by_class = np.argsort(rows.y[train], kind="stable")
     picked = by_class[:: ceil(len(by_class) / REFERENCE_ROWS)]
     reference = features[train][picked], rows.y[train][picked]
     labels = rows.y[validation]
     _, weights = class_weights(labels, cell.metric.balanced, len(labels))
-    held_out = unseen.predict(features[validation])[:, 0]
     scores = cell.test_scores(features, tuned.penalty)
     return entropies | {
         "silhouette": silhouettes_against(features[test], rows.y[test], *reference),

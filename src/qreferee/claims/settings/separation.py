@@ -30,7 +30,7 @@ def silhouettes_against(
     if len(np.unique(reference_labels)) < 2:
         raise ValueError("A silhouette needs rows of at least two classes.")
     membership = np.eye(max(labels.max(), reference_labels.max()) + 1)[reference_labels]
-    points, anchors = _standardised(features, reference), _standardised(reference, reference)
+    points, anchors = standardised(features, reference), standardised(reference, reference)
     step = max(1, DISTANCES_AT_ONCE // len(anchors))
     totals = [
         euclidean_distances(points[start : start + step], anchors) @ membership
@@ -73,7 +73,7 @@ def calibration_error(scores: NDArray[np.floating], labels: Labels, temperature:
     return float(np.abs(np.bincount(bin_of, weights=correct - confidence)).sum() / len(labels))
 
 
-def _standardised(features: NDArray[np.floating], like: NDArray[np.floating]) -> Floats:
+def standardised(features: NDArray[np.floating], like: NDArray[np.floating]) -> Floats:
     mean, spread = like.mean(axis=0, dtype=np.float64), like.std(axis=0, dtype=np.float64)
     # A column that varies by rounding alone would otherwise count as much as a real one.
     varies = spread > 100 * np.finfo(like.dtype).eps * np.abs(like).max(axis=0).clip(1)

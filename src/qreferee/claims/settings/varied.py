@@ -6,21 +6,23 @@ setting itself does, and cost one fit per value.
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from pydantic import Field, ValidationError
 
 from qreferee.claims.claim import Probe, listed, probes_by_dataset, slice_label
 from qreferee.claims.exhibits import figure, gathered, table
+from qreferee.claims.folds import Merge
 from qreferee.claims.pairing import ArmClaim
+from qreferee.claims.replay import predicted
 from qreferee.claims.settings.curve import Curve
 from qreferee.claims.validation import as_merits, on_log_scale
 from qreferee.evaluation.arm import Axis
 from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.memory import MEMORY_KEYS
 from qreferee.evaluation.parity import MAX_WIDTH, width_fault
-from qreferee.evaluation.variant import WIDTH, Variant, spell
+from qreferee.evaluation.variant import SCALING, WIDTH, Variant, spell
 from qreferee.findings import Exhibits, Slice
 from qreferee.models.contract import FeatureMap, Scalar
 from qreferee.strict import explain
@@ -30,7 +32,6 @@ if TYPE_CHECKING:
 
     from qreferee.claims.evidence import Evidence
     from qreferee.evaluation.batch import Tuned
-    from qreferee.evaluation.cell import Cell, Setting
 
 _SECONDS_PER_FIT = 0.1
 _WIDE_RANGE = 15
@@ -46,6 +47,8 @@ class VariedClaim(ArmClaim):
     parameter: str = Field(description="A parameter of the model or the memory stage, or width.")
     values: Axis
     fixed: dict[str, Scalar] = Field({}, description="Other settings to change, at every value.")
+
+    over_folds: ClassVar[dict[str, Merge]] = {"width": max}
 
     def moved(self, experiment: Experiment) -> list[tuple[str, Variant]]:
         """Each data set and variant that is measured at every value."""
@@ -68,9 +71,15 @@ class VariedClaim(ArmClaim):
         super().check(experiment)
         if self.parameter in self.fixed:
             raise ValueError(f"fixed: '{self.parameter}' is the parameter that varies")
+        if SCALING in self.changes[0]:
+            key = "parameter" if self.parameter == SCALING else "fixed"
+            raise ValueError(f"{key}: every arm tunes its scaling, so a claim cannot change it")
         for _, variant in self.moved(experiment):
-            if variant.family != "features" or variant.pool:
-                raise ValueError(f"arm: '{variant.arm}' must be a feature map with no policy")
+            if variant.family is None or variant.pool:
+                raise ValueError(
+                    f"arm: '{variant.arm}' must be a feature map with no policy, a kernel or a "
+                    "trained model"
+                )
             for changes in self.changes:
                 _check_changes(variant, changes)
 
@@ -84,22 +93,17 @@ class VariedClaim(ArmClaim):
             cell = replace(tuned.cell, variant=_resized(tuned.cell.variant, changes))
             setting = tuned.setting | changes
             with cell.blamed("a variation of its chosen trial", setting):
-                measured = cls.measure_setting(cell, setting)
+                measured = cls.measure_setting(replace(tuned, cell=cell, setting=setting))
             yield {"position": position} | measured
 
     @classmethod
-    def measure_setting(cls, cell: "Cell", setting: "Setting") -> dict[str, Any]:
-        """Choose the penalty again on validation rows, and score the test rows."""
-        features = cell.features(setting)
-        validation = cell.validate_features(features)
-        assert validation.penalty is not None
-        outcomes = cell.test_outcomes(features, validation.penalty)
-        return {
-            "width": features.shape[1],
-            "validation": validation.score,
-            "score": float(cell.metric.score(outcomes, cell.rows.target[cell.rows.test])),
-            "outcomes": outcomes,
-        }
+    def measure_setting(cls, tuned: "Tuned") -> dict[str, Any]:
+        """Choose the penalty again on validation rows, and predict the test rows."""
+        cell, setting = tuned.cell, tuned.setting
+        features = cell.features(setting) if cell.variant.family == "features" else None
+        found = cell.validate(setting) if features is None else cell.validate_features(features)
+        answers = predicted(replace(tuned, penalty=found.penalty or tuned.penalty), features)
+        return {"width": found.width or np.nan, "validation": found.score, "predicted": answers}
 
     def measured(
         self, name: str, evidence: "Evidence", dataset: str, variant: Variant
@@ -196,12 +200,13 @@ def _check_changes(variant: Variant, changes: dict[str, Scalar]) -> None:
     width = changes.get(WIDTH, 1)
     if type(width) is not int or not 1 <= width <= MAX_WIDTH:
         raise ValueError(f"values: a width is a whole number from 1 to {MAX_WIDTH:,}, not {width}")
+    if WIDTH in changes and variant.family == "kernel":
+        raise ValueError(f"parameter: '{variant.arm}' is a kernel, which has no width")
     variant, setting = _resized(variant, changes), variant.typical_setting() | changes
     try:
         model, shape = variant.configured(setting), variant.shape(setting, 0, 1)
     except ValidationError as error:
         raise ValueError(f"values: for the arm '{variant.arm}', {explain(error)}") from None
-    assert isinstance(model, FeatureMap)
-    own = model.own_width(shape)
+    own = model.own_width(shape) if isinstance(model, FeatureMap) else None
     if own and (fault := width_fault(variant, own)):
         raise ValueError(f"values: the arm '{variant.arm}' would give {own} columns, but {fault}")

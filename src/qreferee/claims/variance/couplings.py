@@ -56,7 +56,7 @@ def _merit_and_time(
     """Mean validation merit, in the units of a gap, and mean two-qubit interaction time."""
     times = []
     for variant in variants:
-        cells = evidence.cells_of(dataset, variant)
+        cells = evidence.fits_of(dataset, variant)
         for setting, inputs in zip(cells["setting"], cells["inputs"], strict=True):
             model = cast(Coupled, variant.configured(json.loads(setting)))
             times.append(model.interaction_time(inputs))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from math import isqrt
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -68,7 +69,13 @@ class Factorial:
             return None
         outcomes = np.array([self.outcomes(pairing.variant) for pairing in self.pairings])
         table = outcomes.reshape(*map(len, self.levels), -1)
-        return attribute(table, **self.evidence.sampling(self.dataset))
+        sampling, rows = self.evidence.sampling(self.dataset), table.shape[-1]
+        if sampling.pop("blocks", None):
+            # Rows that follow each other in time are resampled in stretches.
+            sampling["groups"] = np.arange(rows) // isqrt(rows)
+        if "searches" in sampling:
+            sampling["searches"] = sampling["searches"][self.levels[2]]
+        return attribute(table, **sampling)
 
     def failed_audits(self) -> list[str]:
         variants = [*(pairing.variant for pairing in self.pairings), *self.rivals]
