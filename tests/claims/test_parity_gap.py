@@ -88,13 +88,16 @@ def test_a_naive_rival_may_win_on_test_rows():
 
 def test_with_tuning_seeds_the_order_is_asserted_on_those_alone():
     parity = TINY["parity"] | {"tuning_seeds": [9]}
-    evidence = evidence_for(ADVANTAGE | {"tanh_naive": 0.74}, parity=parity)
-    scored = evidence.ledger.query("chosen")
-    searched = evidence.ledger.query("seed == 1").assign(seed=9, chosen=False)
+    evidence = evidence_for(ADVANTAGE | {"tanh_naive": 0.74}, {"alpha": 0.05}, parity=parity)
+    ledger = evidence.ledger.assign(search=(evidence.ledger["seed"] - 1) % 3)
+    scored, searched = (
+        ledger.query("chosen"),
+        ledger.query("seed <= 3").assign(seed=9, chosen=False),
+    )
     searched.loc[searched["arm"] == "tanh_naive", "score"] = 0.69
     finding = findings(replace(evidence, ledger=pd.concat([searched, scored])))["gap"]
     assert finding.verdict == "supported"
-    assert "both cells" in finding.remarks[0]
+    assert "all 6 cells" in finding.remarks[0]
 
 
 def test_each_threshold_is_loosened_and_tightened():

@@ -12,7 +12,6 @@ from qreferee.evaluation.variant import cell_name
 @pytest.fixture
 def evidence():
     untimed = world(lambda *_: 0.7, rows=40, claims={"schema": {"kind": "schema_audit"}})
-    untimed.ledger["definition"] = "{}"
     timings = [
         {"what": cell_name(*cell), "stage": stage, "cpu_seconds": 0.1, "peak_mb": 200.0}
         for cell in untimed.results[["dataset", "seed", "variant"]].itertuples(index=False)

@@ -71,8 +71,9 @@ def _present(evidence: "Evidence", dataset: str) -> "pd.DataFrame":
     if evidence.timings is not None:
         # Tuning and scoring are both timed, and a gap in either leaves the record incomplete.
         timed = evidence.timings.reindex(columns=["what", "stage", "cpu_seconds", "peak_mb"])
-        counts = timed[timed["stage"].isin(["tune", "readout"])].groupby("what").count()
-        cells = cells.join(counts.where(counts >= 2), on="what")
+        timed = timed[timed["stage"].isin(["tune", "readout"])]
+        stages = timed.groupby(["what", "stage"]).first().groupby("what").count()
+        cells = cells.join(stages.where(stages == 2), on="what")
     stored = cells.reindex(columns=[column for columns in _FIELDS.values() for column in columns])
     rows = len(evidence.test_rows(dataset))
     whole = [np.shape(row) == (rows,) and np.isfinite(row).all() for row in stored["outcomes"]]
@@ -88,8 +89,9 @@ def _slice(evidence: "Evidence", dataset: str, present: "pd.DataFrame") -> Slice
     ]
     if not faults:
         fair = [variant for variant in evidence.experiment.variants(dataset) if not variant.naive]
-        cells = evidence.cells_of(dataset, *fair) if fair else evidence.cells[:0]
-        audits = parity_audits(cells, fair, evidence.experiment.parity)
+        fits = evidence.fits_of(dataset, *fair) if fair else evidence.fits[:0]
+        quantum = [variant for variant in fair if variant.role == "quantum"]
+        audits = parity_audits(fits, fair, evidence.experiment.parity, quantum)
         faults = [f"the '{audit.name}' audit fails" for audit in audits if not audit.passed]
     return Slice(
         label=dataset,
