@@ -14,8 +14,9 @@ from qreferee.circuits.pairs import kernel_of_pairs, read_pair
 from qreferee.circuits.reading import read
 from qreferee.circuits.source import describe
 from qreferee.circuits.symbols import plain
-from qreferee.circuits.twins import CHANNELS, TWINS, Variant, joins_qubits
+from qreferee.circuits.twins import TWINS, Variant, joins_qubits
 from qreferee.errors import ModelError
+from qreferee.simulators.channels import CHANNELS
 from qreferee.simulators.gates.program import Program
 
 _FLOAT = np.dtype(np.float64)
@@ -116,8 +117,7 @@ class Circuit:
     @property
     def executions(self) -> int:
         """The circuits that a device runs for one row: one for each setting of the measurement."""
-        twin = "gates_removed" if self._twin == "gates_removed" else None
-        return self._simulator(Variant(twin)).executions()
+        return self._exact.executions()
 
     def features(
         self,
@@ -303,8 +303,7 @@ class Circuit:
         self._twin = twin
         self._simulators: dict[Variant, Any] = {}
         self._exact = self._simulator(Variant(twin))
-        noisy = any(program.noisy for program in self._reading.programs)
-        self._has_own_gradient = hasattr(self._exact, "gradients") and not noisy
+        self._has_own_gradient = hasattr(self._exact, "gradients")
 
     def _simulator(self, variant: Variant) -> Any:
         if variant not in self._simulators:

@@ -49,14 +49,13 @@ def kernel_of_pairs(
     """The first output for each pair. Without `y`, half of the pairs are run and mirrored."""
     others = x if y is None else y
     gram = np.empty((len(x), len(others)))
-    seeds = np.random.default_rng(seed)
     for start in range(0, gram.size, _PAIRS_AT_ONCE):
         places = np.arange(start, min(start + _PAIRS_AT_ONCE, gram.size))
         left, right = np.divmod(places, len(others))
         if y is None:
             left, right = left[left <= right], right[left <= right]
         pairs = np.hstack([x[left], others[right]])
-        gram[left, right] = simulator.features(pairs, w, shots, int(seeds.integers(2**31)))[:, 0]
+        gram[left, right] = simulator.features(pairs, w, shots, seed)[:, 0]
         if y is None:
             gram[right, left] = gram[left, right]
     return gram

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
+from numbers import Number
 from typing import Any
 
 import autoray
@@ -239,7 +240,8 @@ def _fingerprint(tape: Any) -> list[Any]:
             operator.name,
             operator.wires.labels,
             [array.tobytes() for array in map(plain, operator.data) if array.dtype != object],
-            [value for value in operator.hyperparameters.values() if np.isscalar(value)],
+            [value for value in operator.hyperparameters.values() if isinstance(value, Number)],
+            operator.hyperparameters.get("pauli_word"),
         )
         for operator in (*tape.operations, *observables)
     ]

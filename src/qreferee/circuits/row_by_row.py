@@ -6,17 +6,18 @@ else then share that list, and are simulated together.
 
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from qreferee.circuits.differences import Differenced
-from qreferee.circuits.overlaps import overlaps, sampled
 from qreferee.circuits.source import Source
 from qreferee.circuits.symbols import Trace, Untraceable
 from qreferee.circuits.twins import Variant, simulator_of
 from qreferee.circuits.variances import columns_returned
 from qreferee.errors import ModelError
+from qreferee.simulators.gates import fidelities
 from qreferee.simulators.gates.expressions import Expressions, Node
 from qreferee.simulators.gates.program import Hermitian, Matrix, Program
 
@@ -62,7 +63,8 @@ def read_row(
     if trace.refusal:
         raise Untraceable(trace.refusal)
     key = (tuple(expressions.terms), *map(_key, (*program.parts, *program.outputs)))
-    numbers = np.array(expressions.numbers, dtype=np.float64)
+    # The row comes along, so that rows with the same gates still get shots of their own.
+    numbers = np.array([*expressions.numbers, *row], dtype=np.float64)
     return replace(program, n_inputs=len(numbers)), key, numbers
 
 
@@ -125,11 +127,8 @@ class RowByRow(Differenced):
     def features(
         self, x: np.ndarray, w: np.ndarray, shots: int | None = None, seed: int = 0
     ) -> np.ndarray:
-        seeds = np.random.default_rng(seed)
-
         def run(shape: Shape, numbers: np.ndarray) -> np.ndarray:
-            simulator = shape.simulator(self._variant)
-            return simulator.features(numbers, w, shots, int(seeds.integers(2**31)))
+            return shape.simulator(self._variant).features(numbers, w, shots, seed)
 
         widths = {"bloch": 3 * self._n_qubits, "paulis": 4**self._n_qubits}
         width = widths.get(self._variant.measures or "", columns_returned(self._typical.program))
@@ -137,8 +136,7 @@ class RowByRow(Differenced):
 
     def gradient(self, x: np.ndarray, w: np.ndarray, cotangent: np.ndarray) -> np.ndarray:
         groups = list(self._reader.groups(x, w)) if self._reader.traces_weights else []
-        has_adjoint = self._variant.twin != "mean_field" and not self._typical.program.noisy
-        if not (self._reader.traces_weights and has_adjoint):
+        if not self._reader.traces_weights or self._variant.twin == "mean_field":
             return super().gradient(x, w, cotangent)
         total = np.full(len(w), 0.0 if sum(len(group[1]) for group in groups) == len(x) else np.nan)
         for shape, places, numbers in groups:
@@ -159,49 +157,47 @@ class RowByRow(Differenced):
         shots: int | None = None,
         seed: int = 0,
     ) -> np.ndarray:
-        rows = x if y is None else np.vstack([x, y])
-        groups = list(self._reader.groups(rows, w))
-        if len({shape for shape, _, _ in groups}) == 1:
-            numbers = np.vstack([group[2] for group in groups])
-            if len(numbers) == len(rows):
-                others = None if y is None else numbers[len(x) :]
-                simulator = groups[0][0].simulator(self._variant)
-                return simulator.kernel(numbers[: len(x)], others, w, shots, seed)
-        return sampled(self._mixed_kernel(rows, len(x), y is None, w), shots, seed, y is None)
+        noisy = self._variant.channel is not None or self._typical.program.noisy
+        count = self._n_qubits
+        if self._variant.twin == "mean_field":
+
+            def states(rows: np.ndarray) -> np.ndarray:
+                return _product_coordinates(self.bloch_vectors(rows, w), noisy)
+
+            gram = fidelities.gram(states, 4 * count, fidelities.product_overlaps, x, y)
+        elif noisy:
+            paulis = partial(self._pauli_coordinates, w=w)
+            gram = fidelities.gram(paulis, 4**count, fidelities.mixed_overlaps, x, y)
+        else:
+            amplitudes = partial(self._amplitudes, w=w)
+            gram = fidelities.gram(amplitudes, 2 * 2**count, fidelities.pure_overlaps, x, y)
+        if shots is not None:
+            fidelities.draw_shots(gram, x, y, shots, seed)
+        return gram
 
     def multiply_adds(self) -> int:
         return self._typical.simulator(self._variant).multiply_adds()
 
     def executions(self) -> int:
-        return self._typical.simulator(self._variant._replace(twin=None)).executions()
+        return self._typical.simulator(self._variant).executions()
 
-    def _mixed_kernel(self, rows: np.ndarray, count: int, same: bool, w: np.ndarray) -> np.ndarray:
-        """The kernel of rows that have different shapes, from each row's state."""
-        left, right = slice(count), slice(0 if same else count, None)
-        if self._variant.twin == "mean_field":
-            vectors = self.bloch_vectors(rows, w)
-            gram = np.ones((count, len(rows[right])))
-            for qubit in vectors.transpose(1, 0, 2):
-                gram *= (1 + qubit[left] @ qubit[right].T) / 2
-            return gram
-        if self._variant.channel is None and not self._typical.program.noisy:
+    def _amplitudes(self, x: np.ndarray, w: np.ndarray) -> np.ndarray:
+        def run(shape: Shape, numbers: np.ndarray) -> np.ndarray:
+            states = shape.simulator(self._variant).states(numbers, w)
+            return np.hstack([states.real, states.imag])
 
-            def run(shape: Shape, numbers: np.ndarray) -> np.ndarray:
-                return shape.simulator(self._variant).states(numbers, w)
+        return self._gathered(x, w, run, (2 * 2**self._n_qubits,))
 
-            states = self._gathered(rows, w, run, (2**self._n_qubits,), complex)
-            return overlaps(states[left], states[right]) ** 2
-        paulis = self._pauli_expectations(rows, w)
-        return overlaps(paulis[left], paulis[right]) / 2**self._n_qubits
-
-    def _pauli_expectations(self, x: np.ndarray, w: np.ndarray) -> np.ndarray:
+    def _pauli_coordinates(self, x: np.ndarray, w: np.ndarray) -> np.ndarray:
         if self._n_qubits > _MOST_NOISY_KERNEL_QUBITS:
             raise ModelError(
                 f"The noisy kernel of a circuit whose gates differ from row to row is limited to "
                 f"{_MOST_NOISY_KERNEL_QUBITS} qubits, and this one has {self._n_qubits}."
             )
         variant = self._variant._replace(measures="paulis")
-        return RowByRow(self._reader, self._typical.program, variant).features(x, w)
+        return RowByRow(self._reader, self._typical.program, variant).features(x, w) / 2 ** (
+            self._n_qubits / 2
+        )
 
     def _gathered(
         self,
@@ -209,9 +205,13 @@ class RowByRow(Differenced):
         w: np.ndarray,
         run: Callable[[Shape, np.ndarray], np.ndarray],
         size: tuple[int, ...],
-        dtype: type = float,
     ) -> np.ndarray:
-        gathered: np.ndarray = np.full((len(x), *size), np.nan, dtype=dtype)
+        gathered = np.full((len(x), *size), np.nan)
         for shape, places, numbers in self._reader.groups(x, w):
             gathered[places] = run(shape, numbers)
         return gathered
+
+
+def _product_coordinates(vectors: np.ndarray, noisy: bool) -> np.ndarray:
+    out = np.insert(vectors, 0, 1, axis=2)
+    return out / (2**0.5 if noisy else np.linalg.norm(out, axis=2, keepdims=True))

@@ -1,19 +1,17 @@
 """Run a circuit that the gate list cannot hold, wholly in its own library."""
 
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import numpy as np
 
 from qreferee.circuits.differences import Differenced
-from qreferee.circuits.overlaps import overlaps, sampled
-from qreferee.circuits.source import Source, describe
+from qreferee.circuits.source import Source, describe, real_columns
 from qreferee.circuits.twins import Variant
 from qreferee.errors import ModelError
+from qreferee.simulators.gates import fidelities
 
-# A kernel holds a density matrix for each row.
-_MOST_KERNEL_BYTES = 2**31
-_MOST_DENSITY_QUBITS = 12
+_MOST_DENSITY_QUBITS = 10
 _PAULIS = np.array([[[0, 1], [1, 0]], [[0, -1j], [1j, 0]], [[1, 0], [0, -1]]])
 
 
@@ -42,10 +40,11 @@ class ThroughLibrary(Differenced):
         return self._each_row(x, outputs, (self._n_outputs,))
 
     def bloch_vectors(self, x: np.ndarray, w: np.ndarray) -> np.ndarray:
+        self._check_density_size()
         count = self._source.n_qubits
 
         def vectors(row: np.ndarray) -> np.ndarray:
-            state = self._density_matrix(row, w)
+            state = self._source.density_matrix(row, w)
             around = ((2**qubit, 2, 2 ** (count - qubit - 1)) * 2 for qubit in range(count))
             marginals = [np.einsum("aibajb->ij", state.reshape(shape)) for shape in around]
             return np.einsum("qij,pji->qp", marginals, _PAULIS).real
@@ -60,17 +59,19 @@ class ThroughLibrary(Differenced):
         shots: int | None = None,
         seed: int = 0,
     ) -> np.ndarray:
-        size = 4**self._source.n_qubits
-        if 16 * size * (len(x) + (0 if y is None else len(y))) > _MOST_KERNEL_BYTES:
-            self._refuse(f"a kernel of this many rows on {self._source.n_qubits} qubits")
+        width = 2 * 4**self._source.n_qubits
+
+        def state(row: np.ndarray) -> np.ndarray:
+            return real_columns([self._source.density_matrix(row, w).astype(complex)])
 
         def states(rows: np.ndarray) -> np.ndarray:
-            return self._each_row(
-                rows, lambda row: self._density_matrix(row, w).ravel(), (size,), complex
-            )
+            return self._each_row(rows, state, (width,))
 
-        left = states(x)
-        return sampled(overlaps(left, left if y is None else states(y)), shots, seed, y is None)
+        self._check_density_size()
+        gram = fidelities.gram(states, width, fidelities.mixed_overlaps, x, y)
+        if shots is not None:
+            fidelities.draw_shots(gram, x, y, shots, seed)
+        return gram
 
     def multiply_adds(self) -> NoReturn:
         self._refuse("a count of multiply-adds")
@@ -78,19 +79,17 @@ class ThroughLibrary(Differenced):
     def executions(self) -> NoReturn:
         self._refuse("a count of device executions")
 
-    def _density_matrix(self, row: np.ndarray, w: np.ndarray) -> np.ndarray:
+    def _check_density_size(self) -> None:
         if self._source.n_qubits > _MOST_DENSITY_QUBITS:
             self._refuse(f"the state of more than {_MOST_DENSITY_QUBITS} qubits")
-        return self._source.density_matrix(row, w)
 
     def _each_row(
         self,
         x: np.ndarray,
         run: Callable[[np.ndarray], np.ndarray],
         size: tuple[int, ...],
-        dtype: Any = float,
     ) -> np.ndarray:
-        values = np.full((len(x), *size), np.nan, dtype=dtype)
+        values = np.full((len(x), *size), np.nan)
         for place, row in enumerate(x):
             try:
                 values[place] = run(row)

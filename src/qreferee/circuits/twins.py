@@ -22,7 +22,6 @@ from qreferee.simulators.gates.program import (
 from qreferee.simulators.gates.simulator import Simulator
 
 TWINS = ("mean_field", "gates_removed")
-CHANNELS = ("depolarising", "dephasing", "amplitude_damping")
 # Wide enough for a matrix that was built in single precision.
 _PRODUCT_TOLERANCE = 1e-6
 

@@ -26,6 +26,8 @@ class Variances:
         self._simulator, self._columns = simulator, list(columns)
 
     def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
         method = getattr(self._simulator, name)
         if name not in ("gradient", "gradients"):
             return method
