@@ -232,9 +232,37 @@ def test_months_side_by_side_run_on_as_one_series(read):
         read(table, "rain")
 
 
-def test_an_input_that_holds_the_future_raises_an_alarm(read):
-    _, notes = read({"date": DAYS, "y": VALUES, "next": np.roll(VALUES, -1)}, inputs=["next"])
-    assert "'next' equals the value to forecast" in notes
+@pytest.mark.parametrize(
+    "disguise",
+    [
+        lambda y: y,
+        lambda y: (32 - 1.8 * y).round(2),
+        lambda y: np.exp(y / 9),
+        lambda y: np.roll(y, -4) / 10,
+    ],
+)
+@pytest.mark.parametrize("values", [VALUES, (VALUES - 10).cumsum()])
+def test_an_input_that_holds_the_future_is_refused(read, tmp_path, values, disguise):
+    with pytest.raises(DataError, match="'next' holds the value to forecast"):
+        read({"date": DAYS, "y": values, "next": disguise(np.roll(values, -1))}, inputs=["next"])
+    entry = {"source": "series_file", "path": "s.csv", "target": "y", "inputs": ["next"]}
+    assert len(parse_source(entry).profile(tmp_path).alarms) == 1
+    with pytest.raises(DataError, match="'next' holds"):
+        parse_source(entry).check_before_freeze(tmp_path)
+
+
+def test_a_copy_of_the_present_and_a_fair_forecast_are_no_leak(read):
+    walk = (VALUES - 10).cumsum()
+    guess = np.roll(walk, -1) + np.random.default_rng(1).normal(0, 1.5, ROWS)
+    table = {"y": walk, "copy": 3 * walk, "guess": guess}
+    assert "holds the value" not in read(table, inputs=["copy", "guess"])[1]
+
+
+def test_a_parquet_files_index_of_dates_gives_the_time(read, tmp_path):
+    pd.DataFrame({"y": VALUES}, index=DAYS)[::-1].to_parquet(tmp_path / "s.parquet")
+    frame, notes = load(tmp_path, "s.parquet", "y")
+    assert frame["target"].tolist() == VALUES[1:].tolist()
+    assert "newest to oldest" in notes
 
 
 @pytest.mark.parametrize(

@@ -85,6 +85,9 @@ def init_command(
     header_row: Annotated[
         int | None, Option(metavar="LINE", help="The line of the column names; 0 for none.")
     ] = None,
+    header_lines: Annotated[
+        int | None, Option(metavar="COUNT", help="The lines of the header, if more than one.")
+    ] = None,
     encoding: Annotated[
         str | None, Option(metavar="NAME", help="Such as cp1252, if not UTF-8.")
     ] = None,

@@ -101,6 +101,10 @@ class Source(Strict):
     def load(self, project: Path, seeds: Sequence[int]) -> "pd.DataFrame":
         """Return every row, or raise `DataError`. Only generated series depend on `seeds`."""
 
+    def check_before_freeze(self, project: Path) -> None:
+        """Raise `DataError` for what would make a frozen verdict wrong. No model has been scored
+        on the held-back rows yet, so their targets may be checked for slips."""
+
     @property
     def holds_back_at_random(self) -> bool:
         """Whether a hash picks the held-back rows, and not a test file or the order in time."""

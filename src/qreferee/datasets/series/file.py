@@ -28,5 +28,10 @@ class SeriesFile(SeriesSettings, Series):
 
         return load_series(self, project).frame
 
+    def check_before_freeze(self, project: Path) -> None:
+        from qreferee.datasets.series.observations import load_series
+
+        load_series(self, project).refuse_leaks(self.path)
+
     def files(self) -> list[str]:
         return [self.path]

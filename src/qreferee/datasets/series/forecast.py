@@ -12,7 +12,9 @@ from qreferee.errors import DataError
 from qreferee.findings import Alarm
 
 MIN_TARGETS = 50
+FROM_THE_FUTURE = "input from the future"
 _MIN_HELD_BACK = 10
+_LEAK_ROWS, _DELAYS = 5_000, 25
 
 
 @dataclass(frozen=True)
@@ -70,18 +72,29 @@ def forecast_frame(seen: Observations, horizon: int, file: str) -> tuple[pd.Data
 
 def leak_alarms(frame: pd.DataFrame, inputs: list[str]) -> list[Alarm]:
     """Name further inputs that already hold the value to forecast, judged on open rows alone."""
-    rows = frame[~frame["held_back"] & frame["target"].notna()]
+    rows = frame[~frame["held_back"]].tail(_LEAK_ROWS)
     present, *others = (rows.iloc[:, k] for k in range(-len(inputs) - 1, 0))
-    changed = rows["target"] != present
+    target = rows["target"]
+    changed = target.notna() & (target != present)
+    honest = _least_disorder(present, target) if inputs else 0
     return [
         Alarm(
-            name="input from the future",
-            detail=f"'{name}' equals the value to forecast. Remove it from `inputs` unless it is "
-            "really known in advance.",
+            name=FROM_THE_FUTURE,
+            detail=f"'{name}' holds the value to forecast, perhaps on another scale, before its "
+            "time. Remove it from `inputs`.",
         )
         for name, column in zip(inputs, others, strict=True)
-        if (column == rows["target"])[changed].mean() > 0.9
+        if (column == target)[changed].mean() > 0.9
+        or _least_disorder(column, target) < min(0.01, 0.05 * honest - 1e-12)
     ]
+
+
+def _least_disorder(column: pd.Series, target: pd.Series) -> float:
+    """One less the best rank correlation with the target, at any delay that a model may recall."""
+    ranks, wanted = column.rank(), target.rank()
+    with np.errstate(invalid="ignore", divide="ignore"):
+        found = [ranks.shift(delay).corr(wanted) for delay in range(min(_DELAYS, len(ranks) // 4))]
+    return 1 - float(np.abs(np.nan_to_num(found)).max())
 
 
 def _check_length(target: np.ndarray, name: str, horizon: int, file: str) -> None:

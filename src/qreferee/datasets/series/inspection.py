@@ -13,6 +13,7 @@ def inspect_series(project: Path, path: str | Path, target: str, **settings: Any
     entry = {"source": "series_file", "path": Path(path).as_posix(), "target": target}
     source = SeriesFile.from_entry(entry | settings)
     loaded = load_series(source, project, adopt_codes=True)
+    loaded.refuse_leaks(source.path)
     profile = loaded.profile()
     pinned = source.model_dump(exclude_defaults=True) | {"horizon": source.horizon} | loaded.found
     notes = [

@@ -9,6 +9,7 @@ import pandas as pd
 
 from qreferee.datasets.holdback import content_digest
 from qreferee.datasets.series.forecast import (
+    FROM_THE_FUTURE,
     MIN_TARGETS,
     Observations,
     forecast_frame,
@@ -41,6 +42,11 @@ class Loaded:
     found: dict[str, Any]
     notes: list[str]
     alarms: list[Alarm]
+
+    def refuse_leaks(self, file: str) -> None:
+        for alarm in self.alarms:
+            if alarm.name == FROM_THE_FUTURE:
+                raise DataError(f"{file}: {alarm.detail}")
 
     def profile(self) -> Profile:
         return Profile(

@@ -11,7 +11,7 @@ from qreferee.datasets.tables.cells import Cells
 from qreferee.datasets.tables.names import column_named
 from qreferee.datasets.tables.reading import read_cells
 from qreferee.datasets.tables.settings import Reading
-from qreferee.datasets.tables.values import decimal_mark, parse_column
+from qreferee.datasets.tables.values import decimal_mark, parse_column, thousands_mark
 from qreferee.errors import DataError
 
 # A series has no categories, so these can only stand for a missing number.
@@ -47,6 +47,7 @@ class Sheet:
 
 def read_sheet(project: Path, path: str, reading: Reading, expected: str) -> Sheet:
     cells = read_cells(project, path, reading, expected)
+    reading = reading.model_copy(update={"thousands": thousands_mark(cells, reading, ())})
     decimal = decimal_mark(cells, reading, ()) if "separator" in cells.found else reading.decimal
     texts = {name: column.cast(pa.string()).to_pandas() for name, column in cells.columns.items()}
     frame = pd.DataFrame(texts).set_axis(cells.lines).apply(lambda column: column.str.strip())

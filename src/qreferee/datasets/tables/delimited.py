@@ -5,10 +5,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from qreferee.datasets.tables.cells import Cells
+from qreferee.datasets.tables.header import Row, has_name, is_number
 from qreferee.datasets.tables.settings import Reading
-from qreferee.datasets.tables.sheets import SAMPLE_ROWS, Row, gather, has_name
+from qreferee.datasets.tables.sheets import SAMPLE_ROWS, gather
 from qreferee.errors import DataError
 
 
@@ -32,26 +34,48 @@ def read_delimited(file: str, path: Path, reading: Reading, expected: str | None
         ) from error
 
 
-def _separator(file: str, head: list[str], given: str | None, expected: str | None) -> str:
-    def fit(separator: str) -> tuple[bool, int]:
-        """Whether the expected name comes out, and how many lines agree on two or more cells."""
-        try:
-            rows = list(csv.reader(head, delimiter=separator, skipinitialspace=True))
-        except csv.Error:
-            return False, 0
-        widths = Counter(len(row) for row in rows if len(row) > 1)
-        return any(has_name(row, expected) for row in rows), max(widths.values(), default=0)
+class _Fit(NamedTuple):
+    """Whether a separator gives the expected name, the lines that agree on two or more cells,
+    and the cells that are numbers."""
 
+    is_named: bool
+    agreeing: int
+    numbers: int
+
+
+def _separator(file: str, head: list[str], given: str | None, expected: str | None) -> str:
+    def fit(separator: str) -> _Fit:
+        try:
+            rows = list(_reader(head, separator))
+        except csv.Error:
+            return _Fit(False, 0, 0)
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        return _Fit(
+            any(has_name(row, expected) for row in rows),
+            max(widths.values(), default=0),
+            sum(is_number(cell) for row in rows for cell in row[:50]),
+        )
+
+    fits = {separator: fit(separator) for separator in "\t;|, "}
     # The comma comes last, as it also turns up in numbers and names.
-    best = max("\t;|,", key=fit)
-    is_named, agreeing = fit(best)
-    if given and is_named and not fit(given)[0]:
+    best = max("\t;|,", key=lambda separator: fits[separator][:2])
+    # Spaces turn up everywhere, so they must do better in some way and worse in none.
+    if fits[" "] != fits[best] and all(a >= b for a, b in zip(fits[" "], fits[best], strict=True)):
+        best = " " if fits[" "].numbers > fits[best].numbers or best == "\t" else best
+    if given and fits[best].is_named and not fit(given).is_named:
         raise DataError(f"{file} is separated by {best!r}, but `separator` says {given!r}.")
-    return given or (best if agreeing else ",")
+    return given or (best if fits[best].agreeing else ",")
+
+
+def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
+    """With a space as the separator, any run of spaces and tabs parts two cells."""
+    if separator == " ":
+        lines = (line.replace("\t", " ").strip() for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
 def _text_rows(file: str, lines: Iterable[str], separator: str) -> Iterator[Row]:
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    reader = _reader(lines, separator, strict=True)
     line = 1
     try:
         for row in reader:

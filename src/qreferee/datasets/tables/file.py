@@ -26,6 +26,12 @@ class TableFile(TableSettings, Source):
 
         return load_table(self, project).frame
 
+    def check_before_freeze(self, project: Path) -> None:
+        from qreferee.datasets.tables.review import check_whole_table
+        from qreferee.datasets.tables.table import load_table
+
+        check_whole_table(load_table(self, project))
+
     @property
     def holds_back_at_random(self) -> bool:
         return not (self.test_data or self.time or self.rows == "ordered")

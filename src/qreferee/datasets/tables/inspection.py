@@ -11,13 +11,17 @@ import pandas as pd
 from qreferee.datasets.holdback import units
 from qreferee.datasets.source import Inspection, Profile
 from qreferee.datasets.tables.cells import Cells
+from qreferee.datasets.tables.dependence.evidence import OR_INDEPENDENT
+from qreferee.datasets.tables.dependence.search import find_dependence
 from qreferee.datasets.tables.file import TableFile
 from qreferee.datasets.tables.kinds import DATES
 from qreferee.datasets.tables.names import listed
+from qreferee.datasets.tables.outliers import find_outliers
 from qreferee.datasets.tables.placement import ShareRule
-from qreferee.datasets.tables.review import profile_of
+from qreferee.datasets.tables.review import described, refuse_doubts
 from qreferee.datasets.tables.settings import TableSettings
 from qreferee.datasets.tables.table import Table, build_table, read_table_cells
+from qreferee.errors import DataError
 
 
 def inspect_table(
@@ -30,8 +34,8 @@ def inspect_table(
 ) -> Inspection:
     """`settings` are further keys of `TableFile`, such as `encoding`.
 
-    `share_rule` gives the share to hold back of so many rows, unless `settings` do or the rows
-    are split by time or by file. `in_file_order` pins the inputs' order to the file's.
+    `share_rule` gives the share to hold back of so many rows, unless `settings` give the share or
+    a test file. `in_file_order` pins the inputs' order to the file's.
     """
     paths = [Path(each).as_posix() for each in ([path] if isinstance(path, str | Path) else path)]
     entry = {"source": "file", "path": paths[0] if len(paths) == 1 else paths, "target": target}
@@ -49,16 +53,29 @@ def inspect_cells(
     if in_file_order and not source.columns:
         source = source.model_copy(update={"columns": list(cells.columns)})
     table = build_table(cells, source, share_rule)
-    profile = profile_of(table)
+    dependence, remedied = find_dependence(table), []
+    if dependence and dependence.remedy:
+        try:
+            table = build_table(cells, _with_remedy(table.given, dependence.remedy), share_rule)
+        except DataError as error:
+            raise DataError(f"{cells.file}: {dependence}\n{error}") from error
+        dependence, remedied = None, [f"{dependence.seen}. {OR_INDEPENDENT}"]
+    outliers = find_outliers(table, ~table.placement.held_back)
+    refuse_doubts(table, dependence, outliers)
+    profile = described(table, [], outliers)
     used = [name for name in table.settled.columns if name in table.inputs]
     pinned = table.settled.model_copy(update={"columns": used}).model_dump(exclude_defaults=True)
     first = {key: pinned[key] for key in ("source", "path", "target", "task")}
     inputs = [name for name in cells.columns if name in table.inputs]
-    return Inspection(first | pinned, profile, _notes(table, profile), inputs, table.frame)
+    notes = [*table.target.notes, *_row_notes(table, profile), *remedied, *_column_notes(table)]
+    return Inspection(first | pinned, profile, notes, inputs, table.frame)
 
 
-def _notes(table: Table, profile: Profile) -> list[str]:
-    return [*table.target.notes, *_row_notes(table, profile), *_column_notes(table)]
+def _with_remedy(source: TableSettings, remedy: dict[str, Any]) -> TableSettings:
+    """A column that comes to split the rows is no input, whatever it was listed as."""
+    taken = [remedy.get("group"), *remedy.get("time", [])]
+    lists = {k: [n for n in getattr(source, k) if n not in taken] for k in ("numbers", "text")}
+    return source.model_copy(update=lists | remedy)
 
 
 def _row_notes(table: Table, profile: Profile) -> list[str]:

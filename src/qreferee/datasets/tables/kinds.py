@@ -16,6 +16,11 @@ _DAY = rf"\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}}|\d\d?[- ]{_MONTH}[- ,]+\d+|{_MONTH} 
 _DATE = re.compile(rf"({_DAY})([T ].*)?|(19|20)\d\d-[01]\d|\d\d?:\d\d[\d:.]*( ?[ap]m)?", re.I)
 _COUNTED = "sample|row|record|subject|patient|participant|case|serial"
 _ID_NAME = re.compile(rf"id|(.* )(id|uuid|guid)|uuid|guid|({_COUNTED}) ?(id|number|no|nr)")
+_SUBJECT_NAME = re.compile(
+    r"(patient|subject|subj|participant|person|individual|volunteer|respondent|speaker|writer|user"
+    r"|donor|customer|client|animal|mouse|rat)s? ?(id|number|num|no|nr|code|name|key)?"
+)
+_TIME_NAME = re.compile(r"(.* )?(time|timestamp|date|datetime|epoch|step|frame|day|week|year)|t")
 
 
 class Unusable(NamedTuple):
@@ -58,6 +63,14 @@ def why_unusable(column: Column) -> Unusable | None:
 
 def is_named_as_id(name: str) -> bool:
     return bool(_ID_NAME.fullmatch(_spaced(name)))
+
+
+def is_named_as_subject(name: str) -> bool:
+    return bool(_SUBJECT_NAME.fullmatch(_spaced(name)))
+
+
+def is_named_as_time(name: str) -> bool:
+    return bool(_TIME_NAME.fullmatch(_spaced(name)))
 
 
 def _is_day_count(column: Column) -> bool:

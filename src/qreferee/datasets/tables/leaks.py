@@ -25,7 +25,8 @@ def leak_alarms(inputs: Mapping[str, np.ndarray], target: np.ndarray) -> list[Al
             how = "its values" if by_values else "where it is missing"
             detail = (
                 f"The column '{name}' gives the target away by {how}. If it is not known "
-                "at the time of prediction, list it under `ignore`."
+                "at the time of prediction, list it under `ignore`. If it names the rows' "
+                "subjects, make it the `group`."
             )
             alarms.append(Alarm(name="leak", detail=detail))
     return alarms
@@ -50,7 +51,9 @@ def _values_tell(values: np.ndarray, outcome: np.ndarray, is_classes: bool) -> b
         least = np.ptp(ranks)
 
     def is_nearly_explained(excess: float, by_chance: float) -> bool:
-        return bool(by_chance >= MIN_ROWS and excess <= UNEXPLAINED * by_chance)
+        # In a few dozen rows an honest measurement can be faultless, but few values cannot.
+        enough = MIN_ROWS if codes.max() < rows / 5 else 3 * MIN_ROWS
+        return bool(by_chance >= enough and excess <= UNEXPLAINED * by_chance)
 
     # Categories have no order, so only rows with equal values count as neighbours.
     tied = np.diff(codes[order]) == 0

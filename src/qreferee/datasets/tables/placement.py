@@ -77,14 +77,12 @@ def place_rows(
             dropped = ~held_back & np.isin(unit, unit[held_back])
         else:
             unit = unit + held_back
-    elif time is not None:
-        held_back = time > np.quantile(time, 1 - share, method="lower")
     else:
-        share = _workable(unit, share_rule(rows)) if share_rule else share
-        held_back = is_held_back(unit, share)
+        share = _workable(unit, time, share_rule(rows)) if share_rule else share
+        held_back = _held_back(unit, time, share)
 
     sides = [~held_back & ~dropped, *([held_back] if share or source.test_data else [])]
-    if min(len(np.unique(unit[side])) for side in sides) < MIN_UNITS:
+    if not _have_enough_units(unit, sides):
         raise DataError(_too_few_units(cells.file, len(np.unique(unit)), dropped, source))
     return Placement(unit, held_back, time, dropped, share)
 
@@ -126,12 +124,22 @@ def _refuse_shared_groups(
         )
 
 
-def _workable(unit: np.ndarray, share: float) -> float:
+def _held_back(unit: np.ndarray, time: np.ndarray | None, share: float) -> np.ndarray:
+    if time is None:
+        return is_held_back(unit, share)
+    return time > np.quantile(time, 1 - share, method="lower")
+
+
+def _have_enough_units(unit: np.ndarray, sides: list[np.ndarray]) -> bool:
+    return all(len(pd.unique(unit[side])) >= MIN_UNITS for side in sides)
+
+
+def _workable(unit: np.ndarray, time: np.ndarray | None, share: float) -> float:
     """The share nearest to the one asked for that leaves enough units on both sides."""
-    distinct = np.unique(unit)
     others = sorted((step / 20 for step in range(2, 17)), key=lambda other: abs(other - share))
     for each in (share, *others):
-        if MIN_UNITS <= is_held_back(distinct, each).sum() <= len(distinct) - MIN_UNITS:
+        held_back = _held_back(unit, time, each)
+        if _have_enough_units(unit, [held_back, ~held_back]):
             return each
     return share
 

@@ -14,6 +14,20 @@ from qreferee.datasets.tables.settings import Reading
 from qreferee.datasets.tables.workbook import read_workbook
 from qreferee.errors import DataError
 
+_TEXT = (
+    ".csv",
+    ".tsv",
+    ".txt",
+    ".tab",
+    ".dat",
+    ".data",
+    ".train",
+    ".test",
+    ".trn",
+    ".tst",
+    ".tra",
+    ".tes",
+)
 _DAMAGE = (ValueError, KeyError, EOFError, BadZipFile, CorruptStream, ParseError, pa.ArrowException)
 
 
@@ -23,7 +37,7 @@ def read_cells(project: Path, file: str, reading: Reading, expected: str | None 
     kind = path.suffix.lower()
     try:
         check_bytes(file, path.stat().st_size)
-        if kind in (".csv", ".tsv", ".txt", ".tab", ".dat", ".data"):
+        if kind in _TEXT:
             return read_delimited(file, path, reading, expected)
         if kind == ".xlsx":
             return read_workbook(file, path, reading, expected)

@@ -5,14 +5,41 @@ import numpy as np
 from qreferee.datasets.holdback import content_digest
 from qreferee.datasets.source import INPUT_PREFIX, Profile
 from qreferee.datasets.tables.codes import doubt_about, likely_codes
+from qreferee.datasets.tables.dependence.evidence import Dependence
+from qreferee.datasets.tables.dependence.search import find_dependence
 from qreferee.datasets.tables.leaks import leak_alarms
+from qreferee.datasets.tables.outliers import Outlier, find_outliers
 from qreferee.datasets.tables.table import Table
+from qreferee.errors import DataError
 from qreferee.findings import Alarm
 
 ALARM_ROWS = 5_000
+MAX_NAMED = 5
 
 
 def profile_of(table: Table) -> Profile:
+    """An entry that was written by hand still drafts, with alarms for what `init` would refuse."""
+    dependence = find_dependence(table)
+    alarms = [Alarm(name="dependent rows", detail=str(dependence))] if dependence else []
+    return described(table, alarms, find_outliers(table, ~table.placement.held_back))
+
+
+def refuse_doubts(table: Table, dependence: Dependence | None, outliers: list[Outlier]) -> None:
+    doubts = [outlier.detail for outlier in outliers if outlier.grave][:MAX_NAMED]
+    if dependence:
+        doubts.append(f"{table.cells.file}: {dependence}")
+    if doubts:
+        raise DataError("\n".join(doubts))
+
+
+def check_whole_table(table: Table) -> None:
+    """The freeze's check, and the only one that reads the held-back targets."""
+    every_row = np.ones(len(table.cells.lines), bool)
+    refuse_doubts(table, find_dependence(table), find_outliers(table, every_row))
+
+
+def described(table: Table, alarms: list[Alarm], outliers: list[Outlier]) -> Profile:
+    named = [Alarm(name=each.name, detail=each.detail) for each in outliers[:MAX_NAMED]]
     frame, source = table.frame, table.settled
     return Profile(
         identity=content_digest(frame if source.id else frame.drop(columns="row_id")),
@@ -24,7 +51,7 @@ def profile_of(table: Table) -> Profile:
         grouped=source.group is not None,
         timed="time" in frame,
         official=source.test_data is not None,
-        alarms=_column_alarms(table),
+        alarms=[*alarms, *named, *_column_alarms(table)],
     )
 
 

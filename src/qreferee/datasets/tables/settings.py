@@ -9,7 +9,7 @@ from qreferee.datasets.source import Task
 from qreferee.datasets.tables.names import loose
 from qreferee.strict import Strict
 
-_MISSING_WORDS = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "?")
+MISSING_WORDS = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "?")
 Codes = list[int | float | str]
 
 
@@ -36,7 +36,9 @@ class Reading(Strict):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     separator: str | None = Field(
-        None, pattern=r'^[^"\r\n]$', description="The character between cells."
+        None,
+        pattern=r'^[^"\r\n]$',
+        description="The character between cells; a space for runs of them.",
     )
     decimal: Literal[".", ","] | None = Field(None, description="The decimal mark.")
     thousands: Literal[",", ".", " ", "'"] | None = Field(
@@ -44,6 +46,9 @@ class Reading(Strict):
     )
     header_row: int | None = Field(
         None, ge=0, description="The line of the column names, from 1; 0 if there are none."
+    )
+    header_lines: int = Field(
+        1, ge=1, description="The lines of the header. Those after the first are skipped."
     )
     encoding: str = Field("utf-8-sig", description="A text file's encoding, such as cp1252.")
     sheet: str | None = Field(None, description="The sheet of a workbook.")
@@ -78,7 +83,7 @@ class Reading(Strict):
         return next((c for name, c in self.missing.items() if loose(name) == loose(column)), None)
 
     def missing_marks(self, column: str) -> list[str]:
-        return ["", *_MISSING_WORDS, *map(str, self.declared_codes(column) or [])]
+        return ["", *MISSING_WORDS, *map(str, self.declared_codes(column) or [])]
 
 
 class TableSettings(Reading):

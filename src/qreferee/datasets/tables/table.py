@@ -19,7 +19,7 @@ from qreferee.datasets.tables.placement import (
 from qreferee.datasets.tables.reading import read_cells
 from qreferee.datasets.tables.settings import TableSettings
 from qreferee.datasets.tables.target import Target, read_target
-from qreferee.datasets.tables.values import Column, decimal_mark, parse_column
+from qreferee.datasets.tables.values import Column, decimal_mark, parse_column, thousands_mark
 from qreferee.errors import DataError
 
 MIN_ROWS = 30
@@ -30,11 +30,12 @@ _SUMMARY = re.compile(r"(grand |sub)?totals?:?|sum|mean|average", re.IGNORECASE)
 class Table:
     """A table as it was understood.
 
-    `frame` is what `Source.load` returns, and `settled` is the entry with its gaps filled in.
-    The other fields keep the file's rows in the file's order. `columns` are all but the target.
+    `frame` is what `Source.load` returns, and `settled` is the `given` entry with its gaps filled
+    in. The other fields keep the rows in the file's order. `columns` are all but the target.
     """
 
     frame: pd.DataFrame
+    given: TableSettings
     settled: TableSettings
     cells: Cells
     columns: dict[str, Column]
@@ -52,10 +53,12 @@ def load_table(source: TableSettings, project: Path) -> Table:
 
 
 def build_table(cells: Cells, source: TableSettings, share_rule: ShareRule | None = None) -> Table:
-    source = with_names_as_in(cells, source)
+    source = given = with_names_as_in(cells, source)
     if len(cells.lines) < MIN_ROWS:
         raise DataError(f"{cells.file} has {len(cells.lines)} rows; a study needs {MIN_ROWS}.")
-    decimal = decimal_mark(cells, source, {*source.ignore, *source.text})
+    unused = {*source.ignore, *source.text}
+    source = source.model_copy(update={"thousands": thousands_mark(cells, source, unused)})
+    decimal = decimal_mark(cells, source, unused)
     columns = {
         name: parse_column(name, cells.columns[name], source, decimal)
         for name in sorted(cells.columns, key=natural_order)
@@ -88,7 +91,8 @@ def build_table(cells: Cells, source: TableSettings, share_rule: ShareRule | Non
         "ignore": left_out,
         "held_back_share": placed.share,
     }
-    return Table(frame, source.model_copy(update=found), cells, columns, inputs, target, placed)
+    settled = source.model_copy(update=found)
+    return Table(frame, given, settled, cells, columns, inputs, target, placed)
 
 
 def _refuse_summary_row(cells: Cells, columns: dict[str, Column]) -> None:

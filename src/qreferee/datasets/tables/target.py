@@ -28,7 +28,7 @@ def read_target(column: Column, visible: np.ndarray, cells: Cells, source: Table
     """`visible` marks the rows that may be looked at. The others are only converted."""
     seen = column.only(visible)
     where = f"{cells.file}: the target '{column.name}'"
-    task = source.task or _likely_task(seen)
+    task = source.task or _likely_task(seen, float(visible.mean()))
     notes = [f"Task: {task} of '{column.name}'."]
     if task == "regression" or (seen.is_meant_as_numbers() and not source.task):
         (column if task == "regression" else seen).as_numbers(cells, "set `task: classification`")
@@ -56,29 +56,52 @@ def read_target(column: Column, visible: np.ndarray, cells: Cells, source: Table
             * (seen.text is None)
         )
     notes.append(
-        f"{len(counts)} classes of {counts.min():,} to {counts.max():,} rows, not counting "
-        f"held-back ones: {listed(list(counts.index))}."
+        f"{len(counts)} classes of {counts.min():,} to {counts.max():,} rows"
+        f"{'' if visible.all() else ', not counting held-back ones'}: {listed(list(counts.index))}."
     )
-    if rare := list(counts.index[counts < RARE_CLASS_ROWS]):
+    if rare := list(counts.index[counts < RARE_CLASS_ROWS * visible.mean()]):
         notes.append(
-            f"Rare classes, with under {RARE_CLASS_ROWS} such rows: {listed(rare)}. "
+            f"Rare classes, with about {RARE_CLASS_ROWS} rows or fewer: {listed(rare)}. "
             "Their scores will be noisy; consider merging them."
         )
     return Target(task, values, len(counts), notes)
 
 
-def _likely_task(seen: Column) -> Task:
+def _likely_task(seen: Column, share_seen: float) -> Task:
     if not seen.is_meant_as_numbers():
         return "classification"
-    values, counts = np.unique(seen.numbers[~np.isnan(seen.numbers)], return_counts=True)
+    numbers = seen.numbers[~np.isnan(seen.numbers)]
+    is_fraction = numbers != np.round(numbers)
+    if is_fraction.sum() <= min(2, len(numbers) / 30):
+        numbers = numbers[~is_fraction]  # A slip among classes must not make them a quantity.
+    values, counts = np.unique(numbers, return_counts=True)
     if len(values) <= 2:
         return "classification"
-    if not are_whole(values) or counts.mean() < 5:
+    repeats = counts.mean() / min(1, share_seen / 0.7)
+    if not are_whole(values) or repeats < 5 or _is_a_count(values, counts):
         return "regression"
-    # Many classes show as 0, 1, 2, ... in similar numbers, where a count would tail off.
+    # Many classes show as 0, 1, 2, ... in similar numbers, or as similar as a small sample allows.
     is_coded = values[0] in (0, 1) and np.ptp(values) == len(values) - 1 < MAX_CLASSES
-    is_even = counts.max() <= 4 * counts.min()
+    is_even = counts.max() <= 4 * counts.min() or (
+        share_seen < 0.5 and counts.var() < 1.3 * counts.mean()
+    )
     return "classification" if len(values) <= 12 or (is_coded and is_even) else "regression"
+
+
+def _is_a_count(values: np.ndarray, counts: np.ndarray) -> bool:
+    """Whether whole numbers start low, rise to one peak and tail off, as numbers of events do."""
+    if len(values) < 4 or values[0] not in (0, 1, 2) or values[2] - values[0] > 2:
+        return False
+    peak = int(counts.argmax())
+    # The square root of a count has a standard deviation of 1/2, whatever the count.
+    roots = np.sqrt(counts)
+    rising, falling = roots[: peak + 1], roots[peak:]
+    dip = (np.maximum.accumulate(rising) - rising).max()
+    bump = (falling - np.minimum.accumulate(falling)).max()
+    tails_off = counts[-1] <= max(0.02 * counts.sum(), min(3, counts[peak] / 4))
+    # One stray label after even classes is no tail.
+    thins_out = counts[-2] <= 0.6 * counts[peak]
+    return bool(max(dip, bump) < 1.5 and tails_off and thins_out)
 
 
 def _one_spelling(

@@ -98,6 +98,23 @@ def spelt(numbers: np.ndarray) -> np.ndarray:
     return np.array([*spellings, None], dtype=object)[codes]
 
 
+def thousands_mark(cells: Cells, reading: Reading, unused: Collection[str]) -> str | None:
+    """The entry's mark, or the one that a number such as 2,273.19 leaves no doubt about."""
+    if reading.thousands:
+        return reading.thousands
+    certain = {",": r"(,\d\d\d)+(\.\d+|,\d\d\d)", ".": r"(\.\d\d\d)+,\d+"}
+    if "separator" not in cells.found:
+        del certain["."]
+    texts = [c for n, c in cells.columns.items() if c.type == pa.string() and n not in unused]
+    with_commas = [column for column in texts if pc.any(pc.match_substring(column, ",")).as_py()]
+    found = [
+        mark
+        for mark, rest in certain.items()
+        if any(_matches(c, rf"\s*[-+−]?[1-9]\d?\d?{rest}\s*").any() for c in with_commas)
+    ]
+    return found[0] if len(found) == 1 and found[0] != reading.decimal else None
+
+
 def decimal_mark(cells: Cells, reading: Reading, unused: Collection[str]) -> str:
     """The mark that most numbers leave no doubt about. 1,234 and 1.234 could mean either."""
     if reading.decimal or reading.thousands in (",", "."):

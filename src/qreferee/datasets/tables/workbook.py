@@ -1,31 +1,28 @@
 """Read one sheet of an xlsx workbook."""
 
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import closing
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
+from zipfile import ZipFile
 
 from qreferee.datasets.tables.cells import Cells, check_archive
+from qreferee.datasets.tables.header import Row, has_name
 from qreferee.datasets.tables.names import listed, loose
 from qreferee.datasets.tables.settings import Reading
-from qreferee.datasets.tables.sheets import SAMPLE_ROWS, Row, gather, has_name
+from qreferee.datasets.tables.sheets import SAMPLE_ROWS, gather
 from qreferee.errors import DataError
 
 
 def read_workbook(file: str, path: Path, reading: Reading, expected: str | None) -> Cells:
     import openpyxl
-    from openpyxl.cell.read_only import EMPTY_CELL
-
-    valueless: set[tuple[str, str]] = set()
 
     def rows(sheet: Any) -> Iterator[Row]:
         sheet.reset_dimensions()  # The size that a workbook declares is often wrong.
         for line, cells in enumerate(sheet.iter_rows(), start=1):
-            for cell in cells:
-                if cell.value is None and cell is not EMPTY_CELL and cell.data_type == "n":
-                    valueless.add((sheet.title, cell.coordinate))
             row = [_as_text(cell.value, reading.decimal or ".") for cell in cells]
             if any(map(str.strip, row)):
                 yield line, row
@@ -46,24 +43,47 @@ def read_workbook(file: str, path: Path, reading: Reading, expected: str | None)
         if len(titles) != 1:
             raise DataError(f"{file}: set `sheet` to one of {listed(list(sheets))}.")
         gathered = gather(file, rows(sheets[titles[0]]), reading, expected, {"sheet": titles[0]})
-        if blanks := {place for title, place in valueless if title == titles[0]}:
-            _refuse_uncomputed(file, path, titles[0], blanks)
+        _refuse_uncomputed(file, path, sheets[titles[0]])
         return gathered
 
 
-def _refuse_uncomputed(file: str, path: Path, title: str, blanks: set[str]) -> None:
-    """A formula that no spreadsheet program has computed would pass for a missing value."""
+def _refuse_uncomputed(file: str, path: Path, stored: Any) -> None:
+    """A formula that no spreadsheet program has computed would pass for a gap, or for 0.
+
+    openpyxl stores no value. XlsxWriter stores 0, and asks for all to be computed on opening.
+    """
     import openpyxl
 
+    with ZipFile(path) as archive:
+        parts = [name for name in archive.namelist() if name.endswith(".xml")]
+        if not any(re.search(rb"<(\w+:)?f[ >]", archive.read(name)) for name in parts):
+            return
+        books = (archive.read(name) for name in parts if name.endswith("workbook.xml"))
+        is_stale = any(re.search(rb'fullCalcOnLoad="(1|true)"', book) for book in books)
+    zeros: dict[int, str] = {}
+    computed = set()
     with closing(openpyxl.load_workbook(path, read_only=True)) as book:
-        sheet = book[title]
+        sheet = book[stored.title]
         sheet.reset_dimensions()
-        for cell in chain.from_iterable(sheet.iter_rows()):
-            if cell.data_type == "f" and cell.coordinate in blanks:
-                raise DataError(
-                    f"{file}, cell {cell.coordinate}: a formula has no stored value. Open the "
-                    "workbook in a spreadsheet program and save it."
-                )
+        typed, values = (chain.from_iterable(each.iter_rows()) for each in (sheet, stored))
+        for cell, result in zip(typed, values, strict=True):
+            if cell.data_type != "f":
+                continue
+            if result.value is None and result.data_type == "n":
+                raise _uncomputed(file, cell.coordinate)
+            if is_stale and result.value == 0:
+                zeros.setdefault(cell.column, cell.coordinate)
+            else:
+                computed.add(cell.column)
+    if columns := zeros.keys() - computed:
+        raise _uncomputed(file, zeros[min(columns)])
+
+
+def _uncomputed(file: str, cell: str) -> DataError:
+    return DataError(
+        f"{file}, cell {cell}: a formula has never been computed. Open the workbook in a "
+        "spreadsheet program, recalculate it (Ctrl+Shift+F9 in LibreOffice) and save it."
+    )
 
 
 def _as_text(value: object, decimal: str) -> str:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from qreferee.datasets.tables.inputs import row_ids
 from qreferee.datasets.tables.reading import read_cells
-from qreferee.datasets.tables.values import decimal_mark, parse_column
+from qreferee.datasets.tables.values import decimal_mark, parse_column, thousands_mark
 from qreferee.errors import DataError, ModelError
 
 if TYPE_CHECKING:
@@ -19,10 +19,10 @@ if TYPE_CHECKING:
 def read_features(folder: Path, model: "External") -> pd.DataFrame:
     cells = read_cells(folder, model.file, model.reading, model.id)
     key = cells.named(model.id, "id")
-    decimal = decimal_mark(cells, model.reading, {key})
-    columns = {
-        n: parse_column(n, cell, model.reading, decimal) for n, cell in cells.columns.items()
-    }
+    reading = model.reading
+    reading = reading.model_copy(update={"thousands": thousands_mark(cells, reading, {key})})
+    decimal = decimal_mark(cells, reading, {key})
+    columns = {n: parse_column(n, cell, reading, decimal) for n, cell in cells.columns.items()}
     ids = row_ids(cells, columns.pop(key))
     if not columns:
         raise DataError(f"{model.file} has no column of features beside '{key}'.")
