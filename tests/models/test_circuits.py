@@ -1,15 +1,19 @@
 """PennyLane circuits as their tutorials write them, from `init --circuit` to features."""
 
 import numpy as np
+import pandas as pd
 import pennylane as qml
 import pytest
 from support.own_tables import started
 
 from qreferee.errors import ModelError, ProtocolError
+from qreferee.evaluation.arm import Arm
+from qreferee.evaluation.parity import Parity
 from qreferee.models.contract import Request, Shape
-from qreferee.models.own.circuits import PennyLane
+from qreferee.models.own import live
+from qreferee.models.own.circuits import TWINS, CircuitMap, PennyLane
 from qreferee.models.own.imports import imported_files
-from qreferee.models.own.qnodes import QNodeFeatures, without_cnots
+from qreferee.models.own.inspection import examine
 from qreferee.protocol.loading import load_protocol
 
 FILE = """\
@@ -43,6 +47,12 @@ def protocol_for(project, needs=None, **changes):
     return load_protocol(started(project, "t.npz", circuit="c.py:circuit", needs=needs))
 
 
+def examined(project, kind=None, series=False, **changes):
+    write(project, **changes)
+    rows = pd.DataFrame(np.random.default_rng(0).normal(size=(50, 1 if series else 10)))
+    return examine("c.py:circuit", project, [], rows, "classification", kind, series=series)
+
+
 def features(project, seed=0, **keys):
     model = PennyLane(code="c.py:circuit", **keys)
     return model.build(Request(Shape(5, 4, 4), seed, "classification", project)).transform(Z)
@@ -53,7 +63,7 @@ def features(project, seed=0, **keys):
     [
         ({}, 4, 4, True),
         ({"arguments": "weights, x=None", "returns": "qml.probs()"}, 4, 16, True),
-        ({"device": "'lightning.qubit', wires=4", "returns": "qml.expval(qml.Z(0))"}, 4, 1, False),
+        ({"device": "'lightning.qubit', wires=4", "returns": "qml.expval(qml.Z(0))"}, 4, 1, True),
         ({"gates": "[qml.RY(max(x[i], 0), i) for i in range(3)]"}, 3, 4, False),
         ({"gates": "qml.AmplitudeEmbedding(x, range(3), normalize=True)"}, 8, 4, True),
         ({"gates": "qml.AngleEmbedding(x, range(len(x)))"}, 4, 4, False),
@@ -64,18 +74,31 @@ def features(project, seed=0, **keys):
             False,
         ),
         ({"gates": "[qml.RX(value, 0) for value in x]"}, 10, 4, False),
-        ({"arguments": "weights, sample", "gates": "qml.IQPEmbedding(sample, [0, 1])"}, 2, 4, True),
+        (
+            {"arguments": "weights, sample", "gates": "qml.IQPEmbedding(sample, [0, 1]); qml.H(0)"},
+            2,
+            4,
+            True,
+        ),
     ],
 )
-def test_init_sizes_the_protocol_to_the_circuit(tmp_path, changes, inputs, width, entangles):
-    protocol = protocol_for(tmp_path, **changes)
-    assert (protocol.sweep.rank, protocol.parity.width) == ([inputs], width)
-    assert ("entanglement" in protocol.claims) == entangles
+def test_a_circuit_is_measured_on_real_rows(tmp_path, changes, inputs, width, entangles):
+    found = examined(tmp_path, **changes)
+    assert (found.inputs, found.width, found.entangles) == (inputs, width, entangles)
+
+
+def test_init_sizes_the_protocol_to_the_circuit(tmp_path):
+    protocol = protocol_for(tmp_path)
+    assert (protocol.sweep.rank, protocol.parity.width) == ([4], 4)
+    twins = [
+        protocol.arms[arm].parameters["twin"] for arm in protocol.claims["entanglement"].against
+    ]
+    assert twins == ["mean_field", "gates_removed"]
 
 
 def test_nystroem_is_left_out_when_the_width_exceeds_the_rows(tmp_path):
     protocol = protocol_for(tmp_path, device="'default.qubit', wires=8", returns="qml.probs()")
-    assert protocol.claims["advantage"].against == ["rff", "tanh"]
+    assert protocol.claims["advantage"].against[:2] == ["rff", "tanh"]
 
 
 @pytest.mark.parametrize(
@@ -86,7 +109,10 @@ def test_nystroem_is_left_out_when_the_width_exceeds_the_rows(tmp_path):
         ({"gates": "qml.RX(x[10], 0)"}, "1 to 10 values.*c.py, line 7: IndexError"),
         ({"gates": "qml.RX(x[0], 7)"}, "no wire 7"),
         ({"gates": "qml.Hadamard(0)"}, "'x': no gate depends on it"),
-        ({"returns": "qml.state()"}, "complex"),
+        ({"returns": "qml.state()"}, "complex.*--as kernel"),
+        ({"gates": "qml.IQPEmbedding(x, range(4))"}, "does not depend on the row.*--as kernel"),
+        ({"gates": "qml.BasisState(x, range(4))"}, "values of 0 and 1"),
+        ({"gates": "qml.AmplitudeEmbedding(x, range(2))"}, "normalize=True"),
         ({"top": "np.load('w.npy')"}, "c.py, line 3: FileNotFoundError.*--needs"),
         ({"top": "a = b = 1", "arguments": "a, b"}, "Name it `inputs`"),
         ({"returns": "0\ndef circuit(): pass"}, "must be a QNode"),
@@ -149,25 +175,77 @@ def test_shot_noise_follows_the_seed(tmp_path):
     np.testing.assert_allclose(first, np.cos(Z), atol=0.15)
 
 
-def test_the_control_is_the_circuit_without_its_cnots(tmp_path):
-    write(tmp_path, top="weights = np.zeros((1, 4, 3))")
-    np.testing.assert_allclose(features(tmp_path, entangle=False, row_scale=0.5), np.cos(Z / 2))
-    assert not np.allclose(features(tmp_path), np.cos(Z))
+def test_an_arm_that_must_not_entangle_searches_both_twins_and_keeps_its_swaps(tmp_path):
+    write(tmp_path, gates="qml.AngleEmbedding(x, range(4)); qml.SWAP([0, 3])")
+    arm = Arm(role="control", model="pennylane", code="c.py:circuit", entangle=False)
+    (variant,) = arm.variants("separable", {}, Parity(width=4))
+    assert variant.search["twin"].choices == ["mean_field", "gates_removed"]
+    for twin in variant.search["twin"].choices:
+        found = features(tmp_path, entangle=False, twin=twin, row_scale=0.5)
+        np.testing.assert_allclose(found, np.cos(Z / 2)[:, [3, 1, 2, 0]])
 
 
-def test_without_cnots_no_gate_entangles_and_no_wire_is_lost():
-    @qml.qnode(qml.device("default.qubit"))
-    def circuit():
-        qml.IQPEmbedding([0.7, 1.1], [0, 1])
-        qml.CRY(0.9, [0, 1])
-        qml.IsingXX(0.4, [0, 1])
-        qml.CZ([0, 1])
-        qml.CNOT([1, 2])
-        return qml.purity(0), qml.probs()
+def built(project, inputs=4, **keys):
+    request = Request(Shape(5, inputs, 4), 0, "regression", project)
+    return CircuitMap(code="c.py:circuit", **keys).build(request)
 
-    purity, probabilities = without_cnots(circuit)()
-    assert (purity, len(probabilities)) == (pytest.approx(1), 8)
-    assert circuit()[0] < 0.99
+
+def test_diagnostics_show_a_twin_that_has_lost_its_inputs(tmp_path):
+    ring = "[qml.H(i) for i in range(4)]; [qml.CRY(x[i], [i, (i + 1) % 4]) for i in range(4)]"
+    write(tmp_path, gates=ring)
+    whole, *twins = (built(tmp_path, twin=t).diagnostics(Z) for t in (None, *TWINS))
+    assert [found["inputs_read"] for found in (whole, *twins)] == [4, 4, 0]
+    assert whole["entanglement"] > 0.05
+    assert (whole["executions"], whole["traced"]) == (5, True)
+    assert "RY" in whole["drawing"]
+    assert "gates-removed twin depends on fewer" in examined(tmp_path, gates=ring).notes[-1]
+
+
+def test_a_circuit_is_read_once_for_all_its_settings(tmp_path):
+    write(tmp_path)
+    settings = [{}, {"row_scale": 2}, {"twin": "mean_field"}, {"shots": 5}]
+    assert len({id(built(tmp_path, **keys).use.reading) for keys in settings}) == 1
+
+
+def test_on_a_series_it_reads_the_latest_values_or_a_projection(tmp_path):
+    found = examined(tmp_path, series=True, gates="qml.AngleEmbedding(x, range(4))")
+    assert (found.inputs, found.entry["n_inputs"], found.entry["n_outputs"]) == (None, 4, 4)
+    window = np.random.default_rng(1).uniform(0, 0.5, (5, 7))
+
+    def angles(values, how):
+        model = built(tmp_path, values.shape[1], n_inputs=4, window_values=how)
+        return np.arccos(model.transform(values))
+
+    np.testing.assert_allclose(angles(window, "latest"), window[:, 3:])
+    np.testing.assert_allclose(angles(window[:, :3], "latest"), window[:, [2, 0, 1, 2]])
+    assert np.all(angles(np.eye(7), "projection").max(axis=1) > 0.1)
+    with pytest.raises(ModelError, match="takes 4 values but is given 7"):
+        angles(window, None)
+
+
+def test_noise_and_shots_can_be_put_on_and_taken_off(tmp_path):
+    write(tmp_path, gates="[qml.RX(x[i], i) for i in range(4)]")
+    request = Request(Shape(5, 4, 4), 0, "regression", tmp_path)
+    sampled = CircuitMap(code="c.py:circuit", shots=100)
+    assert sampled.count(request, Z).shots == 100
+    assert sampled.largest_outcome(sampled.build(request), Z) == 1
+    noisy = sampled.without_shots().under_noise("depolarising", 0.3)
+    np.testing.assert_allclose(noisy.build(request).transform(Z), 0.6 * np.cos(Z))
+    for emulator in sampled.emulators().values():
+        np.testing.assert_allclose(emulator.build(request).transform(Z), np.cos(Z))
+
+
+def test_qiskit_and_openqasm_give_the_same_features(tmp_path):
+    pytest.importorskip("qiskit_qasm3_import")
+    (tmp_path / "c.qasm").write_text(
+        'OPENQASM 3.0; include "stdgates.inc"; input float a; input float b; qubit[2] q;\n'
+        "ry(a) q[0]; ry(b) q[1]; cx q[0], q[1];"
+    )
+    (tmp_path / "c.py").write_text("from qiskit import qasm3\ncircuit = qasm3.load('c.qasm')\n")
+    request, (a, b) = Request(Shape(5, 2, 2), 0, "regression", tmp_path), np.cos(Z.T[:2])
+    for keys in ({"code": "c.qasm"}, {"code": "c.py:circuit", "needs": ["c.qasm"]}):
+        model = CircuitMap(observables=["IZ", "ZI"], **keys)
+        np.testing.assert_allclose(model.build(request).transform(Z[:, :2]), np.c_[a, a * b])
 
 
 def test_a_function_may_return_the_qnode(tmp_path):
@@ -201,13 +279,14 @@ def by_norm(z):
 
 @pytest.mark.parametrize("device", ["default.qubit", "lightning.qubit", "default.mixed"])
 @pytest.mark.parametrize("encode", [by_template, by_index, by_branch, by_norm])
-@pytest.mark.parametrize("rows", [3, 7])
-def test_a_qnode_gives_each_rows_own_features_however_it_reads_them(device, encode, rows):
+def test_a_qnode_gives_each_rows_own_features_however_it_reads_them(tmp_path, device, encode):
     @qml.qnode(qml.device(device, wires=3))
     def circuit(z):
         encode(z)
         return *(qml.expval(qml.Z(wire)) for wire in range(3)), qml.probs(0)
 
-    z = np.random.default_rng(rows).normal(size=(rows, 3))
+    z = np.random.default_rng(0).normal(size=(3, 3))
     expected = np.column_stack([np.cos(z), np.cos(z[:, 0] / 2) ** 2, np.sin(z[:, 0] / 2) ** 2])
-    np.testing.assert_allclose(QNodeFeatures(circuit).transform(z), expected, atol=1e-12)
+    model = CircuitMap(code=live.register(circuit))
+    found = model.build(Request(Shape(3, 3, 5), 0, "regression", tmp_path)).transform(z)
+    np.testing.assert_allclose(found, expected, atol=1e-12)

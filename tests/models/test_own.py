@@ -115,3 +115,18 @@ def test_perceval_features_show_the_hong_ou_mandel_dip():
     )
     unbunched = CircuitFeatures(splitter, [1, 1, 0], True).transform(z[1:])
     assert unbunched[0] == pytest.approx([0.64, 0.36, 0])
+
+
+def test_distinguishable_photons_show_no_dip_and_equal_percevals():
+    def mixer(row):
+        return pcvl.Circuit(3) // pcvl.BS(row[0]) // (1, pcvl.PS(0.4)) // (1, pcvl.BS.Ry(row[1]))
+
+    z = np.array([[np.pi / 2, 0], [0.7, 1.9]])
+    twin = CircuitFeatures(mixer, [1, 1, 0], False, distinguishable=True)
+    assert sorted(twin.transform(z)[0]) == pytest.approx([0, 0, 0, 0.25, 0.25, 0.5])
+    simulator = pcvl.Simulator(pcvl.SLOSBackend())
+    simulator.set_circuit(mixer(z[1]))
+    expected = simulator.probs(pcvl.BasicState("|{0},{1},0>"))
+    order = pcvl.utils.allstate_iterator(pcvl.BasicState([1, 1, 0]))
+    assert twin.transform(z)[1] == pytest.approx([expected[state] for state in order])
+    assert twin.diagnostics(np.c_[z, [1, 2]])["inputs_read"] == 2

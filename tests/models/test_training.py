@@ -82,6 +82,8 @@ def test_a_large_table_is_seen_five_times():
     assert model_class("network")().steps_for(64_000) == 10_000
 
 
-def test_rows_that_give_no_number_fail_the_trial_alone():
+def test_a_row_that_gives_no_number_fails_a_fit_but_not_other_rows_predictions():
+    asked = fitted("network", "two classes", steps=1).predict_proba(np.array([[np.nan] * 3, Z[0]]))
+    assert np.isnan(asked).tolist() == [[True, True], [False, False]]
     with pytest.raises(FailedTrial):
         fitted("network", "two classes", z=np.vstack([Z, [0, 0, np.nan]]))

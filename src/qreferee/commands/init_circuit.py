@@ -1,62 +1,37 @@
-"""`qreferee init --circuit`: try the user's circuit, and size a first protocol to it."""
+"""`qreferee init --circuit`: try the user's circuit on the open rows of their data."""
 
-from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from pydantic import ValidationError
+from qreferee.datasets.source import INPUT_PREFIX, Inspection
+from qreferee.errors import ModelError
+from qreferee.models.contract import Family
+from qreferee.protocol.starter import circuit_protocol
 
-from qreferee.datasets.source import Inspection
-from qreferee.errors import ModelError, ProtocolError
-from qreferee.evaluation.cell import checked
-from qreferee.models.own.circuits import PennyLane
-from qreferee.models.own.imports import imported_files
-from qreferee.protocol.starter import circuit_protocol, training_rows
-from qreferee.strict import explain
+if TYPE_CHECKING:
+    from qreferee.models.own.survey import Examination
+
+
+def examine_circuit(
+    project: Path, found: Inspection, code: str, needs: list[str], kind: Family | None
+) -> "Examination":
+    from qreferee.models.own.inspection import examine
+
+    frame, profile = found.frame, found.profile
+    rows = frame.loc[~frame["held_back"]].filter(regex=f"^{INPUT_PREFIX}")
+    series = "replicate" in frame
+    try:
+        return examine(
+            code, project, needs, rows, profile.task, kind, classes=profile.classes, series=series
+        )
+    except ModelError as error:
+        raise ModelError(f"--circuit {code}: {error}") from error
 
 
 def draft_for_circuit(
     name: str, project: Path, table: Inspection, code: str, needs: list[str]
 ) -> tuple[str, list[str]]:
-    """The protocol, and what to tell the user about how the circuit is read."""
-    try:
-        model = PennyLane(code=code)
-    except ValidationError as error:
-        raise ProtocolError(f"--circuit{explain(error).removeprefix('code:')}.") from None
-    if find_spec("pennylane") is None:
-        raise ModelError("--circuit needs PennyLane: pip install pennylane")
-    from qreferee.models.own.inspection import inspect_circuit
-
-    needs = sorted({*needs, *imported_files(project, model.files()[0])})
-    model = PennyLane(code=code, needs=needs)
-    most = min(table.profile.inputs, training_rows(table.profile))
-    try:
-        circuit = inspect_circuit(model, project, most, table.profile.task)
-        width = checked(circuit.features, len(circuit.features)).shape[1]
-    except ModelError as error:
-        raise ModelError(f"--circuit {code}: {error}") from error
-
-    notes = [
-        f"Circuit: '{circuit.row}' takes {circuit.inputs} values, so every arm gets that many "
-        f"principal components. It returns {width}, so matched rivals get that many features.",
-        "Its weights are not trained: a ridge readout is fitted to what it returns.",
-    ]
-    if circuit.from_file:
-        notes.append(
-            f"Taken from the file, which runs for each seed: {_listed(circuit.from_file)}."
-        )
-    if needs:
-        notes.append(f"Kept with it: {_listed(needs)}.")
-    if width < circuit.inputs:
-        notes.append(
-            "With fewer features than inputs, matched rivals are weak too. Return more values, or "
-            "rely on the claim in_practice."
-        )
-    files = model.model_dump(include={"code", "needs"}, exclude_defaults=True)
-    protocol = circuit_protocol(
-        name, table.entry, table.profile, files, circuit.inputs, width, circuit.entangles
-    )
-    return protocol, notes
-
-
-def _listed(names: list[str]) -> str:
-    return ", ".join(map(repr, names))
+    found = examine_circuit(project, table, code, needs, "features")
+    files = {key: found.entry[key] for key in ("code", "needs") if key in found.entry}
+    sizes = found.inputs or table.profile.inputs, found.width or 1, bool(found.entangles)
+    return circuit_protocol(name, table.entry, table.profile, files, *sizes), found.notes

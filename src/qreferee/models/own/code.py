@@ -1,4 +1,4 @@
-"""A model that is a function in the user's own file."""
+"""A model that is the user's own code: an object in their file, or in their running program."""
 
 import ast
 import inspect
@@ -13,36 +13,50 @@ from pydantic import ConfigDict, Field, field_validator
 from qreferee.datasets.source import Source
 from qreferee.errors import ModelError
 from qreferee.models.contract import Model, Request, Shape
+from qreferee.models.own import live
 from qreferee.models.own.imports import parsed
-from qreferee.models.own.loading import (
-    Copy,
-    InCopy,
-    private_copy,
-    seed_global_generators,
-    variables,
-)
+from qreferee.models.own.loading import HERE, Copy, InPlace, Place, private_copy, variables
+from qreferee.models.own.seeding import Streams
 from qreferee.store.user_files import read_user_file
 from qreferee.strict import unknown
 
 
 class Code(Model):
-    """Any other key of the arm, fixed or searched, is passed to the function by name."""
+    """A model in the user's code. Any other key of the arm is passed to their function by name."""
 
     model_config = ConfigDict(extra="allow")
 
-    code: str = Field(description="FILE.py:NAME, with the file's path from the project folder.")
+    code: str = Field(
+        description="FILE.py:NAME, FILE.py:NAME.ATTRIBUTE or FILE.qasm, from the project folder."
+    )
     needs: list[str] = Field([], description="Other files that the code imports or reads.")
+
+    first_scaling = "given"
 
     @field_validator("code")
     @classmethod
     def _check_spelling(cls, code: str) -> str:
         path, _, name = code.rpartition(":")
-        if not path.endswith(".py") or not name.isidentifier():
-            raise ValueError(f"needs FILE.py:NAME, such as models/mine.py:circuit, not '{code}'")
+        in_python = path.endswith(".py") and all(part.isidentifier() for part in name.split("."))
+        if not (in_python or code.endswith(".qasm") or code.startswith(live.PREFIX)):
+            raise ValueError(
+                f"needs FILE.py:NAME, such as models/mine.py:circuit, or FILE.qasm, not '{code}'"
+            )
         return code.removeprefix("./")
 
+    @property
+    def is_users(self) -> bool:
+        return True
+
+    @property
+    def is_live(self) -> bool:
+        return self.code.startswith(live.PREFIX)
+
     def files(self) -> list[str]:
-        return [self.code.rpartition(":")[0], *self.needs]
+        if self.is_live:
+            return []
+        main = self.code if self.code.endswith(".qasm") else self.code.rpartition(":")[0]
+        return [main, *self.needs]
 
     def multiply_adds(self, shape: Shape) -> None:
         return None
@@ -54,7 +68,7 @@ class Code(Model):
             if (folder / path).resolve() in data:
                 raise ValueError(f"needs: {path} holds the held-back rows. No model may read it.")
         path, _, name = self.code.rpartition(":")
-        for node in parsed(folder, path).body:
+        for node in parsed(folder, path).body if path.endswith(".py") else ():
             if isinstance(node, ast.FunctionDef) and node.name == name and not node.args.kwarg:
                 accepted = [argument.arg for argument in (*node.args.args, *node.args.kwonlyargs)]
                 for key in self.model_extra or {}:
@@ -67,42 +81,60 @@ class Code(Model):
             return f"it reads {', '.join(read)}. That no test row went into this is not audited."
         return None
 
-    def copy_of_files(self, request: Request) -> Copy:
+    def place(self, request: Request) -> Place:
+        if self.is_live:
+            return HERE
         return private_copy(tuple((p, read_user_file(request.folder, p)) for p in self.files()))
 
     def variables(self, request: Request) -> dict[str, Any]:
-        return variables(self.copy_of_files(request), request.seed)
+        """The variables around the object that `code` names."""
+        place = self.place(request)
+        if not isinstance(place, Copy):
+            return live.lookup(self.code).variables
+        return variables(place, request.seed) if place.main.suffix == ".py" else {}
 
-    def function(self, request: Request) -> Any:
-        path, _, name = self.code.rpartition(":")
+    def named(self, request: Request) -> Any:
+        """The object that `code` names, or the path of an OpenQASM file."""
+        place = self.place(request)
+        if not isinstance(place, Copy):
+            return live.lookup(self.code).value
+        if place.main.suffix == ".qasm":
+            return place.main
+        path, _, dotted = self.code.rpartition(":")
+        name, *attributes = dotted.split(".")
         names = self.variables(request)
         if name not in names:
-            public = (key for key in names if callable(names[key]) and not key.startswith("_"))
+            public = [key for key in names if not key.startswith("_")]
+            public = [key for key in public if not inspect.ismodule(names[key])]
             raise ModelError(f"in {path}, {unknown('name', name, public)}")
-        seed_global_generators(request.seed)
-        return names[name]
+        found = names[name]
+        for attribute in attributes:
+            if not hasattr(found, attribute):
+                public = [key for key in dir(found) if not key.startswith("_")]
+                raise ModelError(f"in {path}, {unknown('attribute', attribute, public)}")
+            found = getattr(found, attribute)
+        return found
 
-    def arguments(self, function: Callable[..., Any], request: Request) -> dict[str, Any]:
-        """The arm's parameters, and whatever else the function asks for by name."""
-        offered = {
+    def offered(self, request: Request) -> dict[str, Any]:
+        """What a function is given if it has a parameter of the same name."""
+        return {
             "seed": request.seed,
             "width": request.shape.width,
             "n_inputs": request.shape.inputs,
             "task": request.task,
         }
-        asked = inspect.signature(function).parameters
-        return {name: offered[name] for name in offered if name in asked} | (self.model_extra or {})
 
-    def call(self, request: Request) -> Any:
-        function = self.function(request)
-        return function(**self.arguments(function, request))
+    def arguments(self, function: Callable[..., Any], request: Request) -> dict[str, Any]:
+        """The arm's parameters, and whatever else the function asks for by name."""
+        offered, asked = self.offered(request), inspect.signature(function).parameters
+        return {name: offered[name] for name in offered if name in asked} | (self.model_extra or {})
 
     @abstractmethod
     def make(self, request: Request) -> Any:
-        """The transformer or estimator that the user's code stands for."""
+        """The transformer, kernel or estimator that the user's code stands for."""
 
     def build(self, request: Request) -> Any:
         request = replace(request, folder=request.folder.absolute())
-        copy = self.copy_of_files(request)
-        with copy.entered():
-            return InCopy(self.make(request), copy)
+        place, streams = self.place(request), Streams(request.seed)
+        with place.entered(streams):
+            return InPlace(self.make(request), place, streams)

@@ -6,11 +6,13 @@ from typing import Any
 from pydantic import Field
 
 from qreferee.datasets.source import Source
-from qreferee.datasets.tables.file import Reading
+from qreferee.datasets.tables.settings import Reading
 from qreferee.models.contract import FeatureMap, Request, Shape
 
 
 class External(FeatureMap):
+    """Features from a table that has a row for each row of the data."""
+
     file: str = Field(description="A table with a row of features for each row of the data.")
     id: str = Field(description="Its column that holds the data's row ids.")
     declared_trials: int = Field(ge=1, description="How many settings were tried to get these.")

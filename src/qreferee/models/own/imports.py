@@ -1,4 +1,4 @@
-"""Which of a project's files a user's file imports, read from its text.
+"""Which files and libraries a user's file imports, read from its text.
 
 The standard `modulefinder` fails on a folder that has no `__init__.py`.
 """
@@ -27,6 +27,18 @@ def imported_files(project: Path, path: str) -> list[str]:
                 if candidate not in found and (project / candidate).is_file():
                     found.append(candidate)
     return sorted(file.as_posix() for file in found[1:])
+
+
+def imported_packages(project: Path, paths: list[str]) -> set[str]:
+    """The top-level names that the Python files among `paths` import."""
+    names = set()
+    for path in paths:
+        for node in ast.walk(parsed(project, path)) if path.endswith(".py") else ():
+            if isinstance(node, ast.Import):
+                names |= {alias.name for alias in node.names}
+            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+                names.add(node.module)
+    return {name.partition(".")[0] for name in names}
 
 
 def _modules(tree: ast.Module, file: Path, beside: Path) -> Iterator[Path]:

@@ -1,4 +1,4 @@
-"""Any scikit-learn transformer or estimator, as the user's function returns it."""
+"""Any scikit-learn transformer or estimator: the object itself, or a function that makes it."""
 
 from typing import Any
 
@@ -7,28 +7,48 @@ from qreferee.models.contract import FeatureMap, Predictor, Request
 from qreferee.models.own.code import Code
 
 
-def _ready(model: Any, method: str, seed: int) -> Any:
-    """Give the committed seed to every part of the model that has none."""
-    if not (hasattr(model, "fit") and hasattr(model, method)):
-        raise ModelError(f"it must return an object with fit and {method}, not {model!r}")
-    parameters = model.get_params() if hasattr(model, "get_params") else {}
-    unseeded = [
-        name
-        for name, value in parameters.items()
-        if name.rpartition("__")[2] == "random_state" and value is None
-    ]
-    return model.set_params(**dict.fromkeys(unseeded, seed)) if unseeded else model
+def is_instance(found: Any) -> bool:
+    """Whether this is a model itself, and not a function or class that makes one."""
+    return hasattr(found, "fit") and not isinstance(found, type)
 
 
-class Transformer(FeatureMap, Code):
+class Scikit(Code):
+    """A model of the user's that has `fit`. Its first trial gets standardised inputs."""
+
+    first_scaling = "standard"
+
+    def unfitted(self, request: Request) -> Any:
+        found = self.named(request)
+        if not is_instance(found):
+            return found(**self.arguments(found, request))
+        from sklearn.base import clone
+
+        copy = clone(found, safe=False)
+        return copy.set_params(**self.model_extra) if self.model_extra else copy
+
+    def seeded(self, request: Request, method: str) -> Any:
+        """A fresh model, in which every part that has no seed gets the committed one."""
+        model = self.unfitted(request)
+        if not (hasattr(model, "fit") and hasattr(model, method)):
+            raise ModelError(f"it must return an object with fit and {method}, not {model!r}")
+        parameters = model.get_params() if hasattr(model, "get_params") else {}
+        unseeded = [
+            name
+            for name, value in parameters.items()
+            if name.rpartition("__")[2] == "random_state" and value is None
+        ]
+        return model.set_params(**dict.fromkeys(unseeded, request.seed)) if unseeded else model
+
+
+class Transformer(FeatureMap, Scikit):
     label = "the user's transformer"
 
     def make(self, request: Request) -> Any:
-        return _ready(self.call(request), "transform", request.seed)
+        return self.seeded(request, "transform")
 
 
-class Estimator(Predictor, Code):
+class Estimator(Predictor, Scikit):
     label = "the user's estimator"
 
     def make(self, request: Request) -> Any:
-        return _ready(self.call(request), "predict", request.seed)
+        return self.seeded(request, "predict")

@@ -62,10 +62,17 @@ class Learner:
         return self
 
     def predict(self, z: np.ndarray) -> np.ndarray:
-        return self.head_.predict(self._outputs(z, self.weights_))
+        return self._answer(self.head_.predict, z)
 
     def predict_proba(self, z: np.ndarray) -> np.ndarray:
-        return self.head_.predict_proba(self._outputs(z, self.weights_))
+        return self._answer(self.head_.predict_proba, z)
+
+    def _answer(self, head: Callable[[np.ndarray], np.ndarray], z: np.ndarray) -> np.ndarray:
+        """The head's answer for each row, or NaN for a row outside the body's domain."""
+        outputs = self._outputs(z, self.weights_)
+        lacking = ~np.isfinite(outputs).all(axis=1)
+        answers = head(np.where(lacking[:, None], 0, outputs))
+        return np.where(lacking, np.nan, answers.T).T if lacking.any() else answers
 
     def diagnostics(self, z: np.ndarray) -> dict[str, Any]:
         """How training went on the rows `z` that it was fitted to.
@@ -84,7 +91,7 @@ class Learner:
 
     def _outputs(self, z: np.ndarray, weights: np.ndarray) -> np.ndarray:
         outputs = (self.deployed or self.body).forward(z, weights)[-1]
-        return _finite((outputs - self._centre) * self._scale)
+        return (outputs - self._centre) * self._scale
 
     def _solved_head(self, outputs: np.ndarray) -> Any:
         penalty = len(outputs) * self.schedule.weight_decay
@@ -92,7 +99,7 @@ class Learner:
         with warnings.catch_warnings():
             # Classes that the body has separated leave the optimum far out, and any point serves.
             warnings.simplefilter("ignore", ConvergenceWarning)
-            return head.fit(outputs, self._y)
+            return head.fit(_finite(outputs), self._y)
 
     def _batches(self, rng: np.random.Generator) -> Iterator[np.ndarray]:
         rows = len(self._targets)

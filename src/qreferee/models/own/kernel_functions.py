@@ -1,0 +1,41 @@
+"""A kernel that is the user's own function."""
+
+from functools import partial
+from inspect import signature
+from typing import Any, ClassVar
+
+from pydantic import Field
+
+from qreferee.errors import ModelError
+from qreferee.models.contract import Choice, Kernel, Range, Request, Shape
+from qreferee.models.own.circuits import GateCircuit
+from qreferee.models.own.code import Code
+
+
+class KernelFunction(Kernel, Code):
+    """A function of two rows or two matrices, an object whose `evaluate` is one, or their maker."""
+
+    row_scale: float = Field(1.0, gt=0, description="Multiplies a row before the kernel gets it.")
+
+    label = "the user's kernel"
+    has_fixed_inputs = True
+    search: ClassVar[dict[str, Range | Choice]] = GateCircuit.search
+
+    def make(self, request: Request) -> Any:
+        from qreferee.models.own.pairs import FunctionKernel
+
+        found = self.named(request)
+        if not isinstance(found, type):
+            found = getattr(found, "evaluate", found)
+        if not callable(found):
+            raise ModelError(f"it must be a function of two rows, not {type(found).__name__}.")
+        given = self.arguments(found, request)
+        try:
+            signature(found).bind(**given)
+        except TypeError:
+            return FunctionKernel(partial(found, **given), self.row_scale)
+        made = found(**given)
+        return FunctionKernel(getattr(made, "evaluate", made), self.row_scale)
+
+    def seconds(self, shape: Shape) -> float:
+        return shape.rows**2 * 1e-6

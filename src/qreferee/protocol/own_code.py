@@ -1,0 +1,67 @@
+"""What a freeze must know of the user's own code: its libraries, and that it repeats itself."""
+
+from importlib import metadata
+from pathlib import Path
+
+from qreferee.datasets.source import INPUT_PREFIX, Source
+from qreferee.errors import FreezeError, ModelError
+from qreferee.evaluation.experiment import Experiment
+from qreferee.evaluation.variant import Variant
+from qreferee.models.contract import Request
+from qreferee.models.own.code import Code
+from qreferee.models.own.imports import imported_packages
+from qreferee.protocol.schema import Protocol
+
+
+def own_library_versions(protocol: Protocol, project: Path) -> dict[str, str]:
+    """The installed version of each library that the user's files import."""
+    files = protocol.user_files()
+    packages = imported_packages(project, files)
+    if any(path.endswith(".qasm") for path in files):
+        packages |= {"qiskit", "qiskit_qasm3_import"}
+    if not packages:
+        return {}
+    providers = metadata.packages_distributions()
+    names = {name for package in packages - {"qreferee"} for name in providers.get(package, ())}
+    return {name.lower().replace("_", "-"): metadata.version(name) for name in sorted(names)}
+
+
+def refuse_unrepeatable(protocol: Protocol, project: Path) -> None:
+    """Raise `FreezeError` if one seed does not always give an arm the same model.
+
+    Such an arm would be scored as another model than was tuned, and could not be recomputed.
+    """
+    if not isinstance(protocol, Experiment):
+        return
+    own = {
+        variant.arm: (variant, source)
+        for dataset, source in protocol.datasets.items()
+        for variant in protocol.variants(dataset)
+        # A twin is made from the same code as its circuit.
+        if isinstance(variant.typical_model, Code) and not variant.typical_model.is_twin
+    }
+    for variant, source in own.values():
+        _check(variant, source, project, protocol.data_seeds())
+
+
+def _check(variant: Variant, source: Source, project: Path, seeds: list[int]) -> None:
+    from qreferee.models.own.repeats import repeats_itself
+
+    model, profile = variant.typical_model, source.profile(project)
+    assert isinstance(model, Code)
+    shape = variant.shape(variant.typical_setting(), profile.rows, profile.inputs)
+    try:
+        repeats = repeats_itself(model, Request(shape, 0, profile.task, project))
+    except ModelError as error:
+        inputs = source.load(project, seeds).filter(regex=f"^{INPUT_PREFIX}")
+        if variant.rank or inputs.select_dtypes("number").notna().all().sum() == profile.inputs:
+            raise FreezeError(f"Arm '{variant.arm}' cannot be built: {error}") from error
+        # Text and gaps become more columns than were tried, and the model may need them all.
+        return
+    if not repeats:
+        raise FreezeError(
+            f"Arm '{variant.arm}' does not repeat itself: two runs of {model.code} with one seed "
+            "gave different outputs. The generators of Python, NumPy and Torch are seeded for it. "
+            "Give any other source of chance, such as the clock or a simulator's sampler, a fixed "
+            "seed, or the one that your function gets if it has a parameter named `seed`."
+        )

@@ -1,0 +1,113 @@
+"""Circuits under the shared training loop."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pennylane as qml
+import pytest
+
+from qreferee.errors import ModelError
+from qreferee.models.contract import Request, Shape
+from qreferee.models.own import live
+from qreferee.models.own.circuits import TrainedCircuit
+from qreferee.models.own.inspection import examine
+
+Z, NEW = np.random.default_rng(0).uniform(-1.5, 1.5, (2, 200, 2))
+weight_shapes = {"weights": (3, 1, 2, 3)}
+
+
+@qml.qnode(qml.device("default.qubit", wires=2))
+def circuit(inputs, weights):
+    for layer in range(3):
+        qml.AngleEmbedding(inputs, range(2))
+        qml.StronglyEntanglingLayers(weights[layer], range(2))
+    return [qml.expval(qml.Z(wire)) for wire in range(2)]
+
+
+CODE = live.register(circuit)
+
+
+def fitted(y, z=Z, code=CODE, task="classification", **keys):
+    model = TrainedCircuit(code=code, **{"steps": 200} | keys)
+    return model.build(Request(Shape(*z.shape, 1), 0, task, Path())).fit(z, y)
+
+
+def quadrants(z):
+    return 1 * (z[:, 0] * z[:, 1] > 0)
+
+
+def test_training_beats_the_initial_weights_and_has_the_count_that_was_examined():
+    model = fitted(quadrants(Z))
+    assert np.mean(model.predict(NEW) == quadrants(NEW)) > 0.9
+    found = model.diagnostics(Z)
+    assert found["initial_score"] < 0.8
+    assert found["executions"] == 200 * 32 * (1 + 2 * 18) + 200
+    assert found["inputs_read"] == 2
+    examined = examine(CODE, Path(), [], pd.DataFrame(Z), "classification", "trained")
+    assert examined.width == model.n_parameters_ == 18 + 3
+
+
+def test_a_layer_in_front_finds_the_columns_that_matter():
+    z, new = np.random.default_rng(1).normal(size=(2, 300, 6))
+    model = fitted(np.sin(z[:, 4] - z[:, 5]), z, task="regression", front=True, n_inputs=2)
+    assert np.std(model.predict(new) - np.sin(new[:, 4] - new[:, 5])) < 0.25
+    assert model.n_parameters_ == 14 + 18 + 3
+
+
+def test_one_twin_is_retrained_and_the_other_takes_the_circuits_weights():
+    @qml.qnode(qml.device("default.qubit", wires=3))
+    def wider(inputs, weights):
+        qml.AngleEmbedding(inputs, range(2))
+        qml.StronglyEntanglingLayers(weights, range(3))
+        return [qml.expval(qml.Z(wire)) for wire in range(3)]
+
+    code = live.register(wider, weight_shapes={"weights": (2, 3, 3)})
+    whole, mean_field, removed = (
+        fitted(quadrants(Z), code=code, twin=twin, steps=30)
+        for twin in (None, "mean_field", "gates_removed")
+    )
+    np.testing.assert_array_equal(mean_field.learner.weights_, whole.learner.weights_)
+    assert not np.allclose(mean_field.predict_proba(NEW), whole.predict_proba(NEW), atol=0.01)
+    assert not np.allclose(removed.learner.weights_, whole.learner.weights_, atol=0.01)
+    assert whole.training_ == mean_field.training_ == removed.training_
+
+
+def test_few_shots_cost_a_trained_circuit_its_accuracy():
+    assert np.mean(fitted(quadrants(Z), shots=1).predict(NEW) == quadrants(NEW)) < 0.8
+
+
+def test_a_torch_module_is_read_with_its_own_values_and_gradients():
+    torch = pytest.importorskip("torch")
+
+    class Hybrid(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.first = torch.nn.Linear(4, 2)
+            self.quantum = qml.qnn.TorchLayer(circuit, weight_shapes)
+            self.rest = torch.nn.Sequential(
+                torch.nn.Linear(2, 3), torch.nn.SiLU(), torch.nn.Linear(3, 2), torch.nn.Softmax(1)
+            )
+
+        def forward(self, x):
+            return self.rest(self.quantum(torch.tanh(self.first(x)) * np.pi / 2))
+
+    torch.manual_seed(0)
+    module, z = Hybrid().double(), np.hstack([Z, NEW])[:8]
+    code = live.register(module)
+    found = examine(code, Path(), [], pd.DataFrame(z), "classification")
+    model = fitted(np.arange(8) % 2, z, code, steps=1)
+    assert (found.family, found.inputs, found.width) == ("trained", 4, model.n_parameters_)
+
+    module.rest = module.rest[:2]
+    theirs, body = module(torch.tensor(z)), model.body
+    theirs.sum().backward()
+    values = body.forward(z, body.initial)
+    np.testing.assert_allclose(values[-1], theirs.detach(), atol=1e-7)
+    expected = [p.grad.T if p.ndim == 2 else p.grad for p in module.parameters()]
+    gradient = body.gradient(values, body.initial, np.ones((8, 3)))
+    np.testing.assert_allclose(gradient, torch.cat([g.flatten() for g in expected]), atol=1e-6)
+
+    module.rest = torch.nn.LayerNorm(2)
+    with pytest.raises(ModelError, match=r"'layernorm' is none of.*model: estimator"):
+        examine(live.register(module), Path(), [], pd.DataFrame(z), "classification")
