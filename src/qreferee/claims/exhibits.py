@@ -23,10 +23,11 @@ def table(
     *,
     floats: str = ".3f",
     omit: Sequence[str] = (),
+    interval: str = "95% interval",
 ) -> Table:
     """A column for each heading, or two for an effect and its interval.
 
-    A format is ".2f", "+.2f" or ".2e" with any digits, or "error", "p", "text" or "integer".
+    A format is ".2f", "+.2f", ".2e" or ".2p" with any digits, or the style of a `Column`.
     Without one, a column's values decide, and fractions take the format `floats`.
     """
     columns: list[Column] = []
@@ -36,8 +37,10 @@ def table(
         declared = (formats or {}).get(heading)
         if any(map(_has_interval, values)):
             estimate = _column(heading, declared or "+.3f")
-            interval = Column(heading="95% interval", style="interval", digits=estimate.digits)
-            columns += [estimate, interval]
+            columns += [
+                estimate,
+                Column(heading=interval, style="interval", digits=estimate.digits),
+            ]
             cells.append([value and value.estimate for value in values])
             cells.append([value and [value.ci_low, value.ci_high] for value in values])
         else:
@@ -115,7 +118,7 @@ def _column(heading: str, spec: str) -> Column:
             {"heading": heading, "style": spec, "digits": 4 if spec == "error" else 3}
         )
     sign, _, rest = spec.partition(".")
-    style: Any = "scientific" if rest.endswith("e") else "signed" if sign else "number"
+    style: Any = {"e": "scientific", "p": "p", "f": "signed" if sign else "number"}[rest[-1]]
     return Column(heading=heading, style=style, digits=int(rest[:-1]))
 
 

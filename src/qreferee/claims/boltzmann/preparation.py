@@ -7,8 +7,8 @@ import pandas as pd
 from qreferee.claims.boltzmann.comparison import WORDS
 from qreferee.claims.boltzmann.design import Preparation
 from qreferee.claims.boltzmann.evidence import Evidence
-from qreferee.claims.exhibit_parts import Row, decimals, integers, texts
-from qreferee.findings import Exhibits, Table, Value
+from qreferee.claims.exhibits import gathered, table
+from qreferee.findings import Exhibits, Value
 
 
 @dataclass(frozen=True)
@@ -49,14 +49,15 @@ def judge_preparation(rule: Preparation, resources: pd.DataFrame) -> Criterion:
 
 
 def preparation_exhibits(evidence: Evidence, criterion: Criterion | None) -> Exhibits:
-    rows: list[Row] = [
-        [
-            WORDS[str(graph)] + " (upper bounds)" * bool(own["upper_bound"].any()),
-            own["parameter_count"].median(),
-            own["target_edges"].mean(),
-            own["target_norm"].median(),
-            *(_span(own[key]) for key in ("width", "table_entries", "cnots")),
-        ]
+    spans = {"Width": "width", "Table entries": "table_entries", "CNOTs": "cnots"}
+    rows = [
+        {
+            "Graph": WORDS[str(graph)] + " (upper bounds)" * bool(own["upper_bound"].any()),
+            "Parameters": own["parameter_count"].median(),
+            "Target edges": own["target_edges"].mean(),
+            "Target norm": own["target_norm"].median(),
+            **{heading: _span(own[key]) for heading, key in spans.items()},
+        }
         for graph, own in evidence.resources.groupby("graph", sort=False)
     ]
     caption = (
@@ -65,15 +66,7 @@ def preparation_exhibits(evidence: Evidence, criterion: Criterion | None) -> Exh
         "one, so they are one measure. Target edges (mean) and target norm (median) say how much "
         "of the target a graph holds, and so how much a target-biased start gives it."
     )
-    table = Table(
-        name="preparation",
-        caption=f"{caption} {criterion.sentence}" if criterion else caption,
-        columns=[
-            *texts("Graph"),
-            *integers("Parameters"),
-            *decimals("Target edges", "Target norm", digits=1),
-            *integers("Width", "Table entries", "CNOTs"),
-        ],
-        rows=rows,
-    )
-    return Exhibits(tables=[table], numbers=criterion.numbers if criterion else {})
+    caption = f"{caption} {criterion.sentence}" if criterion else caption
+    formats = dict.fromkeys(["Parameters", *spans], "integer")
+    shown = table("preparation", caption, rows, formats, floats=".1f")
+    return gathered(shown, numbers=criterion.numbers if criterion else {})

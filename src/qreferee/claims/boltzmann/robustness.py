@@ -4,18 +4,11 @@ import pandas as pd
 
 from qreferee.claims.boltzmann.evidence import Evidence
 from qreferee.claims.boltzmann.success_gain import QUANTITY
-from qreferee.claims.boltzmann.tabulate import (
-    ARM_COLUMNS,
-    GAIN,
-    INTERVAL,
-    arm_cells,
-    gain_numbers,
-    gain_series,
-)
+from qreferee.claims.boltzmann.tabulate import arm_columns, gain_numbers
 from qreferee.claims.boltzmann.traps import CONDITIONS
 from qreferee.claims.claim import listed
-from qreferee.claims.exhibit_parts import Row, gap_cells, integers, scientific, texts
-from qreferee.findings import Exhibits, Figure, Panel, Table
+from qreferee.claims.exhibits import Row, figure, gathered, table
+from qreferee.findings import Exhibits, Table
 from qreferee.statistics.clusters import ClusterEffect
 
 _MARK = "Exploratory, and no verdict"
@@ -54,36 +47,31 @@ def fragilities(evidence: Evidence, varied: Variations) -> list[str]:
 
 def robustness_exhibits(evidence: Evidence, varied: Variations) -> Exhibits:
     shown = {"as in the protocol": evidence.effects} | varied
-    by_claim = {
-        name: {label: effects[name] for label, effects in shown.items()} for name in evidence.claims
-    }
+    rows = [
+        {"Claim": name, "Variation": label, "Gain": effects[name]}
+        for name in evidence.claims
+        for label, effects in shown.items()
+    ]
     levels = listed(
         [*dict.fromkeys(f"{100 * (1 - c.alpha):.3g}%" for c in evidence.claims.values())]
     )
     caption = f"{_MARK}: each claim's gain and raw {levels} interval with one choice changed."
-    table = Table(
-        name="exploratory_effects",
-        caption=caption,
-        columns=[*texts("Claim", "Variation"), GAIN, INTERVAL],
-        rows=[
-            [name, label, *gap_cells(effect)]
-            for name, effects in by_claim.items()
-            for label, effect in effects.items()
-        ],
-    )
-    figure = Figure(
-        name=table.name,
-        caption=caption,
-        kind="intervals",
-        y_label=QUANTITY,
-        panels=[
-            Panel(title=f"{name} (exploratory)", series=[gain_series(e)], guides={"no gain": 0})
-            for name, e in by_claim.items()
-        ],
-    )
     named = {f"exploratory {n} {label}": e for label in varied for n, e in varied[label].items()}
-    return Exhibits(
-        tables=[table, _endings(evidence)], figures=[figure], numbers=gain_numbers(named)
+    return gathered(
+        table("exploratory_effects", caption, rows, interval="Interval"),
+        _endings(evidence),
+        figure(
+            "exploratory_effects",
+            caption,
+            [row | {"Claim": f"{row['Claim']} (exploratory)"} for row in rows],
+            "intervals",
+            "Variation",
+            "Gain",
+            panel="Claim",
+            guides={"no gain": 0},
+            y_label=QUANTITY,
+        ),
+        numbers=gain_numbers(named),
     )
 
 
@@ -94,30 +82,21 @@ def _endings(evidence: Evidence) -> Table:
         failed = runs[~runs["success"]]
         worst = failed.nlargest(1, "final_fisher_condition")
         rows.append(
-            [
-                *arm_cells(cell),
-                int(_found_ground_state(evidence, runs).sum()),
-                int((failed["trap_excited"] & failed["trap_concentrated"]).sum()),
-                int(failed[others].all(axis=1).sum()),
-                *(worst["final_fisher_condition"].tolist() or [None]),
-                *(worst["final_fisher_rank"].tolist() or [None]),
-            ]
+            {
+                **arm_columns(cell),
+                "Found": _found_ground_state(evidence, runs).sum(),
+                "Stuck": (failed["trap_excited"] & failed["trap_concentrated"]).sum(),
+                "Near trap": failed[others].all(axis=1).sum(),
+                "Condition": max(worst["final_fisher_condition"], default=None),
+                "Rank": max(worst["final_fisher_rank"], default=None),
+            }
         )
     training = evidence.design.training
-    return Table(
-        name="exploratory_endings",
-        caption=(
-            f"{_MARK}: where trajectories end. Found: runs with {1 - training.success_gap:g} or "
-            "more on the ground state. Stuck: failures with "
-            f"{training.trap.min_dominant_probability:g} or more on an excited state. Near trap: "
-            "failures that meet every trap condition, leaving the Fisher matrix aside. Last come "
-            "the failures' largest Fisher condition number and that matrix's rank."
-        ),
-        columns=[
-            *ARM_COLUMNS,
-            *integers("Found", "Stuck", "Near trap"),
-            *scientific("Condition", digits=2),
-            *integers("Rank"),
-        ],
-        rows=rows,
+    caption = (
+        f"{_MARK}: where trajectories end. Found: runs with {1 - training.success_gap:g} or more "
+        f"on the ground state. Stuck: failures with {training.trap.min_dominant_probability:g} or "
+        "more on an excited state. Near trap: failures that meet every trap condition, leaving "
+        "the Fisher matrix aside. Last come the failures' largest Fisher condition number and "
+        "that matrix's rank."
     )
+    return table("exploratory_endings", caption, rows, {"Condition": ".2e", "Rank": "integer"})

@@ -7,8 +7,8 @@ from pydantic import Field
 from qreferee.claims.boltzmann.comparison import Comparison
 from qreferee.claims.boltzmann.design import Design
 from qreferee.claims.claim import Claim, Contrast, listed
-from qreferee.findings import Exhibits, Figure, Finding, Panel, Series, Slice
-from qreferee.statistics.clusters import ClusterEffect
+from qreferee.claims.exhibits import figure, gathered
+from qreferee.findings import Finding, Slice
 from qreferee.statistics.verdicts import Ruling
 
 QUANTITY = "gain in success rate"
@@ -78,8 +78,18 @@ class SuccessGain(Comparison, Claim):
                 "holm_high": effect.holm_high,
             },
         )
-        exhibits = Exhibits(
-            figures=[self._by_instance(name, effect)],
+        gains = enumerate(effect.instance_differences, 1)
+        exhibits = gathered(
+            figure(
+                f"{name}_instances",
+                f"The gain on each instance, over its seeds: {self.described()}.",
+                [{"instance": instance, "gain": gain} for instance, gain in gains],
+                "points",
+                "instance",
+                "gain",
+                guides={"mean": effect.estimate},
+                y_label=QUANTITY,
+            ),
             numbers={"holm low": effect.holm_low, "holm high": effect.holm_high},
         )
         finding = self.finding(name, self.statement(evidence), QUANTITY, [piece], exhibits)
@@ -89,15 +99,3 @@ class SuccessGain(Comparison, Claim):
                 "The estimate reaches the minimum effect, but the interval allows a smaller gain."
             )
         return finding
-
-    def _by_instance(self, name: str, effect: ClusterEffect) -> Figure:
-        gains = effect.instance_differences
-        series = Series(x=[*range(1, len(gains) + 1)], y=[*gains])
-        return Figure(
-            name=f"{name}_instances",
-            caption=f"The gain on each instance, over its seeds: {self.described()}.",
-            kind="points",
-            x_label="instance",
-            y_label=QUANTITY,
-            panels=[Panel(series=[series], guides={"mean": effect.estimate})],
-        )

@@ -2,9 +2,9 @@
 
 from qreferee.claims.boltzmann.comparison import WORDS, Cell
 from qreferee.claims.boltzmann.evidence import Evidence, rows_of
-from qreferee.claims.boltzmann.tabulate import ARM_COLUMNS, arm_cells, defined
-from qreferee.claims.exhibit_parts import Row, decimals, integers, texts
-from qreferee.findings import Exhibits, Table
+from qreferee.claims.boltzmann.tabulate import arm_columns
+from qreferee.claims.exhibits import gathered, table
+from qreferee.findings import Exhibits
 
 CONDITIONS = {
     "trap_high_energy": "Gap",
@@ -26,70 +26,43 @@ def eligible_traps(evidence: Evidence) -> int:
 
 
 def trap_exhibits(evidence: Evidence) -> Exhibits:
-    eligible = eligible_traps(evidence)
-    table = Table(
-        name="traps",
-        caption=(
-            "Failures that end in a boundary trap, which is defined for Adam alone. Traps "
-            f"eligible for replay ({', '.join(_replayed_cell(evidence).words)}): {eligible}."
-        ),
-        columns=[*ARM_COLUMNS, *integers("Failures", "Traps")],
-        rows=[
-            [
-                *arm_cells(cell),
-                int((~runs["success"]).sum()),
-                int(runs["boundary_trap"].sum())
-                if runs["trap_applicable"].all()
-                else "not applicable",
-            ]
-            for cell, runs in evidence.cells.items()
-        ],
-    )
-    tables = [table, _condition_table(evidence), _replay_table(evidence)]
-    return Exhibits(tables=[t for t in tables if t.rows], numbers={"eligible traps": eligible})
-
-
-def _condition_table(evidence: Evidence) -> Table:
-    trap = evidence.design.training.trap
-    rows: list[Row] = [
-        [*arm_cells(cell), *runs.loc[~runs["success"], list(CONDITIONS)].sum().tolist()]
-        for cell, runs in evidence.cells.items()
-        if runs["trap_applicable"].all()
+    eligible, training = eligible_traps(evidence), evidence.design.training
+    trap, counts, conditions = training.trap, [], []
+    for cell, runs in evidence.cells.items():
+        failed, applies = runs[~runs["success"]], runs["trap_applicable"].all()
+        traps = runs["boundary_trap"].sum() if applies else "not applicable"
+        counts.append(arm_columns(cell) | {"Failures": len(failed), "Traps": traps})
+        if applies:
+            met = {heading: failed[key].sum() for key, heading in CONDITIONS.items()}
+            conditions.append(arm_columns(cell) | met)
+    replays = [
+        {"Replay": WORDS[str(method)], "Traps": len(runs), "Escapes": runs["success"].sum()}
+        | {"Mean step of escape": runs["first_success_step"].mean()}
+        for method, runs in evidence.replays.groupby("method", sort=False)
     ]
-    return Table(
-        name="trap_conditions",
-        caption=(
+    return gathered(
+        table(
+            "traps",
+            "Failures that end in a boundary trap, which is defined for Adam alone. Traps "
+            f"eligible for replay ({', '.join(_replayed_cell(evidence).words)}): {eligible}.",
+            counts,
+        ),
+        table(
+            "trap_conditions",
             "Failures whose last state meets each condition; a trap meets all six. Gap: the "
             f"energy is over {trap.min_gap:g} above the ground state's. Wrong: the most probable "
             f"state is excited. Peak: it has probability {trap.min_dominant_probability:g} or "
             f"more. Rare: the ground state has {trap.max_pstar:g} or less. Fisher: the condition "
             f"number is {trap.min_fisher_condition:,.0f} or more. Flat: the gradient is at most "
-            f"{trap.max_gradient_ratio:g} of the first."
+            f"{trap.max_gradient_ratio:g} of the first.",
+            conditions,
         ),
-        columns=[*ARM_COLUMNS, *integers(*CONDITIONS.values())],
-        rows=rows,
-    )
-
-
-def _replay_table(evidence: Evidence) -> Table:
-    return Table(
-        name="replays",
-        caption=(
+        table(
+            "replays",
             "Replays from each eligible trap's last parameters, for up to "
-            f"{evidence.design.training.replay.max_states:,} states."
+            f"{training.replay.max_states:,} states.",
+            replays,
+            floats=".1f",
         ),
-        columns=[
-            *texts("Replay"),
-            *integers("Traps", "Escapes"),
-            *decimals("Mean step of escape", digits=1),
-        ],
-        rows=[
-            [
-                WORDS[str(method)],
-                len(runs),
-                int(runs["success"].sum()),
-                defined(runs["first_success_step"].mean()),
-            ]
-            for method, runs in evidence.replays.groupby("method", sort=False)
-        ],
+        numbers={"eligible traps": eligible},
     )
