@@ -154,7 +154,10 @@ class Amendment(Record):
 
 
 class Analysis(Record):
-    """Everything that a study's report says. A draft marks each output as exploratory."""
+    """Everything that a study's report says. A draft marks each output as exploratory.
+
+    `answer` holds the sentences that open the report, and `drawings` each arm's circuit as text.
+    """
 
     study: str
     question: str
@@ -169,3 +172,5 @@ class Analysis(Record):
     credits: list[str]
     provenance: dict[str, str]
     amendments: list[Amendment] = []
+    answer: list[str] = []
+    drawings: dict[str, str] = {}

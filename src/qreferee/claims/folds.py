@@ -41,7 +41,7 @@ def merged(
     def joined(parts: Sequence[np.ndarray]) -> np.ndarray:
         return np.concatenate(parts)[np.argsort(places)] if len(parts) > 1 else parts[0]
 
-    row = {}
+    row: dict[str, Any] = {}
     for key in measured[0]:
         values = [fold[key] for fold in measured]
         if isinstance(values[0], Predicted):

@@ -47,7 +47,7 @@ class GapClaim(Claim):
         for piece, contrast in zip(slices, contrasts, strict=True):
             level = contrast.gap.estimate == 0 and not any(contrast.gap.per_seed)
             if level and on_log_scale(evidence.metric) and self.compares_scores:
-                piece.reason = f"{_TIE}: {piece.reason}"
+                piece.reason = _TIE + f"; {piece.reason}" * (piece.verdict == "inconclusive")
         slices = briefly_labelled(slices) if self.has_brief_labels else slices
         statement, ruling = self.statement(evidence), self.ruling(evidence, slices)
         finding = self.finding(name, statement, self.quantity(evidence), slices, ruling=ruling)

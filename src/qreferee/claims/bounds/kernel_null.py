@@ -76,7 +76,9 @@ class KernelNull(ArmClaim):
             raise ValueError(
                 f"emulator: '{name}' has no gates to remove. Use mean_field or fitted."
             )
-        if self.emulator == "exact" and (model.is_product is False or getattr(model, "shots", 0)):
+        if self.emulator == "exact" and (
+            model.is_product is False or model.model_dump().get("shots")
+        ):
             raise ValueError(
                 f"emulator: exact needs coupling 0 and no shots, unlike '{name}'. "
                 "Use mean_field or fitted."

@@ -110,7 +110,7 @@ class ParityGap(Superiority):
                 {"Gap": "+.4f", "Adj. p": "p", "r": ".2f"},
             ),
             *shrinkage_exhibits(finding.claim, finding.quantity, shrunk),
-            numbers={"accepted": sum(row["Declared"] for row in rows)},
+            numbers={"accepted": sum(piece.verdict == "supported" for piece in finding.slices)},
         )
         reversals = np.concatenate([self._reversed(evidence, pairing) for pairing in pairings])
         finding.remarks = [

@@ -103,8 +103,8 @@ class InteriorOptimum(Gain, ArmClaim):
             tested, validated = [], []
             for at, variant in enumerate(curve.variants):
                 cells = evidence.probed(name, curve.dataset, variant)
-                means = (cells[f"validation_{term}"].mean() for term in self.per_row)
-                validated.append(self.weights.utility(*means, 1 - curve.validation[at]))
+                silhouette, margin = cells[["validation_silhouette", "validation_margin"]].mean()
+                validated.append(self.weights.utility(silhouette, margin, 1 - curve.validation[at]))
                 tested.append(self.weights.utility(*self._terms(name, curve, at)))
             curves.append(replace(curve, outcomes=tested, validation=validated, most=np.inf))
         return curves
