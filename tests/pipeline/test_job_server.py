@@ -67,7 +67,8 @@ def test_a_killed_job_fails_the_run_and_names_the_likely_cause(tmp_path, monkeyp
     monkeypatch.setenv("DOOMED", "yes")
     done = qreferee(tmp_path, "run", study.name, timeout=500)
     assert done.returncode == 1 and "Traceback" not in done.stdout
-    assert "A job was killed. If memory ran out" in done.stdout
+    logged = "".join(log.read_text() for log in study.scratch.glob("logs/*/*.log"))
+    assert all("A job was killed. If memory ran out" in text for text in (done.stdout, logged))
 
 
 def test_the_server_ends_with_a_snakemake_that_was_killed(tmp_path):

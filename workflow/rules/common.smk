@@ -61,13 +61,12 @@ def job_log(stage):
     return ".qreferee/{study}/logs/" + stage + "/{key}.log"
 
 
-def shown_live(command):
-    return command + " </dev/null 2>&1 | tee {log}"
+def logged(command):
+    """Its output goes to the log and to the terminal, which still gets it if the disk is full.
 
-
-def shown_at_end(command):
-    """Not through a pipe, which the forks of a model could hold open after its job was killed."""
-    return "trap 'cat {log}' EXIT; " + command + " </dev/null >{log} 2>&1"
+    Unlike a pipeline, this does not wait for a model's forks that outlive a killed job.
+    """
+    return command + " </dev/null > >(tee {log}) 2>&1"
 
 
 # The rule of each stage extends this one, which runs scripts/run_job.py on the study's source.
@@ -83,7 +82,7 @@ rule _job:
         mem_mb=per_job(wiring.memory_mb),
         runtime=per_job(wiring.minutes),
     shell:
-        shown_at_end("{params.run_job}")
+        logged("{params.run_job}")
 
 
 onstart:

@@ -20,21 +20,12 @@ use rule _job as preflight with:
 
 
 # Source files -> the data set, checked against its digest.
-# Its output is shown as it comes, since a download has a progress bar.
-rule materialize:
+use rule _job as materialize with:
     localrule: True
-    input:
-        ancient(per_job(wiring.inputs)),
     output:
         artifacts("materialize"),
     log:
         job_log("materialize"),
-    params:
-        run_job=per_job(wiring.command),
-    resources:
-        mem_mb=per_job(wiring.memory_mb),
-    shell:
-        shown_live("{params.run_job}")
 
 
 # A table and the seeds -> the development rows and, apart from them, the scored rows.

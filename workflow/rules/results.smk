@@ -58,7 +58,7 @@ rule publish:
     params:
         script=script_command("publish.py"),
     shell:
-        shown_at_end("{params.script} {wildcards.study:q}")
+        logged("{params.script} {wildcards.study:q}")
 
 
 # A frozen study brings its own plan, which may have stages of the release that froze it.

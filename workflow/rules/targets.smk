@@ -18,7 +18,7 @@ rule verify:
     params:
         script=script_command("verify.py"),
     shell:
-        shown_live("{params.script}")
+        logged("{params.script}")
 
 
 rule tables:
@@ -29,4 +29,4 @@ rule tables:
     params:
         script=script_command("tables.py"),
     shell:
-        shown_live("{params.script}")
+        logged("{params.script}")
