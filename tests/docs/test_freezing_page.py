@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 
 from qreferee.cli import app
 from qreferee.running.run import Run
+from qreferee.store.jobs import KEEP_FEATURES
 from qreferee.store.manifest import intact_manifest
 from qreferee.worker import execute
 
@@ -19,8 +20,8 @@ SAYS = [
     "exploratory",
     "Froze tiny",
     "advantage: ",
-    "holds rows of data",
     "holds no data set",
+    "holds rows of data",
     "The cited digest is the results digest.",
     "tiny: reproduced",
     "with the published bytes",
@@ -28,6 +29,7 @@ SAYS = [
     "tiny: intact",
     "with the published bytes",
     "now exploratory: advantage",
+    "advantage: ",
     "Would free",
     "Freed",
     "Freed",
@@ -53,6 +55,7 @@ def test_each_command_does_what_the_page_says(tmp_path, monkeypatch):
         )
         program, *arguments = shlex.split(filled, comments=True)
         if arguments[0] == "run":
+            monkeypatch.setenv(KEEP_FEATURES, str(int("--keep-features" in arguments)))
             run_here(study)
         if arguments[0] == "amend":
             stricter = TINY["claims"]["advantage"] | {"min_effect": 0.3}

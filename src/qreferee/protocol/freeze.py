@@ -66,10 +66,7 @@ def _record(study: Study, protocol: Protocol, earlier: dict[str, Any]) -> dict[s
     for name, source in protocol.sources().items():
         frame = source.load(study.project, protocol.data_seeds())
         profile = source.profile(study.project).model_dump(mode="json")
-        same = [
-            pin for pin in earlier.values() if pin["profile"]["identity"] == profile["identity"]
-        ]
-        sealed, unreadable = frozen_seal(study, name, source, frame, same[0] if same else None)
+        sealed, unreadable = frozen_seal(study, name, source, frame, profile["identity"], earlier)
         lost = max(lost, unreadable)
         data[name] = sealed | {
             "digest": digest_table(from_frame(apply_seal(frame, sealed["seal"]))),

@@ -67,22 +67,30 @@ def _draft_seal(study: Study, source: Source, profile: Profile) -> tuple["Seal",
 
 
 def frozen_seal(
-    study: Study, name: str, source: Source, frame: "pd.DataFrame", earlier: dict[str, Any] | None
+    study: Study,
+    name: str,
+    source: Source,
+    frame: "pd.DataFrame",
+    identity: str,
+    amended: dict[str, Any],
 ) -> tuple[dict[str, Any], int]:
     """What a freeze records of a data set's held-back rows, and how many records were lost.
 
-    `earlier` is that record in the freeze being amended, if it was made for these same rows. It
+    `amended` is what the freeze being amended recorded of each data set. For unchanged rows, it
     stands in for the drafts' records, which may not be at hand.
     """
     from qreferee.datasets.seal.sides import sides, trace_rows
     from qreferee.datasets.seal.stored import decode_seal, encode_seal
 
     past = trace_rows(study, source, frame)
+    earlier = next((p for p in amended.values() if p["profile"]["identity"] == identity), None)
     if earlier:
         held_back, left_out = decode_seal(frame, earlier.get("seal"))
         past.unmatched.update(earlier.get("unmatched", []))
         past.used |= frame["held_back"].to_numpy() & ~held_back
         past.was_held, past.was_open = held_back, ~held_back
+    elif name in amended and source.files() and not past.found and study.manifest.exists():
+        past.unmatched.add(study.name)
     held_back, left_out = sides(frame, source, past, draft=False)
     units, wanted = frame["unit"][held_back].nunique(), frame["unit"][frame["held_back"]].nunique()
     if not wanted:
