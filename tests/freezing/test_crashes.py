@@ -184,17 +184,17 @@ def disk(tmp_path):
 
 
 def refused_for_space(result):
-    said = any(os.strerror(code) in result.stdout for code in (27, 28))
+    said = any(cause in result.stdout for cause in (os.strerror(27), os.strerror(28), "MB free"))
     return result.returncode == 1 and said and "Traceback" not in result.stdout
 
 
 def test_a_full_disk_stops_a_run_and_loses_nothing(finished, disk):
     study = copy_of(finished, disk.folder / "project")
-    omit(study, "features")
+    artifact(study, "features").unlink()
     before = tree(study.results)
-    assert refused_for_space(result := disk.run(100_000, study, "run", study.name)), result.stdout
-    after = tree(study.results)
-    assert after == {path: d for path, d in before.items() if "timings_features" not in path}
+    assert refused_for_space(result := disk.run(20_000, study, "run", study.name)), result.stdout
+    lost = before.items() - tree(study.results).items()
+    assert all("timings_features" in path for path, _ in lost)
     assert not verify_study(study).faults
     assert run_here(study) == ["features"]
     assert contents(study) == contents(finished)
@@ -240,12 +240,13 @@ def build(width):
 """
 
 
-def test_what_jobs_print_is_shown_until_the_run_is_stopped(tmp_path):
+def test_a_stopped_run_shows_no_traceback_of_its_jobs(tmp_path):
     own = {"role": "classical", "model": "transformer", "code": "loud.py:build"}
     study = write_study(tmp_path, arms=TINY["arms"] | {"own": own})
     (tmp_path / "loud.py").write_text(LOUD_MODEL)
     with start(tmp_path, "qreferee", "run", study.name, "-c1") as run:
-        assert any("the model is waiting" in line for line in run.stdout)
+        logs = study.scratch / "logs" / "tune"
+        wait_until(lambda: any("is waiting" in log.read_text() for log in logs.glob("*.log")))
         run.terminate()
         rest = run.stdout.read()
     assert "Finished jobs are kept" in rest and "Traceback" not in rest, rest

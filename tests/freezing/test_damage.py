@@ -45,7 +45,7 @@ def test_sha256sum_accepts_the_freeze_and_gives_its_digest(finished):
     assert sha256sum("SHA256SUMS").split()[0] == read_manifest(finished).freeze
 
 
-@pytest.mark.parametrize("flips", [45, pytest.param(1000, marks=pytest.mark.long)])
+@pytest.mark.parametrize("flips", [60, pytest.param(1000, marks=pytest.mark.long)])
 def test_every_flipped_bit_is_noticed(study, flips):
     chance, files = random.Random(flips), every_file(study)
     assert flips >= len(files)
@@ -150,7 +150,7 @@ def test_a_run_rebuilds_each_result_and_reruns_only_its_job(finished, study):
 
 def test_without_a_manifest_an_artifact_must_vouch_for_itself(finished, study):
     features, seeds = artifact(study, "features"), artifact(study, "seeds")
-    flip(features, 80_000)
+    flip(features, 8000)
     overwrite(seeds, artifact(study, "ledger").read_bytes())
     study.manifest.unlink()
     assert run_here(study) == ["commit_seeds", "features"]

@@ -3,6 +3,7 @@
 import shutil
 
 import numpy as np
+import psutil
 import pytest
 from support.freezing import artifact, flip, omit, own_study, tree
 from support.projects import TINY, analysis_of, published, run_here, write_study
@@ -101,6 +102,20 @@ def test_other_library_versions_reach_the_report(finished, draft, monkeypatch):
         f"numpy {np.__version__} (frozen with 1.0.0)" in (draft.results / "report.html").read_text()
     )
     assert "frozen with" not in (finished.results / "report.html").read_text()
+
+
+def test_a_model_that_does_not_repeat_itself_is_not_frozen_and_its_libraries_are_named(tmp_path):
+    code = """import os, psutil
+from sklearn.kernel_approximation import RBFSampler
+def build(width): return RBFSampler(n_components=width, random_state={})
+"""
+    own = {"role": "classical", "model": "transformer", "code": "mine.py:build"}
+    study = write_study(tmp_path, arms=TINY["arms"] | {"own": own})
+    (tmp_path / "mine.py").write_text(code.format("int.from_bytes(os.urandom(3))"))
+    with pytest.raises(FreezeError, match="does not repeat itself"):
+        freeze_study(study)
+    (tmp_path / "mine.py").write_text(code.format(0))
+    assert freeze_study(study).record["libraries"]["psutil"] == psutil.__version__
 
 
 def test_an_amendment_after_results_marks_only_the_claims_it_touches(study):

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
 from support.freezing import artifact, checkout, forge, omit, own_study, relist, resum, tree
-from support.projects import TINY, qreferee, run_here, write_study
+from support.projects import TINY, analysis_of, qreferee, run_here, write_study
 
 from qreferee.commands.tables import tables
 from qreferee.commands.verify import verify
@@ -30,7 +30,9 @@ def test_a_frozen_study_is_reproduced_and_left_untouched(study, capsys):
     before = tree(study.project)
     assert verify(study.project, study.name, None, recompute=True)
     output = capsys.readouterr().out
-    assert "tiny: reproduced\n" in output and "Same libraries and processor: 13 " in output
+    jobs = [job for job in Freeze(study.frozen).plan.jobs if job.stage != "materialize"]
+    compared = sum(len(job.outputs) - 1 for job in jobs)
+    assert "tiny: reproduced\n" in output and f"and processor: {compared} content" in output
     assert "stored copy of: digits" in output and "recomputed: materialize" not in output
     assert tree(study.project) == before
 
@@ -65,18 +67,19 @@ def test_another_machine_must_be_within_the_tolerance(finished, study, elsewhere
 def test_a_changed_verdict_is_named(finished, study):
     def flatter(table):
         analysis = json.loads(table["json"][0].as_py())
-        analysis["findings"][0]["verdict"] = "supported"
+        analysis["findings"][0]["verdict"] = "unsupported"
         return pa.table({"json": [json.dumps(analysis)]})
 
     forge(study, "analysis", flatter, processor="another")
     said = str(*compared(study, finished).faults)
-    assert "the verdict on advantage was supported, and is now inconclusive" in said
+    verdict = analysis_of(finished).findings[0].verdict
+    assert f"the verdict on advantage was unsupported, and is now {verdict}" in said
 
 
 def test_pleading_another_machine_does_not_excuse_a_forged_table(study, monkeypatch):
     monkeypatch.setattr(Run, "execute", lambda run, job: execute(run.study, job, study.project))
     table = study.results / "tables/verdicts.tex"
-    table.write_bytes(table.read_bytes().replace(b"inconclusive", b"supported"))
+    table.write_bytes(table.read_bytes().replace(b"advantage", b"triumph"))
     forged, digest = {"tables/verdicts.tex": table.read_bytes()}, digest_bytes(table.read_bytes())
     forge(study, "tables", lambda old: pack_files(unpack_files(old) | forged), processor="another")
     relist(study, {"tables/verdicts.tex": Entry(digest, digest, True)})

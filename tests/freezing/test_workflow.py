@@ -103,7 +103,7 @@ def test_a_clone_with_autocrlf_verifies_and_reruns_nothing(kind, request, tmp_pa
     git = ["git", "-c", "core.autocrlf=true", "-c", "user.name=test", "-c", "user.email=test@test"]
     for step in (
         ["init"],
-        ["add", "--", ".", ":!.qreferee", ":!*.pyc"],
+        ["add", "--force", "--", ".", ":!.qreferee", ":!*.pyc"],
         ["commit", "--no-gpg-sign", "-m", "Publish"],
         ["clone", ".", tmp_path / "clone"],
     ):

@@ -7,6 +7,7 @@ from qreferee.datasets.seal.stored import apply_seal
 from qreferee.errors import FreezeError
 from qreferee.protocol import amendment
 from qreferee.protocol.loading import load_protocol
+from qreferee.protocol.own_code import own_library_versions, refuse_unrepeatable
 from qreferee.protocol.plan import make_plan
 from qreferee.protocol.planner import Planner
 from qreferee.protocol.schema import Protocol
@@ -66,6 +67,9 @@ def _record(study: Study, protocol: Protocol, earlier: dict[str, Any]) -> dict[s
     for name, source in protocol.sources().items():
         frame = source.load(study.project, protocol.data_seeds())
         profile = source.profile(study.project).model_dump(mode="json")
+        # An amendment must stay possible for rows that an earlier freeze accepted.
+        if earlier.get(name, {}).get("profile", {}).get("identity") != profile["identity"]:
+            source.check_before_freeze(study.project)
         sealed, unreadable = frozen_seal(study, name, source, frame, profile["identity"], earlier)
         lost = max(lost, unreadable)
         data[name] = sealed | {
@@ -73,10 +77,11 @@ def _record(study: Study, protocol: Protocol, earlier: dict[str, Any]) -> dict[s
             "profile": profile,
             "files": {path: digest_file(study.project / path) for path in source.files()},
         }
+    refuse_unrepeatable(protocol, study.project)
     return {
         "format": frozen.FORMAT,
         "study": study.name,
-        "libraries": library_versions(),
+        "libraries": library_versions() | own_library_versions(protocol, study.project),
         "data": data,
         "lost_draft_records": lost,
         "amendments": [],

@@ -36,6 +36,6 @@ def refuse_full_disk(run: Run) -> None:
     if peak > (free := shutil.disk_usage(folder).free / 1e6):
         remedy = "run without keeping features" if keeps_features() else "make the study smaller"
         raise RunError(
-            f"{study.name} needs about {peak:,.0f} MB in {study.results}, but that disk has "
-            f"{free:,.0f} MB free. Make room (`qreferee gc` removes stale artifacts), or {remedy}."
+            f"{study.name} needs about {peak:,.1f} MB in {study.results}, but that disk has "
+            f"{free:,.1f} MB free. Make room (`qreferee gc` removes stale artifacts), or {remedy}."
         )
