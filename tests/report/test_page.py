@@ -101,3 +101,25 @@ def test_a_verdicts_numbers_get_minus_signs_and_names_keep_their_hyphens():
     sentence = "On run-2, shift -1, the gap is -0.008 (95% interval -0.020 to -0.001)."
     text = Page(analysis(findings=[finding(sentence=sentence)])).text
     assert "On run-2, shift -1, the gap is −0.008 (95% interval −0.020 to −0.001)." in text
+
+
+def test_the_answer_comes_first_and_a_drawing_stays_text():
+    study = analysis(answer=["It does not help."], drawings={"mine": "0: ─<j>─\n1: ─RX─"})
+    page = Page(study)
+    assert page.text.index("It does not help.") < page.text.index(study.headline)
+    assert study.drawings["mine"] in page.text and "j" not in page.tags
+
+
+def test_the_list_of_verdicts_states_each_claim_and_leaves_self_checks_to_the_audits():
+    claims = [finding(f"c{i}", statement=f"arm {i} wins") for i in range(4)]
+    check = finding("schema", self_check=True, verdict="unsupported", sentence="A row is lost.")
+    page = Page(analysis(findings=[check, *claims], audits=[]))
+    verdicts, audits = page.text.split("Alarms and audits")
+    assert "c3: arm 3 wins" in verdicts and "audits (1 failed)" in verdicts
+    assert "schema" not in verdicts and "failedschema A row is lost." in audits
+
+
+def test_a_long_caveat_folds_behind_its_first_sentence():
+    caveat = "Drafts used 5 rows. " + "More words follow. " * 20
+    html = render_report(analysis(findings=[], caveats=[caveat]), {})["report.html"].decode()
+    assert "<summary>Drafts used 5 rows.</summary> More words" in html

@@ -26,12 +26,14 @@ def analysis_of(trial: Trial, min_effect: float) -> Analysis:
     metric, gaps = trial.metric, {rival: trial.gap(rival) for rival in trial.rivals}
     scores = [f"{trial.scores(name, metric).mean():#.3g} for {name}" for name in trial.arms]
     libraries = ", ".join(f"{name} {version}" for name, version in library_versions().items())
+    finding = _advantage(trial, gaps, min_effect)
     return Analysis(
         study="judge",
         question=f"Does {trial.arm} beat {listed(trial.rivals)}?",
         draft=True,
         headline=f"On {len(trial.target):,} rows, {metric.label} is {listed(scores)}.",
-        findings=[_advantage(trial, gaps, min_effect)],
+        answer=[_answer(trial, finding)],
+        findings=[finding],
         audits=[],
         alarms=list(_alarms(trial)),
         exhibits=_score_exhibits(trial),
@@ -99,6 +101,15 @@ def _advantage(trial: Trial, gaps: dict[str, Gap], min_effect: float) -> Finding
         exhibits=gathered(by_rival) if len(gaps) > 1 else Exhibits(),
         remarks=list(_remarks(trial)),
     )
+
+
+def _answer(trial: Trial, finding: Finding) -> str:
+    if finding.verdict == "supported":
+        return f"Yes: {trial.arm} beats {listed(trial.rivals)} on these rows."
+    hardest = finding.slices[0].against
+    if finding.verdict == "unsupported":
+        return f"No: {trial.arm} does not beat {hardest} by an amount that matters."
+    return f"These predictions cannot tell whether {trial.arm} beats {listed(trial.rivals)}."
 
 
 def _remarks(trial: Trial) -> Iterator[str]:

@@ -12,6 +12,7 @@ import pandas as pd
 from qreferee.claims.claim_rows import claim_rows
 from qreferee.errors import ArtifactError
 from qreferee.findings import Analysis, Verdict
+from qreferee.report.outcome import outcome_of
 from qreferee.store.atomic import write_atomically
 from qreferee.store.digests import digest_bytes, digest_file
 
@@ -69,10 +70,11 @@ class Result:
 
     def __repr__(self) -> str:
         analysis = self.analysis
-        paragraphs = [f"{analysis.question} (exploratory)", analysis.headline]
+        paragraphs = [f"{analysis.question} (exploratory)", *analysis.answer, analysis.headline]
         paragraphs += [
-            " ".join([f"{finding.claim}: {finding.verdict}.", finding.sentence, *finding.remarks])
-            for finding in analysis.findings
+            f"{'Self-check ' * finding.self_check}{finding.claim}: {outcome_of(finding)}. "
+            + " ".join([finding.sentence, *finding.remarks])
+            for finding in sorted(analysis.findings, key=lambda finding: finding.self_check)
         ]
         paragraphs += [
             f"Failed audit, {audit.name}: {audit.detail}"

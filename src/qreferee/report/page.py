@@ -18,12 +18,14 @@ from qreferee.report.content import (
     is_exploratory,
     printed_slices,
 )
+from qreferee.report.outcome import outcome_of
 from qreferee.report.text import UNDEFINED, general, spell_out
 
 # Figures are shown a little above their size in print, to match the page's larger text.
 _PIXELS_PER_POINT = 1.65
 # Only where a verdict's own wording leads up to the number, so users' text is left as typed.
-_MINUS = re.compile(r"( is | interval \(?| to )-(?=\d)")
+_MINUS = re.compile(r"( is | interval \(?| to | interval of )-(?=\d)")
+_LONG_CAVEAT = 240
 
 
 class _Image(NamedTuple):
@@ -61,6 +63,8 @@ def _rendered(template: str, analysis: Analysis, **more: object) -> str:
     environment.globals.update(
         analysis=analysis,
         is_exploratory=partial(is_exploratory, analysis),
+        first_sentence=_first_sentence,
+        outcome_of=outcome_of,
         gaps_name=gaps_name,
         general=general,
         grid_of=grid_of,
@@ -72,6 +76,12 @@ def _rendered(template: str, analysis: Analysis, **more: object) -> str:
         **more,
     )
     return environment.get_template(template).render()
+
+
+def _first_sentence(caveat: str) -> tuple[str, str]:
+    """What to show of a caveat, and what to fold away. No caveat is ever hidden whole."""
+    first, *rest = re.split(r"(?<=\.) (?=[A-Z])", caveat, maxsplit=1)
+    return (first, rest[0]) if rest and len(caveat) > _LONG_CAVEAT else (caveat, "")
 
 
 def _slice_numbers(finding: Finding) -> dict[str, str]:
