@@ -9,10 +9,12 @@ INSTALLED := .venv/installed-$(firstword $(shell cat pyproject.toml constraints.
 
 LOWEST := .venv/lowest
 # Between them, these use every dependency.
-QUICK_TESTS := tests/boltzmann/test_clusters.py tests/datasets/test_download.py \
-	tests/datasets/test_tables.py tests/hardware/test_cloud.py tests/ising/test_kernel_cache.py \
-	tests/models/test_circuits.py tests/pipeline/test_arguments.py tests/pipeline/test_chain.py \
-	tests/pipeline/test_rules.py tests/report/test_page.py tests/statistics/test_forecasts.py \
+QUICK_TESTS := tests/api/test_judge.py tests/boltzmann/test_clusters.py \
+	tests/circuits/test_binding.py tests/circuits/test_pennylane_gates.py \
+	tests/circuits/test_qiskit.py tests/datasets/test_download.py tests/datasets/test_tables.py \
+	tests/gates/test_simulator.py tests/hardware/test_cloud.py tests/ising/test_kernel_cache.py \
+	tests/pipeline/test_arguments.py tests/pipeline/test_chain.py tests/pipeline/test_rules.py \
+	tests/report/test_page.py tests/statistics/test_forecasts.py \
 	tests/statistics/test_symbolic.py tests/store
 
 .PHONY: run test test-long test-slurm test-lowest lint bench pins

@@ -23,7 +23,10 @@ from qreferee.store.layout import Study
 
 @dataclass(frozen=True)
 class Measurement:
-    """`kept` is (steps, patterns). `events` counts what came back before post-selection."""
+    """The counts that a platform returned for one request.
+
+    `kept` is (steps, patterns). `events` counts what came back before post-selection.
+    """
 
     kept: np.ndarray
     events: int

@@ -88,7 +88,10 @@ def _histogram(entry: dict[str, Any], trajectory: Trajectory, step: int) -> Hist
 
 
 class Cloud:
-    """Creating one checks that there is a token, and sends nothing."""
+    """The service at one address.
+
+    Creating one checks that there is a token, and sends nothing.
+    """
 
     def __init__(self, address: str) -> None:
         self.address = address

@@ -31,7 +31,10 @@ def open_attempts(journal: Journal, requests: list[Request]) -> list[tuple[Reque
 
 
 class Collector:
-    """`study` is named in messages, and `say` is told of each job."""
+    """Sends a study's jobs, and records them and their counts in its journal.
+
+    `study` is named in messages, and `say` is told of each job.
+    """
 
     def __init__(
         self,

@@ -19,7 +19,10 @@ _LOOPBACK = ("127.0.0.1", "::1", "localhost")
 
 @dataclass(frozen=True)
 class GoAhead:
-    """`shot_budget` bounds all that the study has ever asked for. `wait` is seconds per job."""
+    """The user's consent to send jobs to an address.
+
+    `shot_budget` bounds all that the study has ever asked for. `wait` is seconds per job.
+    """
 
     address: str
     shot_budget: int

@@ -65,7 +65,10 @@ class Attempt:
 
 
 class Journal:
-    """Whoever writes holds the study's lock on its counts, from before this is created."""
+    """The record of a study's jobs on platforms.
+
+    Whoever writes holds the study's lock on its counts, from before this is created.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder

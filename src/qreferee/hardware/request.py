@@ -53,7 +53,10 @@ class Trajectory:
 
 @dataclass(frozen=True, eq=False)
 class Request:
-    """Each step ends at `samples` events that pass the photon filter, or at `shots` detections."""
+    """A trajectory to be measured on one platform.
+
+    Each step ends at `samples` events that pass the photon filter, or at `shots` detections.
+    """
 
     platform: str
     trajectory: Trajectory

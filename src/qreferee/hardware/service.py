@@ -26,7 +26,10 @@ class Busy(Refused):
 
 @dataclass(frozen=True)
 class Status:
-    """`word` is the service's own. One that is not known never ends a job."""
+    """A job's state, as the service reports it.
+
+    `word` is the service's own. One that is not known never ends a job.
+    """
 
     word: str
     message: str = ""
