@@ -57,7 +57,10 @@ class _Sample:
 
     def looks_like_data(self, row: list[str]) -> bool:
         numbers = self.over_numbers(row)
-        if any(map(_is_word, numbers)) or _count_up(numbers):
+        # A dash among numbers is a gap in the data, not a name.
+        if any(_is_word(cell) and any(map(str.isalpha, cell)) for cell in numbers):
+            return False
+        if _count_up(numbers):
             return False
         recurs = [
             words[cell.strip()] > 1

@@ -106,8 +106,9 @@ def _likely_meant(label: str, counts: pd.Series) -> str | None:
 def _differ_in_a_code(first: str, second: str) -> bool:
     """As 'type A' and 'type B', or 'stage II' and 'stage III' do."""
     one, other = (set(re.split(r"[\W_]+|(?<=[a-z])(?=[A-Z])", each)) for each in (first, second))
-    return one != other and all(
-        len(word) <= 2 or (word.isupper() and len(word) <= 4) for word in one ^ other
+    differing = (one ^ other) - {""}
+    return bool(differing) and all(
+        len(word) <= 2 or (word.isupper() and len(word) <= 4) for word in differing
     )
 
 

@@ -98,7 +98,7 @@ def _is_a_count(values: np.ndarray, counts: np.ndarray) -> bool:
     rising, falling = roots[: peak + 1], roots[peak:]
     dip = (np.maximum.accumulate(rising) - rising).max()
     bump = (falling - np.minimum.accumulate(falling)).max()
-    tails_off = counts[-1] <= max(0.02 * counts.sum(), min(3, counts[peak] / 4))
+    tails_off = counts[-1] <= max(0.03 * counts.sum(), min(3, counts[peak] / 4))
     # One stray label after even classes is no tail.
     thins_out = counts[-2] <= 0.6 * counts[peak]
     return bool(max(dip, bump) < 1.5 and tails_off and thins_out)
