@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 from qreferee.cli import app
 from qreferee.errors import ProtocolError
 
-COMMANDS = [command.callback.__name__ for command in app.registered_commands]
+COMMANDS = [command.name or command.callback.__name__ for command in app.registered_commands]
 
 
 def invoke(*arguments):

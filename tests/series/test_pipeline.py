@@ -114,7 +114,7 @@ def test_a_challenger_with_a_limit_on_rows_keeps_the_latest(recorded):
     variant = parse_protocol(FORECAST | arms(limited=limited)).all_variants["limited"][0]
     cell, train = replace(cell, variant=variant), cell.rows.train
     whole, latest = (
-        cell.own_predictions({}, fitted, cell.rows.test)
+        cell.fit({}, fitted, cell.rows.test, []).predictions
         for fitted in (train, slice(train.stop - 20, train.stop))
     )
     assert np.array_equal(whole, latest)
@@ -144,10 +144,11 @@ def test_intervals_suit_the_kind_of_series(request, kind, sampling):
     assert found.ci_low == pytest.approx(compare_errors(*errors, **sampling).ci_low)
 
 
-def test_arms_are_tuned_once_and_scored_on_other_seeds(generated):
+def test_arms_are_searched_three_times_and_scored_on_other_seeds(generated):
     scores, ledger = published(generated, "scores"), artifacts(generated, "ledger").to_pandas()
     assert set(scores["seed"]) == {1, 2, 3} and set(scores["trials"]) == {3}
-    assert set(scores.groupby("arm")["setting"].nunique()) == {1}
+    searched = ledger[~ledger["chosen"] & (ledger["arm"] == "rff")].groupby("search")["setting"]
+    assert len(set(searched.last())) == 3
     assert set(ledger[~ledger["chosen"]]["seed"]) == {8}
     assert all(audit.passed for audit in analysis_of(generated).audits)
 
@@ -157,8 +158,9 @@ def test_a_trial_is_judged_on_every_tuning_seed(generated):
     trial = ledger[~ledger["chosen"] & (ledger["arm"] == "rff")].iloc[1]
     variant = parse_protocol(FORECAST).all_variants["rff"][0]
     shared = {"dataset": "henon", "metric": "nrmse", "penalties": [], "refit": True}
-    tables = (artifacts(generated, name) for name in ("development", "seeds"))
-    batch, penalties = Batch(shared, *tables, generated.project), 10.0 ** np.arange(-8, 2)
+    seeds = {row["name"]: row["seed"] for row in artifacts(generated, "seeds").to_pylist()}
+    batch = Batch(shared, artifacts(generated, "development"), None, seeds, generated.project)
+    penalties = 10.0 ** np.arange(-8, 2)
     cells = [replace(batch.cell(seed, variant), penalties=list(penalties)) for seed in (8, 9)]
     first, second = (cell.validate(json.loads(trial["setting"])).score for cell in cells)
     assert trial["score"] == pytest.approx(np.sqrt(first * second)) and first != second

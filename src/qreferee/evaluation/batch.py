@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cache, lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -49,7 +49,6 @@ class Batch:
         self._user_folder, self._project = user_folder, project
         self._inputs = inputs and inputs.to_pandas().drop_duplicates("row").set_index("row")
         self.of_seed = lru_cache(maxsize=2)(self._of_seed)
-        self.metric = cache(self._metric)
         self._rows = lru_cache(maxsize=2 * len(pc.unique(prepared["fold"])))(self._read_rows)
 
     def seed_for(self, seed: int, purpose: str) -> int:
@@ -58,12 +57,15 @@ class Batch:
     def _of_seed(self, seed: int) -> pa.Table:
         return self._prepared.filter(pc.field("seed") == seed)
 
-    def _metric(self, seed: int) -> Metric:
-        developing = self.of_seed(seed).filter(pc.field("part") != "test")
-        return Metric(self._shared["metric"]).pinned(developing["target"].to_numpy())
+    @cached_property
+    def metric(self) -> Metric:
+        """With its positive class pinned by one seed's rows, so that all seeds agree on it."""
+        first = self.of_seed(pc.min(self._prepared["seed"]).as_py())
+        developing = first.filter(pc.field("part") != "test")["target"].to_numpy()
+        return Metric(self._shared["metric"]).pinned(developing)
 
     def _read_rows(self, seed: int, fold: int, rank: int | None, flag_gaps: bool) -> Rows:
-        table, metric = self.of_seed(seed).filter(pc.field("fold") == fold), self.metric(seed)
+        table, metric = self.of_seed(seed).filter(pc.field("fold") == fold), self.metric
         part = np.asarray(table["part"].to_numpy(), dtype=str)
         on_series = "present" in table.column_names
         if rank or on_series:
@@ -94,7 +96,7 @@ class Batch:
             variant=variant,
             rows=self._rows(seed, fold, variant.rank, variant.flags_gaps),
             model_seed=self.seed_for(seed, "model"),
-            metric=self.metric(seed),
+            metric=self.metric,
             penalties=self._shared["penalties"],
             refit=self._shared["refit"],
             user_folder=self._user_folder,

@@ -30,6 +30,8 @@ def analysed(
         study=study,
         question=protocol.question,
         draft=draft,
+        answer=protocol.answer(evidence, findings),
+        drawings=overview.drawings,
         headline=overview.headline,
         findings=findings,
         audits=overview.audits,

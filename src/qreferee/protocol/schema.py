@@ -10,6 +10,7 @@ from qreferee.claims.claim import Claim
 from qreferee.claims.gate import gates_before
 from qreferee.claims.registry import parse_claim
 from qreferee.datasets.source import Source
+from qreferee.findings import Finding
 from qreferee.protocol.planner import Planner
 from qreferee.strict import Name, Strict, parse_registered
 
@@ -48,6 +49,10 @@ class Protocol(Strict):
     @abstractmethod
     def overview(self, evidence: Any, draft: bool) -> "Overview":
         """What the report says of the study as a whole."""
+
+    def answer(self, evidence: Any, findings: list[Finding]) -> list[str]:
+        """The sentences with which the report opens."""
+        return []
 
     def sources(self) -> dict[str, Source]:
         return {}

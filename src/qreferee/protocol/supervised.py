@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from qreferee.datasets.source import Source
 from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.variant import seed_name
-from qreferee.findings import Audit
+from qreferee.findings import Audit, Finding
 from qreferee.protocol.low_power import low_power
 from qreferee.protocol.planner import Planner
 from qreferee.protocol.schema import Protocol
@@ -31,9 +31,9 @@ class Supervised(Experiment, Protocol):
     def _check_claims(self) -> Self:
         given = "time series" if self.on_series else "tables"
         for name, claim in self.claims.items():
-            if claim.needs not in (None, given):
+            if claim.runs_on not in (None, given):
                 raise ValueError(
-                    f"claims.{name}.kind: {claim.kind} needs {claim.needs}, not {given}"
+                    f"claims.{name}.kind: {claim.kind} needs {claim.runs_on}, not {given}"
                 )
         return self.check_claims()
 
@@ -125,6 +125,11 @@ class Supervised(Experiment, Protocol):
             frames.get("timings"),
             [Audit(**audit) for audit in derived],
         )
+
+    def answer(self, evidence: "Evidence", findings: list[Finding]) -> list[str]:
+        from qreferee.claims.summary.answer import answer
+
+        return answer(evidence, self.claims, findings)
 
     def overview(self, evidence: "Evidence", draft: bool) -> "Overview":
         from qreferee.claims.summary.overview import overview

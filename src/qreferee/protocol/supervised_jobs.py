@@ -83,7 +83,9 @@ class DatasetJobs:
 
     def _split(self) -> dict[str, Any]:
         splitter = self._protocol.splitter(self._name, self.profile, self._planner.draft)
-        return {"folds": splitter.folds if splitter.folds > 1 else None, "caps": splitter.caps}
+        folds = splitter.folds if splitter.folds > 1 else None
+        # A claim on a device counts its shots from the sizes.
+        return {"folds": folds, "caps": splitter.caps, "sizes": self._sizes}
 
     def confirmatory_rows(self) -> int:
         """The rows that the frozen study scores or, if none are held back, that a draft does."""

@@ -21,6 +21,3 @@ def job_batch(context: Context) -> Batch:
         context.user_folder,
         context.study.project,
     )
-
-
-scoring_batch = job_batch

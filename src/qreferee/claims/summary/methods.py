@@ -1,58 +1,116 @@
 """The methods paragraph and the caveats, written from what ran."""
 
+from collections.abc import Iterator
+
 from qreferee.claims.claim import listed
 from qreferee.claims.evidence import Evidence
+from qreferee.claims.summary.diagnostics import circuit_caveats
 from qreferee.claims.summary.naming import introduced
 from qreferee.claims.summary.series_methods import series_intervals, series_sampling
 
 
 def methods(evidence: Evidence, draft: bool) -> str:
-    experiment, parity = evidence.experiment, evidence.experiment.parity
-    train = evidence.cells.groupby("dataset")["train_rows"].min()
+    experiment = evidence.experiment
     data = [
-        introduced(
-            evidence,
-            name,
-            f"{train[name]:,} training and {len(evidence.test_rows(name)):,} test rows",
-        )
+        introduced(evidence, name, f"{len(evidence.test_rows(name)):,} scored rows")
         for name in evidence.datasets
     ]
     arms = [
         f"{name} ({arm.declaration.label}, {'naive ' * arm.naive}{arm.role})"
         for name, arm in experiment.arms.items()
     ]
-    ranks = experiment.sweep.rank
-    reduced = f" and reduced to {listed(ranks)} principal components" if ranks else ""
-    width = f"exactly {parity.width}" if parity.width else f"at most {parity.max_width}"
-    seeds = parity.tuning_seeds
-    once = f", once, on seeds that score nothing ({listed(seeds)})" if seeds else ""
+    positive = sorted(set(evidence.cells["positive"]) - {""})
+    of_class = f" of the class {' or '.join(positive)}" * evidence.metric.has_positive_class
     return " ".join(
         [
-            f"We compared {listed(arms)} on {listed(data)}, by {evidence.metric.label}.",
-            "The study is a draft: its test rows were carved from the development data, and the "
-            "held-back rows are unscored."
+            f"We compared {listed(arms)} on {listed(data)}, by {evidence.metric.label}"
+            f"{of_class * bool(positive)}.",
+            "The study was not frozen beforehand, and scored no held-back row."
             if draft
             else "Protocol, seeds, data and source were frozen before test rows were scored.",
-            series_sampling(evidence)
-            if experiment.on_series
-            else f"Each of {len(experiment.seeds)} seeds redrew the training and validation rows "
-            "and the models, while the test rows stayed fixed.",
-            f"Inputs were preprocessed on training rows alone{reduced}, alike for all arms.",
-            f"Each arm{' not marked naive' * any(arm.naive for arm in experiment.arms.values())} "
-            f"had {parity.trials} tuning trials on validation rows, with Optuna's TPE "
-            f"sampler{once}.",
-            f"Quantum, classical and control arms gave {width} features to one ridge readout, "
-            f"whose penalty was chosen from {len(parity.penalties)} values between "
-            f"{min(parity.penalties):g} and {max(parity.penalties):g}"
-            f"{' and which was then refitted on training and validation rows' * parity.refit}.",
+            series_sampling(evidence) if experiment.on_series else _splits(evidence),
+            *_inputs(evidence),
+            _tuning(evidence),
+            *_readouts(evidence),
             series_intervals(evidence)
             if experiment.on_series
             else "Gaps are paired by seed and row. Their 95% intervals use Student's t on the sum "
-            "of the variances over seeds and over test rows, with Satterthwaite's degrees of "
+            "of the variances over seeds and over scored rows, with Satterthwaite's degrees of "
             "freedom.",
             "A claim against several rivals takes the largest p and reports the smallest gap.",
         ]
     )
+
+
+def _splits(evidence: Evidence) -> str:
+    seeds, folds = len(evidence.experiment.seeds), evidence.fits["fold"].nunique()
+    rows = [evidence.test_rows(name) for name in evidence.datasets]
+    kept = ""
+    if any("time" in scored for scored in rows):
+        kept = " Every model was fitted on rows earlier than those that it predicted."
+    elif not all(scored["unit"].is_unique for scored in rows):
+        kept = " Rows of one group, or with equal inputs, stayed on one side of every split."
+    if folds == 1:
+        return (
+            f"Each of {seeds} seeds redrew the models and their training and validation rows, "
+            f"while the test rows stayed fixed.{kept}"
+        )
+    return (
+        f"Each of {seeds} seeds redrew the models and cross-validated them in {folds} folds, so "
+        f"that each row was scored by models that were tuned and fitted without it.{kept}"
+    )
+
+
+def _inputs(evidence: Evidence) -> Iterator[str]:
+    experiment = evidence.experiment
+    yield "Preprocessing was fitted on training rows alone."
+    if ranks := experiment.sweep.rank:
+        whole = [name for name, group in experiment.all_variants.items() if not group[0].rank]
+        others = f", except {listed(whole)}, which got every column" if whole else ""
+        yield f"Arms were given {listed(ranks)} principal components{others}."
+    if len(experiment.scalings) > 1:
+        words = {"given": "as given", "standard": "standardised", "unit": "scaled to [0, 1]"}
+        offered = " or ".join(words[scaling] for scaling in experiment.scalings)
+        yield f"Each arm tuned whether its inputs were {offered}."
+
+
+def _tuning(evidence: Evidence) -> str:
+    experiment, parity = evidence.experiment, evidence.experiment.parity
+    fair = " not marked naive" * any(arm.naive for arm in experiment.arms.values())
+    repeated = (
+        f"It ran {len(experiment.searches)} times independently, on seeds that score nothing "
+        f"({listed(parity.tuning_seeds)}), and the intervals cover its luck."
+        if parity.tuning_seeds
+        else "It ran afresh for each split."
+    )
+    return (
+        f"Each arm{fair} had {parity.trials} tuning trials on validation rows, in one search that "
+        f"explores and then sweeps one parameter at a time. {repeated}"
+    )
+
+
+def _readouts(evidence: Evidence) -> Iterator[str]:
+    """How each arm was fitted, as the ledger recorded it."""
+    experiment, fits = evidence.experiment, evidence.fits
+    matched = [name for name, group in experiment.all_variants.items() if group[0].is_matched]
+    shared = fits[fits["arm"].isin(matched)]
+    for readout, group in shared.groupby("readout", sort=False):
+        arms = [name for name in matched if name in set(group["arm"])]
+        family = experiment.all_variants[arms[0]][0].family
+        least, most = group["width"].min(), group["width"].max()
+        size = f"{least:.0f}" if least == most else f"{least:.0f} to {most:.0f}"
+        did = {
+            "features": f"gave {size} features to one {readout}",
+            "kernel": f"gave a kernel to one {readout}",
+            "trained": f"trained {size} parameters with {readout}",
+        }
+        yield f"The arm{'s' * bool(arms[1:])} {listed(arms)} {did[str(family)]}."
+    if own := [name for name in experiment.arms if name not in matched]:
+        yield f"A width and readout of its own went to {'each of ' * bool(own[1:])}{listed(own)}."
+    least, most = fits["fitted_rows"].min(), fits["fitted_rows"].max()
+    rows = f"{least:,.0f}" if least == most else f"{least:,.0f} to {most:,.0f}"
+    parts = "training and validation" if experiment.parity.refit else "training"
+    yield f"Final models were fitted on {rows} {parts} rows."
 
 
 def caveats(evidence: Evidence) -> list[str]:
@@ -63,14 +121,14 @@ def caveats(evidence: Evidence) -> list[str]:
         model = variants[0].typical_model
         if note := model.caveat():
             said.append(f"Arm {name}: {note}")
-        limit = getattr(model, "max_rows", None)
-        if limit and (cells["train_rows"] > limit).any():
+        if (limit := getattr(model, "max_rows", None)) and (cells["fitted_rows"] == limit).any():
+            said.append(f"Arm {name} was trained on only {limit:,} rows, its max_rows.")
+        if unanswered := cells["unanswered"].max():
             said.append(
-                f"Arm {name} was trained on only {limit:,} of up to {cells['train_rows'].max():,} "
-                "training rows, its max_rows."
+                f"Arm {name} gave NaN for up to {unanswered:,} scored rows, where the training "
+                "rows' mean took its place."
             )
-    if experiment.parity.tuning_seeds:
-        said.append("Each arm was tuned once, so intervals leave out the luck of its search.")
+    said += circuit_caveats(evidence)
     if naive := [name for name, arm in experiment.arms.items() if arm.naive]:
         subject = f"Arms {listed(naive)} break" if naive[1:] else f"Arm {naive[0]} breaks"
         said.append(f"{subject} parity on purpose.")

@@ -6,7 +6,10 @@ from qreferee.claims.evidence import Evidence
 
 
 def introduced(evidence: Evidence, dataset: str, *details: str) -> str:
-    """The key that labels its slices, tables and macros, with its file's name if it has one."""
+    """The key that labels its slices, tables and macros, with its file's name if that differs."""
     files = evidence.experiment.datasets[dataset].files()
-    said = [*(PurePath(file).name for file in files[:1]), *details]
+    said = [
+        *(PurePath(file).name for file in files[:1] if PurePath(file).stem != dataset),
+        *details,
+    ]
     return f"{dataset} ({'; '.join(said)})" if said else dataset

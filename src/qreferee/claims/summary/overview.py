@@ -8,11 +8,13 @@ from qreferee.claims.audits import parity_audits
 from qreferee.claims.claim import listed
 from qreferee.claims.evidence import Evidence
 from qreferee.claims.summary.alarms import alarms
+from qreferee.claims.summary.diagnostics import diagnostic_exhibits, drawings
 from qreferee.claims.summary.methods import caveats, methods
 from qreferee.claims.summary.naming import introduced
 from qreferee.claims.summary.predictions import prediction_rows
 from qreferee.claims.summary.score_exhibits import score_exhibits, score_rows
 from qreferee.claims.validation import best_on_validation
+from qreferee.evaluation.variant import Variant
 from qreferee.findings import Alarm, Audit, Exhibits
 
 _MOST_SPELLED_OUT = 3
@@ -34,6 +36,7 @@ class Overview:
     credits: list[str]
     scores: pd.DataFrame
     predictions: pd.DataFrame = field(default_factory=pd.DataFrame)
+    drawings: dict[str, str] = field(default_factory=dict)
 
 
 def overview(evidence: Evidence, draft: bool) -> Overview:
@@ -42,35 +45,49 @@ def overview(evidence: Evidence, draft: bool) -> Overview:
     fits = evidence.fits[evidence.fits["variant"].isin([variant.name for variant in fair])]
     quantum = [variant for variant in fair if variant.role == "quantum"]
     credits = (source.credit() for source in experiment.datasets.values())
+    scores, diagnostics = score_exhibits(evidence), diagnostic_exhibits(evidence)
     return Overview(
         headline=_headline(evidence),
         audits=[*parity_audits(fits, fair, experiment.parity, quantum), *evidence.preflight],
         alarms=alarms(evidence),
-        exhibits=score_exhibits(evidence),
+        exhibits=Exhibits(
+            tables=[*scores.tables, *diagnostics.tables],
+            figures=[*scores.figures, *diagnostics.figures],
+            numbers=scores.numbers,
+        ),
         methods=methods(evidence, draft),
         caveats=caveats(evidence),
         credits=list(dict.fromkeys(filter(None, credits))),
         scores=score_rows(evidence),
         predictions=prediction_rows(evidence),
+        drawings=drawings(evidence),
     )
 
 
 def _headline(evidence: Evidence) -> str:
     """The best arm of each role, chosen on validation rows and scored on test rows."""
-    roles = {"quantum": "quantum arm", "classical": "matched rival", "challenger": "challenger"}
     sentences: list[str] = []
-    for dataset in evidence.experiment.datasets:
+    for dataset in evidence.datasets:
         variants = [v for v in evidence.experiment.variants(dataset) if not v.naive]
-        parts, brief = [], []
-        for role, noun in roles.items():
-            if candidates := [variant for variant in variants if variant.role == role]:
-                best = best_on_validation(evidence, dataset, candidates)
-                score = f"{evidence.mean(dataset, best):#.3g}"
-                parts.append(f"{score} for the best {noun} ({best.arm})")
-                brief.append(f"{score} ({best.arm})")
-        if parts and sentences and len(evidence.experiment.datasets) > _MOST_SPELLED_OUT:
+        best = {
+            role: best_on_validation(evidence, dataset, candidates)
+            for role in ("quantum", "classical", "challenger")
+            if (candidates := [variant for variant in variants if variant.role == role])
+        }
+        scores = {role: f"{evidence.mean(dataset, v):#.3g}" for role, v in best.items()}
+        if sentences and len(evidence.datasets) > _MOST_SPELLED_OUT:
+            brief = (f"{scores[role]} ({variant.arm})" for role, variant in best.items())
             sentences.append(f"On {dataset}: {', '.join(brief)}.")
-        elif parts:
+        elif best:
+            parts = [f"{scores[role]} for {_noun(v)}" for role, v in best.items()]
             label = introduced(evidence, dataset)
             sentences.append(f"On {label}, {evidence.metric.label} is {listed(parts)}.")
     return " ".join([*sentences, "Validation rows chose the best of each."])
+
+
+def _noun(variant: Variant) -> str:
+    if variant.role == "classical":
+        return f"the best matched rival ({variant.arm})"
+    own = ", with its own readout" * (not variant.is_matched)
+    role = "quantum arm" if variant.role == "quantum" else "best challenger"
+    return f"the {role} ({variant.arm}{own})"

@@ -1,9 +1,13 @@
 """Every arm's scores: as rows for `scores.parquet`, as a table and as a figure."""
 
+import json
+from typing import Any
+
 import pandas as pd
 
 from qreferee.claims.evidence import Evidence
 from qreferee.claims.validation import validation_merits
+from qreferee.evaluation.metrics import Metric
 from qreferee.evaluation.variant import Variant
 from qreferee.findings import Column, Exhibits, Figure, Panel, Series, Table, Value
 from qreferee.store.columns import uniform
@@ -33,6 +37,7 @@ def score_rows(evidence: Evidence) -> pd.DataFrame:
     )
     cells = evidence.cells.merge(described, on="variant")
     rows = cells[[*_FROM_CELLS, "model", "variant", "setting"]].assign(metric=evidence.metric.name)
+    rows = rows.join(_beside(cells, evidence.metric))
     where = cells["variant"].map({variant.name: variant.where for variant in variants})
     for axis in axes:
         column = f"swept_{axis}" if axis in rows else axis
@@ -43,58 +48,89 @@ def score_rows(evidence: Evidence) -> pd.DataFrame:
 def score_exhibits(evidence: Evidence) -> Exhibits:
     """Each arm at each rank. Where an arm sweeps more, validation rows pick the value shown."""
     experiment, metric = evidence.experiment, evidence.metric
-    ranks: list[int | None] = [*experiment.sweep.rank] or [None]
-    rows: list[list[Value | list[float | None]]] = []
-    panels, numbers = [], {}
-    for dataset in evidence.datasets:
-        series = []
-        for arm in experiment.arms:
-            if not (best := _best_by_rank(evidence, dataset, arm)):
-                continue
-            scores = [
-                evidence.mean(dataset, best[rank]) if rank in best else None for rank in ranks
-            ]
-            rows.append([dataset, arm, experiment.arms[arm].role, *scores])
-            series.append((arm, scores))
-            for rank, score in zip(ranks, scores, strict=True):
-                if score is not None:
-                    numbers[f"score {dataset} {arm}" + (f" rank {rank}" if rank else "")] = score
-        panels.append(Panel(title=dataset, series=_by_rank(series, ranks)))
+    shown = [
+        (dataset, variant, evidence.interval(dataset, variant))
+        for dataset in evidence.datasets
+        for arm in experiment.arms
+        for variant in _best_by_rank(evidence, dataset, arm)
+    ]
+    ranked = bool(experiment.sweep.rank)
     swept = any(arm.sweep for arm in experiment.arms.values()) or experiment.sweep.policy
     caption = (
-        f"Test {metric.label} of each arm, as the mean over {len(experiment.seeds)} seeds."
-        + (
-            " An arm with further sweeps stands at its best values on validation rows."
-            * bool(swept)
-        )
+        f"Test {metric.label} of each arm: the mean over {len(experiment.seeds)} seeds, with its 95% "
+        "interval. Arms share their rows, so a gap is known more closely than these suggest."
+        + " An arm with further sweeps stands at its best values on validation rows."
+        * bool(swept)
     )
-    headings = [f"Rank {rank}" if rank else "Score" for rank in ranks]
-    columns = [Column(heading=heading) for heading in ("Data set", "Arm", "Role")]
-    columns += [
-        Column(heading=heading, style="number" if metric.classifies else "error")
-        for heading in headings
+    style: Any = "number" if metric.classifies else "error"
+    about = [Column(heading=heading) for heading in ("Data set", "Arm", *["Inputs"] * ranked)]
+
+    def named(dataset: str, variant: Variant) -> list[Any]:
+        return [dataset, variant.arm, *[_inputs(variant)] * ranked]
+
+    scores = Table(
+        name="scores",
+        caption=caption,
+        columns=[
+            *about,
+            Column(heading="Role"),
+            Column(heading="Score", style=style),
+            Column(heading="95% interval", style="interval"),
+        ],
+        rows=[[*named(d, v), v.role, score, ends] for d, v, (score, *ends) in shown],
+    )
+    beside = Table(
+        name="other_metrics",
+        caption="The other usual metrics, as means over seeds. They decide no claim, and each arm "
+        f"was tuned for {metric.label}.",
+        columns=[*about, *(Column(heading=_capital(m.label), style=style) for m in metric.beside)],
+        rows=[
+            [*named(d, v), *_beside(evidence.cells_of(d, v), metric).mean()] for d, v, _ in shown
+        ],
+    )
+    panels = [
+        Panel(title=dataset, series=_by_inputs([row[1:] for row in shown if row[0] == dataset]))
+        for dataset in evidence.datasets
     ]
     figure = Figure(
         name="scores", caption=caption, kind="intervals", y_label=metric.label, panels=panels
     )
-    table = Table(name="scores", caption=caption, columns=columns, rows=rows)
-    return Exhibits(tables=[table], figures=[figure], numbers={**numbers})
+    numbers: dict[str, Value] = {
+        f"score {dataset} {variant.arm}" + f" rank {variant.rank}" * bool(variant.rank): score
+        for dataset, variant, (score, *_) in shown
+    }
+    return Exhibits(tables=[scores, beside], figures=[figure], numbers=numbers)
 
 
-def _best_by_rank(evidence: Evidence, dataset: str, arm: str) -> dict[int | None, Variant]:
+def _beside(cells: pd.DataFrame, metric: Metric) -> pd.DataFrame:
+    """A column for each metric that is reported beside the deciding one."""
+    names = [other.name for other in metric.beside]
+    return pd.DataFrame(map(json.loads, cells["beside"]), cells.index, names, dtype=float)
+
+
+def _capital(label: str) -> str:
+    return label[0].upper() + label[1:]
+
+
+def _inputs(variant: Variant) -> str:
+    return f"rank {variant.rank}" if variant.rank else "all columns"
+
+
+def _best_by_rank(evidence: Evidence, dataset: str, arm: str) -> list[Variant]:
     ascending = sorted(
         evidence.experiment.variants(dataset, arm),
         key=lambda variant: validation_merits(evidence, dataset, variant).mean(),
     )
-    return {variant.rank: variant for variant in ascending}
+    best = {variant.rank or 0: variant for variant in ascending}
+    return [best[rank] for rank in sorted(best)]
 
 
-def _by_rank(arms: list[tuple[str, list[float | None]]], ranks: list[int | None]) -> list[Series]:
+def _by_inputs(shown: list[tuple[Variant, tuple[float, float, float]]]) -> list[Series]:
+    groups: dict[str, list[tuple[Any, ...]]] = {}
+    for variant, interval in shown:
+        groups.setdefault(_inputs(variant), []).append((variant.arm, *interval))
     return [
-        Series(
-            label=f"rank {rank}" if rank else "",
-            x=[arm for arm, _ in arms],
-            y=[scores[index] for _, scores in arms],
-        )
-        for index, rank in enumerate(ranks)
+        Series(label=label * (len(groups) > 1), x=arms, y=scores, low=lows, high=highs)
+        for label, rows in groups.items()
+        for arms, scores, lows, highs in [map(list, zip(*rows, strict=True))]
     ]

@@ -1,0 +1,117 @@
+"""The sentences that open a report: does the quantum part help, why, and what would one use?
+
+Each comes from a claim that asks that question, which is told by the roles of its rivals and not
+by its name. A study that does not ask a question gets no sentence on it.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from qreferee.claims.claim import Claim, listed
+from qreferee.claims.evidence import Evidence
+from qreferee.claims.validation import best_on_validation
+from qreferee.evaluation.experiment import Experiment
+from qreferee.findings import Finding
+
+_BEATS_RIVALS = ("superiority", "benchmark", "support_region", "pooled")
+
+
+def answer(
+    evidence: Evidence, claims: Mapping[str, Claim], findings: Sequence[Finding]
+) -> list[str]:
+    experiment = evidence.experiment
+    asked: dict[str, list[tuple[Finding, str, list[str]]]] = {}
+    for finding in findings:
+        claim = claims[finding.claim]
+        if claim.kind in _BEATS_RIVALS and finding.verdict != "not tested":
+            arm, against = claim.arm, claim.against  # type: ignore[attr-defined]
+            if question := _question(experiment, arm, against):
+                asked.setdefault(question, []).append((finding, arm, against))
+    # Of several claims on one question, the weakest result speaks, so that none is picked to please.
+    order = ["unsupported", "mixed", "inconclusive", "supported"]
+    writers = {"helps": _helps, "entanglement": _entanglement, "practice": _in_practice}
+    return [
+        write(evidence, *min(asked[question], key=lambda item: order.index(item[0].verdict)))
+        for question, write in writers.items()
+        if question in asked
+    ]
+
+
+def _question(experiment: Experiment, arm: str, against: list[str]) -> str | None:
+    roles = {experiment.arms[rival].role for rival in against}
+    if experiment.arms[arm].role != "quantum" or any(experiment.arms[r].naive for r in against):
+        return None
+    if "classical" in roles:
+        return "helps"
+    if roles == {"challenger"}:
+        return "practice"
+    return "entanglement" if set(against) <= set(_unentangled(experiment, arm)) else None
+
+
+def _unentangled(experiment: Experiment, arm: str) -> Iterator[str]:
+    """The controls that are this arm without its entanglement."""
+    recipes = experiment.all_variants[arm][0].typical_model.controls().values()
+    for name, (variant, *_) in experiment.all_variants.items():
+        keys = {"model": variant.model, **variant.fixed}
+        follows = any(recipe.items() <= keys.items() for recipe in recipes)
+        if variant.role == "control" and (follows or variant.typical_model.is_twin):
+            yield name
+
+
+def _helps(evidence: Evidence, finding: Finding, arm: str, against: list[str]) -> str:
+    if finding.verdict == "supported":
+        if left_out := set(_unentangled(evidence.experiment, arm)) - set(against):
+            return (
+                f"The arm {arm} beats its matched rivals{_gap(evidence, finding)}. This claim leaves "
+                f"out {listed(sorted(left_out))}, so it does not show that the quantum part helps."
+            )
+        return (
+            f"The quantum part helps: {arm} beats every classical model that had the same "
+            f"budget{_gap(evidence, finding)}."
+        )
+    opening = {
+        "unsupported": "The quantum part does not help by an amount that matters",
+        "inconclusive": "This study cannot tell whether the quantum part helps",
+        "mixed": "The quantum part helps in some settings, and does worse in others",
+    }
+    return f"{opening[finding.verdict]}{_gap(evidence, finding)}."
+
+
+def _entanglement(evidence: Evidence, finding: Finding, arm: str, against: list[str]) -> str:
+    opening = {
+        "supported": f"Entanglement matters: {arm} does worse without it",
+        "unsupported": "Entanglement adds nothing that matters",
+        "inconclusive": "Whether entanglement adds anything is not settled",
+        "mixed": "Entanglement helps in some settings, and hurts in others",
+    }
+    return f"{opening[finding.verdict]}{_gap(evidence, finding)}."
+
+
+def _in_practice(evidence: Evidence, finding: Finding, arm: str, against: list[str]) -> str:
+    if finding.verdict == "supported":
+        return (
+            f"A practitioner would use {arm}: it beats the usual models{_gap(evidence, finding)}."
+        )
+    best = {
+        best_on_validation(evidence, dataset, variants).arm: None
+        for dataset in evidence.datasets
+        if (variants := [v for a in against for v in evidence.experiment.variants(dataset, a)])
+    }
+    which = f"{' or '.join(best)}{', depending on the data set' * (len(best) > 1)}"
+    if finding.verdict == "unsupported":
+        return f"A practitioner would use {which}{_gap(evidence, finding)}."
+    return f"A practitioner has no proven reason to give up {which}{_gap(evidence, finding)}."
+
+
+def _gap(evidence: Evidence, finding: Finding) -> str:
+    """The deciding figures, in brackets. Several comparisons are only counted."""
+    first, *others = finding.slices
+    if others:
+        held = sum(piece.verdict == "supported" for piece in finding.slices)
+        return f" (a gain is shown in {held} of {len(finding.slices)} comparisons)"
+    if first.estimate is None or first.ci_low is None or first.ci_high is None:
+        return ""
+    rival = f" against {first.against}" if first.against else ""
+    return (
+        f" (the {evidence.metric.gap_label}{rival} is {first.estimate:+z.3f}, with a 95% interval "
+        f"of {first.ci_low:+z.3f} to {first.ci_high:+z.3f})"
+    )

@@ -1,0 +1,112 @@
+"""What the fitted models said of themselves: entanglement, kernel spectra, learning curves."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from qreferee.claims.audits import unsound_twins
+from qreferee.claims.evidence import Evidence
+from qreferee.evaluation.variant import Variant
+from qreferee.findings import Column, Exhibits, Figure, Panel, Series, Table
+
+# Below this Meyer–Wallach measure, a state is a product to within rounding.
+_NO_ENTANGLEMENT = 1e-9
+_HEADINGS = {
+    "entanglement": ("Entanglement", "number"),
+    "inputs_read": ("Inputs read", "integer"),
+    "executions": ("Device runs", "integer"),
+    "alignment": ("Alignment", "number"),
+    "effective_rank": ("Eff. rank", "number"),
+    "concentration": ("Concentration", "error"),
+    "geometric_difference": ("Geom. difference", "number"),
+    "initial_score": ("Initial score", "number"),
+    "gradient_variance": ("Gradient variance", "error"),
+}
+_TABLES = {
+    "circuits": (
+        ("entanglement", "inputs_read", "executions"),
+        "The Meyer–Wallach entanglement of each circuit on real rows (0 for none, 1 at most), the "
+        "inputs that its outputs depend on, and the circuit runs that one fit would take on a device.",
+    ),
+    "kernels": (
+        ("alignment", "effective_rank", "concentration", "geometric_difference"),
+        "Each tuned kernel's alignment with the target, effective rank, concentration of its "
+        "off-diagonal entries, and geometric difference from classical kernels.",
+    ),
+    "training": (
+        ("initial_score", "gradient_variance"),
+        "Each trained model's score and gradient variance at its initial weights.",
+    ),
+}
+
+
+def _recorded(evidence: Evidence) -> Iterator[tuple[str, Variant, list[dict[str, Any]]]]:
+    """Each data set and variant that has diagnostics, with those of each seed's first fold."""
+    for dataset in evidence.datasets:
+        for variant in evidence.experiment.variants(dataset):
+            texts = evidence.cells_of(dataset, variant)["diagnostics"]
+            if any(found := [json.loads(text) for text in texts]):
+                yield dataset, variant, found
+
+
+def _mean(found: list[dict[str, Any]], key: str) -> float | None:
+    values = [seed[key] for seed in found if seed.get(key) is not None]
+    mean = float(np.mean(values)) if values else np.nan
+    return mean if np.isfinite(mean) else None
+
+
+def diagnostic_exhibits(evidence: Evidence) -> Exhibits:
+    recorded, tables = list(_recorded(evidence)), []
+    for name, (keys, caption) in _TABLES.items():
+        rows: list[Any] = [
+            [dataset, variant.name, *values]
+            for dataset, variant, found in recorded
+            if any(value is not None for value in (values := [_mean(found, k) for k in keys]))
+        ]
+        headings = [("Data set", "text"), ("Arm", "text"), *map(_HEADINGS.__getitem__, keys)]
+        columns = [Column.model_validate({"heading": h, "style": style}) for h, style in headings]
+        if rows:
+            caption += " Values are means over seeds."
+            tables.append(Table(name=name, caption=caption, columns=columns, rows=rows))
+    curves: dict[str, list[Series]] = {}
+    for dataset, variant, found in recorded:
+        if curve := found[0].get("learning_curve"):
+            shares: list[Any] = np.linspace(0, 1, len(curve)).tolist()
+            curves.setdefault(dataset, []).append(Series(label=variant.name, x=shares, y=curve))
+    figure = Figure(
+        name="learning_curves",
+        caption="The training loss of each trained model at its chosen setting, on the first seed.",
+        kind="lines",
+        x_label="share of the training steps",
+        y_label="training loss",
+        panels=[Panel(title=dataset, series=series) for dataset, series in curves.items()],
+    )
+    return Exhibits(tables=tables, figures=[figure] * bool(curves))
+
+
+def drawings(evidence: Evidence) -> dict[str, str]:
+    """A text drawing of each quantum arm's circuit."""
+    return {
+        variant.arm: found[0]["drawing"]
+        for _, variant, found in _recorded(evidence)
+        if variant.role == "quantum" and found[0].get("drawing")
+    }
+
+
+def circuit_caveats(evidence: Evidence) -> Iterator[str]:
+    for dataset, variant, found in _recorded(evidence):
+        if variant.role != "quantum":
+            continue
+        if found[0].get("traced") is False:
+            yield f"Arm {variant.arm} could not be read into one gate list, so it ran row by row."
+        entanglement = _mean(found, "entanglement")
+        if entanglement is not None and entanglement < _NO_ENTANGLEMENT:
+            yield f"Arm {variant.arm} ends with no entanglement on the rows of {dataset}."
+        twins = [v for v in evidence.experiment.variants(dataset) if v.typical_model.is_twin]
+        for twin in unsound_twins(evidence.fits_of(dataset, variant, *twins), variant, twins):
+            yield (
+                f"The twin {twin} depends on fewer inputs than {variant.arm}, so beating it is no "
+                "evidence for entanglement."
+            )
