@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from qreferee.commands.console import say, say_alarms
-from qreferee.commands.init_circuit import draft_for_circuit
+from qreferee.commands.init_circuit import examine_circuit
 from qreferee.datasets.series.file import SeriesFile
 from qreferee.datasets.series.inspection import inspect_series
 from qreferee.datasets.source import Inspection
@@ -14,7 +14,8 @@ from qreferee.datasets.tables.inspection import inspect_table
 from qreferee.datasets.tables.names import reworded
 from qreferee.errors import DataError, ProtocolError
 from qreferee.findings import Alarm
-from qreferee.protocol.starter import series_protocol, table_protocol
+from qreferee.protocol.sizing import held_back_share
+from qreferee.protocol.starter import Subject, starter_text
 from qreferee.running.run import plan_run
 from qreferee.store.atomic import write_atomically
 from qreferee.store.layout import Study
@@ -47,12 +48,12 @@ def init(
     except DataError as error:
         keys = TableFile.model_fields.keys() | SeriesFile.model_fields.keys()
         raise DataError(reworded(str(error), keys, _as_option)) from None
+    subject, notes = None, []
     if circuit:
         code, *needs = (str(_from_project(study.project, Path(p))) for p in (circuit, *needs))
-        protocol, notes = draft_for_circuit(study.name, study.project, found, code, needs)
-    else:
-        draft = series_protocol if forecast else table_protocol
-        protocol, notes = draft(study.name, found.entry, found.profile), []
+        seen = examine_circuit(study.project, found, code, needs, kind and kind.lower())
+        subject, notes = Subject(seen.entry, seen.inputs, seen.width), seen.notes
+    protocol = starter_text(study.name, found, subject, metric)
     write_atomically(study.protocol, protocol.encode())
     try:
         alarms = plan_run(study).plan.alarms
@@ -85,7 +86,9 @@ def _inspect(
         return inspect_series(project, paths[0], target, **given)
     if "test_data" in given:
         given["test_data"] = _from_project(project, given["test_data"]).as_posix()
-    return inspect_table(project, paths, target, in_file_order=has_circuit, **given)
+    return inspect_table(
+        project, paths, target, share_rule=held_back_share, in_file_order=has_circuit, **given
+    )
 
 
 def _flag(key: str) -> str:

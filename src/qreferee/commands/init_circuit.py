@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 from qreferee.datasets.source import INPUT_PREFIX, Inspection
 from qreferee.errors import ModelError
 from qreferee.models.contract import Family
-from qreferee.protocol.starter import circuit_protocol
 
 if TYPE_CHECKING:
     from qreferee.models.own.survey import Examination
@@ -26,12 +25,3 @@ def examine_circuit(
         )
     except ModelError as error:
         raise ModelError(f"--circuit {code}: {error}") from error
-
-
-def draft_for_circuit(
-    name: str, project: Path, table: Inspection, code: str, needs: list[str]
-) -> tuple[str, list[str]]:
-    found = examine_circuit(project, table, code, needs, "features")
-    files = {key: found.entry[key] for key in ("code", "needs") if key in found.entry}
-    sizes = found.inputs or table.profile.inputs, found.width or 1, bool(found.entangles)
-    return circuit_protocol(name, table.entry, table.profile, files, *sizes), found.notes

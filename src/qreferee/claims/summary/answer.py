@@ -26,7 +26,7 @@ def answer(
             arm, against = claim.arm, claim.against  # type: ignore[attr-defined]
             if question := _question(experiment, arm, against):
                 asked.setdefault(question, []).append((finding, arm, against))
-    # Of several claims on one question, the weakest result speaks, so that none is picked to please.
+    # Of several claims on one question, the weakest speaks, so that none is picked to please.
     order = ["unsupported", "mixed", "inconclusive", "supported"]
     writers = {"helps": _helps, "entanglement": _entanglement, "practice": _in_practice}
     return [
@@ -61,8 +61,8 @@ def _helps(evidence: Evidence, finding: Finding, arm: str, against: list[str]) -
     if finding.verdict == "supported":
         if left_out := set(_unentangled(evidence.experiment, arm)) - set(against):
             return (
-                f"The arm {arm} beats its matched rivals{_gap(evidence, finding)}. This claim leaves "
-                f"out {listed(sorted(left_out))}, so it does not show that the quantum part helps."
+                f"The arm {arm} beats its matched rivals{_gap(evidence, finding)}. That claim "
+                f"omits {listed(sorted(left_out))}, so it cannot show that the quantum part helps."
             )
         return (
             f"The quantum part helps: {arm} beats every classical model that had the same "

@@ -28,7 +28,7 @@ _TABLES = {
     "circuits": (
         ("entanglement", "inputs_read", "executions"),
         "The Meyer–Wallach entanglement of each circuit on real rows (0 for none, 1 at most), the "
-        "inputs that its outputs depend on, and the circuit runs that one fit would take on a device.",
+        "inputs that its outputs depend on, and the runs that one fit would take on a device.",
     ),
     "kernels": (
         ("alignment", "effective_rank", "concentration", "geometric_difference"),
@@ -61,9 +61,9 @@ def diagnostic_exhibits(evidence: Evidence) -> Exhibits:
     recorded, tables = list(_recorded(evidence)), []
     for name, (keys, caption) in _TABLES.items():
         rows: list[Any] = [
-            [dataset, variant.name, *values]
+            [dataset, variant.name, *(_mean(found, key) for key in keys)]
             for dataset, variant, found in recorded
-            if any(value is not None for value in (values := [_mean(found, k) for k in keys]))
+            if found[0].keys() & set(keys)
         ]
         headings = [("Data set", "text"), ("Arm", "text"), *map(_HEADINGS.__getitem__, keys)]
         columns = [Column.model_validate({"heading": h, "style": style}) for h, style in headings]

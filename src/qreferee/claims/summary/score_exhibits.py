@@ -57,8 +57,8 @@ def score_exhibits(evidence: Evidence) -> Exhibits:
     ranked = bool(experiment.sweep.rank)
     swept = any(arm.sweep for arm in experiment.arms.values()) or experiment.sweep.policy
     caption = (
-        f"Test {metric.label} of each arm: the mean over {len(experiment.seeds)} seeds, with its 95% "
-        "interval. Arms share their rows, so a gap is known more closely than these suggest."
+        f"Test {metric.label} of each arm: the mean over {len(experiment.seeds)} seeds, with its "
+        "95% interval. Arms share their rows, so gaps are known more closely than scores."
         + " An arm with further sweeps stands at its best values on validation rows."
         * bool(swept)
     )
