@@ -1,4 +1,4 @@
-"""Run a protocol on a table that is in memory, as a draft of the workflow would. No file is kept."""
+"""Run a protocol on a table that is in memory, as a draft of the workflow would."""
 
 import multiprocessing
 import os
@@ -17,11 +17,11 @@ from tqdm.auto import tqdm
 
 from qreferee.claims.claim import Claim
 from qreferee.claims.evidence import Evidence
-from qreferee.datasets.source import Inspection
 from qreferee.errors import ProtocolError, RunError
 from qreferee.evaluation.batch import Batch
 from qreferee.evaluation.preparation import Prepared, prepare_table
 from qreferee.evaluation.scoring import score
+from qreferee.evaluation.splits import Splitter
 from qreferee.evaluation.tuning import tune
 from qreferee.evaluation.variant import Variant, seed_name
 from qreferee.models.own import live
@@ -71,16 +71,16 @@ class _Worker:
 
 
 def evidence_in_memory(
-    protocol: Supervised, found: Inspection, cores: int, progress: bool
+    protocol: Supervised, frame: pd.DataFrame, splitter: Splitter, cores: int, progress: bool
 ) -> Evidence:
-    """`found` holds the rows of the protocol's one data set."""
+    """`frame` holds the rows of the protocol's one data set."""
     ((name, source),), seeds = protocol.datasets.items(), protocol.commitment()
     # As in the workflow, where a sum's last bits must not depend on how threads split it.
     with threadpool_limits(1):
         prepared = prepare_table(
             name,
-            found.frame,
-            protocol.splitter(name, found.profile, draft=True),
+            frame,
+            splitter,
             {seed: seeds[seed_name(name, seed, "split")] for seed in protocol.data_seeds()},
             max(protocol.sweep.rank, default=None),
             source.scaling,

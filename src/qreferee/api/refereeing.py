@@ -103,7 +103,8 @@ def referee(
         _adjust(document, seeds, folds, trials, min_effect, rivals)
         document |= protocol or {}
         study = _checked(document, found)
-        evidence = evidence_in_memory(study, found, cores or cpu_count(), progress)
+        splitter = study.splitter(_NAME, found.profile, draft=True)
+        evidence = evidence_in_memory(study, found.frame, splitter, cores or cpu_count(), progress)
         alarms, provenance = found.profile.alarms, _provenance(study, found)
         analysis, overview = analysed("referee", study, evidence, None, alarms, provenance)
     return Refereed(analysis, overview.scores, overview.predictions, document, notes)

@@ -1,7 +1,7 @@
 """A cell: one variant on one fold of one seed's rows. Every model is fitted through one."""
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -267,21 +267,12 @@ class Cell:
 
     def test_outcomes(self, features: np.ndarray, penalty: float) -> np.ndarray:
         """The outcome on each test row of the final readout, given these features."""
-        return self._test_outcomes(
-            lambda fitted, asked: self.fit_features(features, fitted, asked, [penalty])
-        )
-
-    def setting_outcomes(self, setting: Setting, penalty: float) -> np.ndarray:
-        """The outcome on each test row of the final model at this setting, for any family."""
-        return self._test_outcomes(
-            lambda fitted, asked: self.fit(setting, fitted, asked, [penalty])
-        )
-
-    def _test_outcomes(self, fit: Callable[[Index, Index], Fit]) -> np.ndarray:
-        rows, final, chances = self.rows, fit(self.fitted_rows, self.rows.test), None
+        rows, chances = self.rows, None
+        final = self.fit_features(features, self.fitted_rows, rows.test, [penalty])
         if self.metric.needs_probabilities:
-            scores = fit(rows.train, rows.validation).scores[:, 0]
-            chances = probabilities(final.scores[:, 0], calibrate(scores, rows.y[rows.validation]))
+            scores = self.fit_features(features, rows.train, rows.validation, [penalty]).scores
+            rule = calibrate(scores[:, 0], rows.y[rows.validation])
+            chances = probabilities(final.scores[:, 0], rule)
         return self.metric.outcomes(final.predictions[:, 0], rows.target[rows.test], chances)
 
 

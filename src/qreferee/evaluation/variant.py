@@ -11,7 +11,6 @@ from qreferee.findings import Record
 from qreferee.models.contract import (
     Choice,
     Family,
-    FeatureMap,
     Model,
     Range,
     Scalar,
@@ -81,10 +80,6 @@ class Variant(Record):
     @property
     def family(self) -> Family | None:
         return self.declaration.arm_family
-
-    @property
-    def has_shared_readout(self) -> bool:
-        return issubclass(self.declaration, FeatureMap)
 
     @property
     def declared_trials(self) -> int | None:

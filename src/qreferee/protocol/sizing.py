@@ -28,7 +28,7 @@ def held_back_share(rows: int) -> float:
 
 
 def fold_count(profile: Profile, family: Family | None) -> int | None:
-    """None for one split. Folds add most where rows are few, which is also where they cost least."""
+    """None for one split. Folds add most where rows are few, and cost least there too."""
     if profile.official or (profile.held_back and _quarter_is_enough(profile.rows)):
         return None
     # Boosting grows a tree for each class beyond two, and kernels and training are slower anyway.

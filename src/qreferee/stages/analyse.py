@@ -42,7 +42,8 @@ def _versions_used(context: Context) -> dict[str, str]:
         read_provenance(context.study.artifact(ref))["libraries"] for ref in context.job.inputs
     ]
     versions: dict[str, set[str]] = {}
-    for record in (library_versions(), *records):
+    frozen = (context.parameters["freeze"] or {}).get("libraries", ())
+    for record in (library_versions(frozen), *records):
         for library, version in record.items():
             versions.setdefault(library, set()).add(version)
     return {library: listed(sorted(found)) for library, found in versions.items()}

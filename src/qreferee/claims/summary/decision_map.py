@@ -2,17 +2,16 @@
 
 from typing import Any
 
-from qreferee.claims.exhibit_parts import texts
 from qreferee.claims.overall import overall
 from qreferee.claims.registry import claim_class
-from qreferee.findings import Exhibits, Finding, Slice, Table, Verdict
+from qreferee.findings import Column, Exhibits, Finding, Slice, Table, Verdict
 
 
 def with_decision_map(exhibits: Exhibits, findings: list[Finding]) -> Exhibits:
-    """Put the map first, if the study has several claims and its slices name data sets."""
+    """Put the map first, if the study has several claims and several data sets."""
     named = (piece.where.get("dataset") for finding in findings for piece in finding.slices)
     datasets = [str(dataset) for dataset in dict.fromkeys(named) if dataset is not None]
-    if len(findings) < 2 or not datasets:
+    if len(findings) < 2 or len(datasets) < 2:
         return exhibits
     grid: list[list[Any]] = []
     reasons: list[list[Any]] = []
@@ -31,14 +30,14 @@ def with_decision_map(exhibits: Exhibits, findings: list[Finding]) -> Exhibits:
         Table(
             name="decision_map",
             caption="Each claim's verdict, overall and on each data set.",
-            columns=texts("Claim", "Overall", *datasets),
+            columns=[Column(heading=heading) for heading in ("Claim", "Overall", *datasets)],
             rows=grid,
         ),
         Table(
             name="decision_reasons",
             caption="The reason for each verdict. Of several comparisons on one data set, it "
             "quotes the closest call among those that decided the verdict.",
-            columns=texts("Claim", "Verdict and reason"),
+            columns=[Column(heading="Claim"), Column(heading="Verdict and reason")],
             rows=reasons,
         ),
     ]

@@ -1,7 +1,0 @@
-"""Columns of plain text."""
-
-from qreferee.findings import Column
-
-
-def texts(*headings: str) -> list[Column]:
-    return [Column(heading=heading) for heading in headings]
