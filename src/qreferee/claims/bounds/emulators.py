@@ -1,7 +1,7 @@
 """Classical stand-ins for a tuned arm's features, and the kernel bound between the two."""
 
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from qreferee.claims.settings.separation import standardised
 from qreferee.evaluation.batch import Tuned
 from qreferee.evaluation.cell import Cell
 from qreferee.evaluation.ridge import RidgePath
-from qreferee.models.abilities import Emulated
+from qreferee.models.abilities import Emulated, Sampled
 from qreferee.models.random_maps import Nystroem
 from qreferee.statistics.bounds import kernel_null
 
@@ -47,7 +47,10 @@ def feature_pair(tuned: Tuned, emulator: str, landmarks: int) -> tuple[np.ndarra
         with cell.blamed("its chosen trial", tuned.setting):
             features = cell.features(tuned.setting)
         return features, fitted_features(cell, features, landmarks)
-    model = cast(Emulated, tuned_model(tuned))
+    model = tuned_model(tuned)
+    if emulator == "exact" and isinstance(model, Sampled):
+        model = model.without_shots()
+    assert isinstance(model, Emulated)
     stand_in = model.emulators()["gates_removed" if emulator == "gates_removed" else "mean_field"]
     # Left alone, a product state may be simulated by the very emulator under test.
     return replay(tuned, model.on_whole_state()), replay(tuned, stand_in)

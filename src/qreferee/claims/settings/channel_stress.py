@@ -19,7 +19,7 @@ from qreferee.evaluation.arm import distinct
 from qreferee.evaluation.experiment import Experiment, Seeds
 from qreferee.evaluation.variant import Variant
 from qreferee.findings import Finding, Slice
-from qreferee.models.abilities import Channel, Noisy
+from qreferee.models.abilities import Channel, Noisy, Sampled
 
 if TYPE_CHECKING:
     from qreferee.claims.evidence import Evidence
@@ -189,8 +189,10 @@ class ChannelStress(WithinMargin, PairedClaim):
                 f"The arms' order under noise has a rank correlation of at least {lowest:.2f} with "
                 "their order without it."
             )
-        variants = [pairing.variant for pairing in self.pairings(evidence.experiment)]
-        if not any(getattr(variant.typical_model, "shots", None) for variant in variants):
+        models = [pairing.variant.typical_model for pairing in self.pairings(evidence.experiment)]
+        if not any(
+            isinstance(model, Sampled) and model != model.without_shots() for model in models
+        ):
             finding.remarks.append(
                 "Expectations are exact, so the readout can rescale what noise shrinks. With "
                 "finite shots, that would amplify sampling error."

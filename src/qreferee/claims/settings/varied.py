@@ -15,7 +15,7 @@ from qreferee.claims.claim import Probe, listed, probes_by_dataset, slice_label
 from qreferee.claims.exhibits import figure, gathered, table
 from qreferee.claims.folds import Merge
 from qreferee.claims.pairing import ArmClaim
-from qreferee.claims.replay import predicted
+from qreferee.claims.replay import predicted, tuned_model
 from qreferee.claims.settings.curve import Curve
 from qreferee.claims.validation import as_merits, on_log_scale
 from qreferee.evaluation.arm import Axis
@@ -24,6 +24,7 @@ from qreferee.evaluation.memory import MEMORY_KEYS
 from qreferee.evaluation.parity import MAX_WIDTH, width_fault
 from qreferee.evaluation.variant import SCALING, WIDTH, Variant, spell
 from qreferee.findings import Exhibits, Slice
+from qreferee.models.abilities import Sampled
 from qreferee.models.contract import FeatureMap, Scalar
 from qreferee.strict import explain
 
@@ -39,6 +40,15 @@ _WIDE_RANGE = 15
 
 def _resized(variant: Variant, changes: dict[str, Any]) -> Variant:
     return variant.model_copy(update={WIDTH: changes[WIDTH]}) if WIDTH in changes else variant
+
+
+def _exactness(tuned: "Tuned", changes: dict[str, Any]) -> dict[str, Any]:
+    """What else must change for `shots: null` to be exact, as when a device has its own shots."""
+    model = tuned_model(tuned)
+    if changes.get("shots", 0) is not None or not isinstance(model, Sampled):
+        return {}
+    given, exact = model.model_dump(), model.without_shots().model_dump()
+    return {key: value for key, value in exact.items() if value != given[key]}
 
 
 class VariedClaim(ArmClaim):
@@ -91,7 +101,7 @@ class VariedClaim(ArmClaim):
     def measure_cell(cls, settings: dict[str, Any], tuned: "Tuned") -> Iterator[dict[str, Any]]:
         for position, changes in enumerate(settings["changes"]):
             cell = replace(tuned.cell, variant=_resized(tuned.cell.variant, changes))
-            setting = tuned.setting | changes
+            setting = tuned.setting | changes | _exactness(tuned, changes)
             with cell.blamed("a variation of its chosen trial", setting):
                 measured = cls.measure_setting(replace(tuned, cell=cell, setting=setting))
             yield {"position": position} | measured
