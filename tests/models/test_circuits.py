@@ -105,10 +105,10 @@ def test_nystroem_is_left_out_when_the_width_exceeds_the_rows(tmp_path):
     ("changes", "message"),
     [
         ({"top": ""}, "'x' takes the row, but 'weights' has no value"),
-        ({"returns": "qml.expval(Z(0))"}, "c.py, line 8: NameError"),
-        ({"gates": "qml.RX(x[10], 0)"}, "1 to 10 values.*c.py, line 7: IndexError"),
+        ({"returns": "qml.expval(Z(0))"}, "c.py, line 8: .*NameError"),
+        ({"gates": "qml.RX(x[10], 0)"}, "c.py, line 7: .*1 to 10 values.*IndexError"),
         ({"gates": "qml.RX(x[0], 7)"}, "no wire 7"),
-        ({"gates": "qml.Hadamard(0)"}, "'x': no gate depends on it"),
+        ({"gates": "qml.Hadamard(0)"}, "no gate depends on 'x'"),
         ({"returns": "qml.state()"}, "complex.*--as kernel"),
         ({"gates": "qml.IQPEmbedding(x, range(4))"}, "does not depend on the row.*--as kernel"),
         ({"gates": "qml.BasisState(x, range(4))"}, "values of 0 and 1"),
@@ -178,7 +178,7 @@ def test_shot_noise_follows_the_seed(tmp_path):
 def test_an_arm_that_must_not_entangle_searches_both_twins_and_keeps_its_swaps(tmp_path):
     write(tmp_path, gates="qml.AngleEmbedding(x, range(4)); qml.SWAP([0, 3])")
     arm = Arm(role="control", model="pennylane", code="c.py:circuit", entangle=False)
-    (variant,) = arm.variants("separable", {}, Parity(width=4))
+    (variant,) = arm.variants("separable", {}, Parity(width=4), ["given"])
     assert variant.search["twin"].choices == ["mean_field", "gates_removed"]
     for twin in variant.search["twin"].choices:
         found = features(tmp_path, entangle=False, twin=twin, row_scale=0.5)

@@ -57,7 +57,7 @@ def test_the_examples_run_with_the_same_audits(tmp_path):
     ],
 )
 def test_a_broken_model_names_the_arm_and_trial(tmp_path, features, cause):
-    with pytest.raises(ModelError, match=rf"Arm 'mine' failed in trial 1 \(scale .*{cause}"):
+    with pytest.raises(ModelError, match=rf"Arm 'mine' failed in every trial.*\(scale .*{cause}"):
         run_here(own_study(tmp_path, features))
 
 
@@ -67,7 +67,7 @@ def test_other_arms_work_survives_a_broken_model(tmp_path):
         run_here(study)
     failed = qreferee(tmp_path, "run", "tiny")
     assert failed.returncode == 1
-    assert "Arm 'mine' failed in trial 1" in failed.stdout
+    assert "Arm 'mine' failed in every trial" in failed.stdout
     assert "Traceback" not in failed.stdout
     pending = plan_run(own_study(tmp_path)).pending()
     assert [job.label for job in pending if job.stage == "tune"] == ["digits, mine"]

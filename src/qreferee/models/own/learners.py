@@ -102,7 +102,7 @@ class CircuitLearner:
 
     def cost(self, training_rows: int) -> Cost:
         classical = len(self.body.initial) - self.use.circuit.n_weights
-        return self.use.cost(self.use.circuit.executions, classical + self.use.circuit.n_outputs)
+        return self.use.cost(self.use.settings, classical + self.use.circuit.n_outputs)
 
     def diagnostics(self, z: np.ndarray) -> dict[str, Any]:
         learner, circuit, rows = self.learner, self.use.circuit, self.use.rows(z, self.inputs)
@@ -111,6 +111,6 @@ class CircuitLearner:
         # A device finds each gradient from two shifted runs.
         shifted = circuit.n_weights + (circuit.n_inputs if self.position else 0)
         seen = learner.steps_ * min(learner.schedule.batch_size, len(z))
-        executions = circuit.executions * (seen * (1 + 2 * shifted) + len(z))
+        executions = self.use.settings * (seen * (1 + 2 * shifted) + len(z))
         found = self.use.diagnostics(reaching, "outputs", executions, weights=weights)
         return learner.diagnostics(rows) | found

@@ -52,9 +52,11 @@ class Place:
             with self._surroundings(), streams.active(), _threads_as_daemons():
                 yield
         except ModelError as error:
-            if error.__cause__ is None or not (line := self._users_line(error.__cause__)):
-                raise
-            raise type(error)(f"{line}{error}") from None
+            # The reader of a circuit reports a failure of the user's code without its line.
+            line = self._users_line(error.__cause__) if error.__cause__ else ""
+            if line not in str(error):
+                error.args = (f"{line}{error}",)
+            raise
         except (Exception, SystemExit) as error:
             text = f"{self._users_line(error)}{type(error).__name__}: {error}"
             raise ModelError(text + self._advice(error)) from error

@@ -251,6 +251,8 @@ def _use(circuit: Circuit, family: Family, width: int | None, chosen: bool) -> s
     if family == "trained":
         return f"It is trained with a linear head. Its rivals get as many parameters: {width}."
     use = "Its outputs are used as features, and its matched rivals get as many."
+    if circuit.n_outputs < circuit.n_inputs:
+        use += " With fewer features than inputs they are weak too, so look to `in_practice`."
     if circuit.n_weights:
         use += " Its weights are not trained" + ("." if chosen else ": `--as trained` trains them.")
     return use

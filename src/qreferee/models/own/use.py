@@ -67,13 +67,24 @@ class Use:
         program = self.reading.circuit.program
         return max(map(_largest_outcome, program.outputs)) if program else np.inf
 
-    def diagnostics(self, rows: np.ndarray, of: str, executions: int, **weights: Any) -> Any:
+    @property
+    def settings(self) -> int:
+        """The circuits that a device runs for one row's outputs, or 1 if they cannot be counted."""
+        return self.circuit.executions if self.circuit.program else 1
+
+    def diagnostics(
+        self,
+        rows: np.ndarray,
+        of: Literal["outputs", "state"],
+        executions: int,
+        weights: np.ndarray | None = None,
+    ) -> dict[str, Any]:
         """What the report says of any circuit, from the `rows` that reach it."""
         rows = rows[:: -(-len(rows) // _ROWS_FOR_DIAGNOSTICS)]
-        entanglement = 0 if self.twin else self.circuit.entanglement(rows, **weights).mean()
+        entanglement = 0 if self.twin else self.circuit.entanglement(rows, weights).mean()
         return {
             "entanglement": float(entanglement),
-            "inputs_read": int(self.circuit.inputs_used(rows, of=of, **weights).sum()),
+            "inputs_read": int(self.circuit.inputs_used(rows, of, weights).sum()),
             "traced": self.circuit.traced,
         } | ({} if self.twin else {"executions": executions, "drawing": self.circuit.draw()})
 
@@ -99,10 +110,10 @@ class Features:
         return self.use.circuit.features(self.use.rows(z), **self.use.options)
 
     def cost(self, training_rows: int) -> Cost:
-        return self.use.cost(self.use.circuit.executions)
+        return self.use.cost(self.use.settings)
 
     def diagnostics(self, z: np.ndarray) -> dict[str, Any]:
-        executions = len(z) * self.use.circuit.executions
+        executions = len(z) * self.use.settings
         return self.use.diagnostics(self.use.rows(z), "outputs", executions)
 
 
