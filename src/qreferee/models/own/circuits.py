@@ -219,8 +219,8 @@ class CircuitKernel(Kernel, GateCircuit):
 class TrainedCircuit(Schedule, GateCircuit):
     """A circuit whose weights are trained, with any classical layers that come with it.
 
-    It is trained exactly. Shots, noise and the mean-field twin then take its weights, and each
-    gets a head of its own.
+    It is trained exactly. Under shots or noise it keeps those weights, and its head is fitted anew.
+    Each twin is trained for itself: with the circuit's weights, it would lose for that alone.
     """
 
     front: bool = Field(False, description="Train a layer, π/2·tanh(xW + b), before the circuit.")

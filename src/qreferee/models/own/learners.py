@@ -64,10 +64,8 @@ class CircuitLearner:
         initial = initial_scale * reading.circuit.flat_weights
         if not initial.any():
             initial = rng.normal(0, _NUDGE, len(initial))
-        trained = CircuitLayer(
-            reading.twin(None if use.twin == "mean_field" else use.twin), initial
-        )
-        deployed = replace(trained, circuit=use.circuit, options=use.options)
+        trained = CircuitLayer(use.circuit, initial)
+        deployed = replace(trained, options=use.options)
         body = Body([*before, trained, *reading.after])
         if len(body.initial) == 0:
             raise ModelError(
