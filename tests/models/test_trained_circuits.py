@@ -55,22 +55,20 @@ def test_a_layer_in_front_finds_the_columns_that_matter():
     assert model.n_parameters_ == 14 + 18 + 3
 
 
-def test_one_twin_is_retrained_and_the_other_takes_the_circuits_weights():
+def test_a_mean_field_twin_is_trained_until_it_matches_a_circuit_that_needs_no_entanglement():
     @qml.qnode(qml.device("default.qubit", wires=3))
     def wider(inputs, weights):
         qml.AngleEmbedding(inputs, range(2))
         qml.StronglyEntanglingLayers(weights, range(3))
         return [qml.expval(qml.Z(wire)) for wire in range(3)]
 
-    code = live.register(wider, weight_shapes={"weights": (2, 3, 3)})
+    code = live.register(wider, weight_shapes={"weights": (3, 3, 3)})
     whole, mean_field, removed = (
-        fitted(quadrants(Z), code=code, twin=twin, steps=30)
+        np.mean(fitted(quadrants(Z), code=code, twin=twin).predict(NEW) == quadrants(NEW))
         for twin in (None, "mean_field", "gates_removed")
     )
-    np.testing.assert_array_equal(mean_field.learner.weights_, whole.learner.weights_)
-    assert not np.allclose(mean_field.predict_proba(NEW), whole.predict_proba(NEW), atol=0.01)
-    assert not np.allclose(removed.learner.weights_, whole.learner.weights_, atol=0.01)
-    assert whole.training_ == mean_field.training_ == removed.training_
+    assert min(whole, mean_field) > 0.9
+    assert removed < 0.7
 
 
 def test_few_shots_cost_a_trained_circuit_its_accuracy():

@@ -63,6 +63,8 @@ class GateCircuit(Code, Sampled, Noisy, Emulated, CountedOnRows):
     def _check_keys_that_go_together(self) -> Self:
         if self.noise_strength and not self.noise_channel:
             raise ValueError("'noise_strength' needs a 'noise_channel'")
+        if self.exact and self.shots:
+            raise ValueError("'exact' takes no 'shots'")
         if self.window_values and not self.n_inputs:
             raise ValueError("'window_values' needs 'n_inputs'")
         return self

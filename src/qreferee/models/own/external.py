@@ -27,7 +27,7 @@ class External(FeatureMap):
     def build(self, request: Request) -> Any:
         from qreferee.models.own.lookup import Lookup, read_features
 
-        return Lookup(read_features(request.folder, self), self.file)
+        return Lookup(read_features(request.folder, self.file, self.id, self.reading), self.file)
 
     def check_use(self, folder: Path, source: Source) -> None:
         from qreferee.models.own.lookup import read_features
@@ -35,7 +35,8 @@ class External(FeatureMap):
         if source.is_series or getattr(source, "id", True) is None:
             raise ValueError("id: the data set must be a table whose entry names an `id` column")
         target = getattr(source, "target", "").casefold()
-        if target in read_features(folder, self).columns.str.casefold():
+        features = read_features(folder, self.file, self.id, self.reading)
+        if target in features.columns.str.casefold():
             raise ValueError(f"file: {self.file} has a column named like the target. Remove it.")
 
     def multiply_adds(self, shape: Shape) -> None:

@@ -2,30 +2,27 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from qreferee.datasets.tables.inputs import row_ids
 from qreferee.datasets.tables.reading import read_cells
+from qreferee.datasets.tables.settings import Reading
 from qreferee.datasets.tables.values import decimal_mark, parse_column, thousands_mark
 from qreferee.errors import DataError, ModelError
 
-if TYPE_CHECKING:
-    from qreferee.models.own.external import External
 
-
-def read_features(folder: Path, model: "External") -> pd.DataFrame:
-    cells = read_cells(folder, model.file, model.reading, model.id)
-    key = cells.named(model.id, "id")
-    reading = model.reading
+def read_features(folder: Path, file: str, id_column: str, reading: Reading) -> pd.DataFrame:
+    cells = read_cells(folder, file, reading, id_column)
+    key = cells.named(id_column, "id")
     reading = reading.model_copy(update={"thousands": thousands_mark(cells, reading, {key})})
     decimal = decimal_mark(cells, reading, {key})
     columns = {n: parse_column(n, cell, reading, decimal) for n, cell in cells.columns.items()}
     ids = row_ids(cells, columns.pop(key))
     if not columns:
-        raise DataError(f"{model.file} has no column of features beside '{key}'.")
+        raise DataError(f"{file} has no column of features beside '{key}'.")
     numbers = {
         name: column.as_numbers(cells, "remove the column") for name, column in columns.items()
     }
