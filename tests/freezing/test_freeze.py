@@ -147,6 +147,7 @@ def test_an_amendment_before_any_score_marks_nothing(study):
     for name in (
         "cell_scores",
         "predictions",
+        "row_predictions",
         "analysis",
         "claims",
         "scores",

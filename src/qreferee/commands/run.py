@@ -7,6 +7,7 @@ from rich.text import Text
 
 from qreferee.commands.console import say, say_alarms
 from qreferee.findings import Alarm
+from qreferee.report.outcome import outcome_of
 from qreferee.running.launch import launch
 from qreferee.running.lock import locked
 from qreferee.running.repair import begin
@@ -43,11 +44,14 @@ def run_study(study: Study, cores: int | None, options: Sequence[str]) -> None:
 def say_verdicts(study: Study, said: Sequence[Alarm] = ()) -> None:
     analysis = stored_analysis(study, read_manifest(study))
     say(Text(f"\n{analysis.question}", "bold"))
-    say(analysis.headline)
-    for finding in analysis.findings:
+    for sentence in analysis.answer:
+        say(sentence)
+    say(Text(analysis.headline, "dim" if analysis.answer else ""))
+    for finding in sorted(analysis.findings, key=lambda finding: finding.self_check):
         mark = " (exploratory)" * (analysis.draft or finding.exploratory)
         style = f"bold {_COLOURS.get(finding.verdict, 'yellow')}"
-        say(Text.assemble(f"\n{finding.claim}: ", (finding.verdict, style), mark))
+        name = f"{'Self-check ' * finding.self_check}{finding.claim}"
+        say(Text.assemble(f"\n{name}: ", (outcome_of(finding), style), mark))
         say(f"  {' '.join([finding.sentence, *finding.remarks])}")
         for piece in finding.slices if 1 < len(finding.slices) <= _MOST_SLICES else ():
             against = f", against {piece.against}" if piece.unnamed_rival else ""
