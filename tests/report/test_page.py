@@ -123,3 +123,12 @@ def test_a_long_caveat_folds_behind_its_first_sentence():
     caveat = "Drafts used 5 rows. " + "More words follow. " * 20
     html = render_report(analysis(findings=[], caveats=[caveat]), {})["report.html"].decode()
     assert "<summary>Drafts used 5 rows.</summary> More words" in html
+
+
+def test_the_table_of_verdicts_states_each_claim():
+    findings = [
+        finding(statement="a wins"),
+        finding("schema", self_check=True, verdict="supported"),
+    ]
+    text = render_tables(analysis(findings=findings))["tables/verdicts.tex"].decode()
+    assert "advantage, that a wins: inconclusive." in text and "schema: passed." in text

@@ -13,6 +13,7 @@ from qreferee.report.content import (
     printed_slices,
 )
 from qreferee.report.macros import numbers_source
+from qreferee.report.outcome import outcome_of
 from qreferee.report.tabular import table_source
 from qreferee.report.text import UNDEFINED
 
@@ -45,9 +46,11 @@ def _verdicts(analysis: Analysis) -> Grid:
     rows: list[list[str]] = []
     sections = {}
     for finding in analysis.findings:
-        verdict = marked(finding.verdict, is_exploratory(analysis, finding))
+        verdict = marked(outcome_of(finding), is_exploratory(analysis, finding))
+        name = f"{'Self-check ' * finding.self_check}{finding.claim}"
+        name += f", that {finding.statement}" * bool(finding.statement)
         sections[len(rows)] = " ".join(
-            [f"{finding.claim}: {verdict}.", *finding.remarks, estimate_note(finding)]
+            [f"{name}: {verdict}.", *finding.remarks, estimate_note(finding)]
         ).rstrip()
         rows += [
             [
