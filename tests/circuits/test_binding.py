@@ -1,5 +1,7 @@
 """Which argument takes the row, how long the row is, and what is refused."""
 
+from functools import partial
+
 import numpy as np
 import pennylane as qml
 import pytest
@@ -70,6 +72,11 @@ def test_the_row_is_the_argument_without_a_value(options):
     assert circuit.row_arguments == ("angles",)
     assert circuit.n_weights == (0 if "arguments" in options else 6)
     assert_close(circuit.features(X), by_pennylane(lambda row: layered(LAYERS, row), X))
+
+
+def test_a_partial_gives_its_arguments():
+    circuit, X = Circuit(partial(layered, layers=LAYERS)), rows(3, 2)
+    assert_close(circuit.features(X), by_pennylane(partial(layered, LAYERS), X))
 
 
 def test_weights_are_drawn_from_their_shapes_with_the_seed():

@@ -117,12 +117,14 @@ TRACED = {
     "limits": lambda x, w: qml.AngleEmbedding(np.arcsin(np.clip(x, -0.9, 0.9)) + x.max(), W),
     "choices": lambda x, w: qml.AngleEmbedding(np.where((x > 0) & (x < 1), x, np.round(x, 1)), W),
     "steps": lambda x, w: qml.AngleEmbedding((3 * x).astype(int) + (x > 0.2) * np.pi + x // 2, W),
+    "math_module": lambda x, w: qml.RY(math.atan(x[0]) * math.pi, math.ceil(0.5)),
+    "own_tensors": lambda x, w: qml.AngleEmbedding(pnp.ones(3) * x + pnp.array(0.4) * x[0], W),
     "in_place": lambda x, w: qml.AngleEmbedding(np.multiply(x, 2, out=x), W),
     "measured": lambda x, w: qml.cond(qml.measure(0), qml.RY)(x[0], wires=1),
 }
 ROW_BY_ROW = {
     "float": lambda x, w: qml.RY(float(x[0]) * w[0], 0),
-    "math": lambda x, w: qml.RY(math.sin(x[0]) + w[0], 0),
+    "math": lambda x, w: qml.RY(math.erf(x[0]) + w[0], 0),
     "int": lambda x, w: qml.RY(w[0], int(abs(x[0]) * 9) % 3),
     "branch": lambda x, w: qml.CRY(w[0], [0, 1]) if x[0] > 0.3 else qml.RX(w[1] * x[1], 2),
     "rare_branch": lambda x, w: qml.X(0) if 0.12 < x[0] < 0.13 else None,
@@ -234,10 +236,13 @@ def test_noise_within_a_circuit_and_added_to_it():
     for channel, noise in [
         ("depolarising", qml.DepolarizingChannel),
         ("dephasing", qml.PhaseFlip),
+        (None, qml.BitFlip),
+        (None, qml.PhaseDamping),
         ("amplitude_damping", qml.AmplitudeDamping),
     ]:
         expected = by_pennylane(qnode, X, noise)
         noisy = Circuit(qnode, arguments={"noise": noise})
         assert noisy.traced
         assert_close(noisy.features(X), expected)
-        assert_close(clean.features(X, channel=channel, noise=0.2), expected)
+        if channel:
+            assert_close(clean.features(X, channel=channel, noise=0.2), expected)

@@ -15,7 +15,7 @@ def qnode(inputs, layers, bias):
     scaled = torch.tensor([1.0, 2.0]) * torch.sigmoid(inputs) + torch.atan(inputs).clamp(max=0.5)
     qml.AngleEmbedding(scaled, range(2))
     qml.StronglyEntanglingLayers(layers, range(2))
-    qml.RY(torch.sum(layers[0, 0] * torch.cos(bias)), 0)
+    qml.RY(torch.sum(layers[0, 0] * torch.cos(bias)) + torch.std(layers), 0)
     return [qml.expval(qml.Z(0)), qml.expval(qml.X(1))]
 
 

@@ -15,11 +15,11 @@ from qreferee.circuits.reading import read
 from qreferee.circuits.source import describe
 from qreferee.circuits.symbols import plain
 from qreferee.circuits.twins import TWINS, Variant, joins_qubits
+from qreferee.circuits.weights import FLOAT
 from qreferee.errors import ModelError
 from qreferee.simulators.channels import CHANNELS
 from qreferee.simulators.gates.program import Program
 
-_FLOAT = np.dtype(np.float64)
 # A change in an output below this is rounding.
 _SMALLEST_CHANGE = 1e-9
 _MOST_ROWS_PROBED = 32
@@ -137,9 +137,9 @@ class Circuit:
         if not self.has_feature_map:
             raise self._only_a_kernel()
         if shots is None and channel is None and not noise:
-            return self._exact.features(self._rows(X), self._flat(weights))
+            return self._exact.features(self._rows(X), self._layout.flatten(weights))
         simulator = self._with_options(shots, channel, noise)
-        return simulator.features(self._rows(X), self._flat(weights), shots, seed)
+        return simulator.features(self._rows(X), self._layout.flatten(weights), shots, seed)
 
     def kernel(
         self,
@@ -159,8 +159,8 @@ class Circuit:
         simulator = self._with_options(shots, channel, noise)
         x, y = self._rows(X), None if Y is None else self._rows(Y, "Y")
         if self.has_feature_map:
-            return simulator.kernel(x, y, self._flat(weights), shots, seed)
-        return kernel_of_pairs(simulator, x, y, self._flat(weights), shots, seed)
+            return simulator.kernel(x, y, self._layout.flatten(weights), shots, seed)
+        return kernel_of_pairs(simulator, x, y, self._layout.flatten(weights), shots, seed)
 
     def gradient(self, X: Any, cotangent: Any, weights: Any = None) -> Any:
         """The gradient of sum(cotangent · features(X)), in the shape and type of the weights."""
@@ -175,23 +175,22 @@ class Circuit:
                     f"but has {cotangent.shape}."
                 )
             cotangent = cotangent[:, None]
-        flat, _ = self.flat_gradient(x, cotangent, self._flat(weights))
+        flat, _ = self.flat_gradient(x, cotangent, self._layout.flatten(weights))
         return self._layout.shaped(flat, weights)
 
     def flat_features(self, X: np.ndarray, flat: np.ndarray) -> np.ndarray:
         """`features` for a training loop, which holds arrays of floats and flat weights."""
-        return self._exact.features(np.ascontiguousarray(X), flat)
+        return self._exact.features(X, flat)
 
     def flat_gradient(
         self, X: np.ndarray, cotangent: np.ndarray, flat: np.ndarray, inputs: bool = False
     ) -> tuple[np.ndarray, Any]:
         """The gradient for the flat weights, and that for X if `inputs` is set, or else None."""
-        x, cotangent = np.ascontiguousarray(X), np.ascontiguousarray(cotangent)
         if self._has_own_gradient:
             if inputs:
-                return self._exact.gradients(x, flat, cotangent)
-            return self._exact.gradient(x, flat, cotangent), None
-        at = (self._exact.features, x, flat, cotangent)
+                return self._exact.gradients(X, flat, cotangent)
+            return self._exact.gradient(X, flat, cotangent), None
+        at = (self._exact.features, X, flat, cotangent)
         return differences.by_weights(*at), differences.by_inputs(*at) if inputs else None
 
     def bloch_vectors(
@@ -207,7 +206,7 @@ class Circuit:
         """⟨X⟩, ⟨Y⟩ and ⟨Z⟩ of each qubit, (rows, n_qubits, 3), with the options of `features`."""
         if not self.has_feature_map:
             raise self._only_a_kernel()
-        x, flat = self._rows(X), self._flat(weights)
+        x, flat = self._rows(X), self._layout.flatten(weights)
         if shots is None:
             return self._with_options(shots, channel, noise).bloch_vectors(x, flat)
         simulator = self._with_options(shots, channel, noise, measures="bloch")
@@ -218,7 +217,9 @@ class Circuit:
 
         It is one minus the mean squared length of the Bloch vectors, so noise raises it too.
         """
-        vectors = self._exact.bloch_vectors(self._paired(self._rows(X)), self._flat(weights))
+        vectors = self._exact.bloch_vectors(
+            self._paired(self._rows(X)), self._layout.flatten(weights)
+        )
         return np.clip(1 - np.sum(vectors**2, axis=2).mean(axis=1), 0, 1)
 
     def twin(self, kind: Literal["mean_field", "gates_removed"]) -> "Circuit":
@@ -237,7 +238,7 @@ class Circuit:
         self, X: Any, of: Literal["outputs", "state"] = "outputs", weights: Any = None
     ) -> np.ndarray:
         """For each input, whether another row's value for it changes the outputs or the state."""
-        x, flat = self._rows(X), self._flat(weights)
+        x, flat = self._rows(X), self._layout.flatten(weights)
         x = x[:: max(1, len(x) // _MOST_ROWS_PROBED)]
 
         def values(rows: np.ndarray) -> np.ndarray:
@@ -299,16 +300,14 @@ class Circuit:
             f"n_weights={self.n_weights}, n_outputs={self.n_outputs}, traced={self.traced}{twin})"
         )
 
+    def __deepcopy__(self, memo: Any) -> "Circuit":
+        """A circuit never changes, and some devices cannot be copied."""
+        return self
+
     def _become(self, twin: str | None) -> None:
         self._twin = twin
-        self._simulators: dict[Variant, Any] = {}
-        self._exact = self._simulator(Variant(twin))
+        self._exact = self._reading.simulator(Variant(twin))
         self._has_own_gradient = hasattr(self._exact, "gradients")
-
-    def _simulator(self, variant: Variant) -> Any:
-        if variant not in self._simulators:
-            self._simulators[variant] = self._reading.simulator(variant)
-        return self._simulators[variant]
 
     def _with_options(
         self, shots: int | None, channel: str | None, noise: float, measures: str | None = None
@@ -319,7 +318,7 @@ class Circuit:
             raise ModelError(f"channel must be one of {', '.join(CHANNELS)}, but is {channel!r}.")
         if not 0 <= noise <= 1:
             raise ModelError(f"noise must be from 0 to 1, but is {noise}.")
-        return self._simulator(
+        return self._reading.simulator(
             Variant(self._twin, channel if noise else None, float(noise), measures)
         )
 
@@ -335,9 +334,6 @@ class Circuit:
         """For a circuit that needs two rows, each row with the one before it."""
         return x if self.has_feature_map else np.hstack([x, np.roll(x, 1, axis=0)])
 
-    def _flat(self, weights: Any) -> np.ndarray:
-        return self._layout.flatten(weights)
-
     def _only_a_kernel(self) -> ModelError:
         return ModelError(
             "This circuit takes two rows and has no state for one alone. Use it as a kernel."
@@ -345,8 +341,8 @@ class Circuit:
 
 
 def _as_floats(values: Any, name: str) -> np.ndarray:
-    if type(values) is np.ndarray and values.dtype is _FLOAT:
-        return np.ascontiguousarray(values)
+    if type(values) is np.ndarray and values.dtype is FLOAT:
+        return values
     try:
         if np.iscomplexobj(array := plain(values)):
             raise TypeError("they are complex")

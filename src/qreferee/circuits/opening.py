@@ -1,5 +1,7 @@
 """Recognise what a user has handed over. A library is imported only for its own circuits."""
 
+from dataclasses import replace
+from functools import partial
 from os import PathLike
 from typing import Any
 
@@ -10,6 +12,12 @@ from qreferee.errors import ModelError
 
 
 def open_source(source: Any, given: Given) -> Source:
+    if isinstance(source, partial) and not source.args:
+        return open_source(
+            source.func, replace(given, arguments={**source.keywords, **given.arguments})
+        )
+    if type(source).__name__ == "PjitFunction":
+        return open_source(source.__wrapped__, given)
     kinds = {kind.__name__ for kind in type(source).__mro__}
     if "QNode" in kinds or is_quantum_layer(source):
         from qreferee.circuits.pennylane_source import QNodeSource
@@ -30,6 +38,9 @@ def open_source(source: Any, given: Given) -> Source:
             "This Torch module holds more than a circuit. Pass its TorchLayer, which is "
             f"`module.get_submodule({next(iter(layers))!r})`, or judge the whole module as a model."
         )
+    for part in ("feature_map", "circuit"):
+        if type(source).__module__.startswith("qiskit_machine_learning") and hasattr(source, part):
+            raise ModelError(f"Pass the `{part}` of this {type(source).__name__}.")
     raise ModelError(
         "A circuit must be a PennyLane QNode (made by @qml.qnode(device)) or TorchLayer, a Qiskit "
         f"QuantumCircuit, or OpenQASM, but this is a {type(source).__name__}."

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import redirect_stderr
+from functools import lru_cache
 from io import StringIO
 from os import PathLike
 from pathlib import Path
@@ -15,6 +16,9 @@ from qreferee.errors import ModelError
 _COMMENTS = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 _INPUT = re.compile(r"\binput\s[^;]*?(\w+)\s*;")
 HOW_TO_DECLARE = "Declare each value of the row, as in `input float x0;`, which needs OpenQASM 3."
+
+# Qiskit takes some milliseconds for each line, and a study reads its circuit many times.
+_third_version = lru_cache(maxsize=4)(qasm3.loads)
 
 
 def read_openqasm(source: str | PathLike[str]) -> tuple[Any, list[str]]:
@@ -39,7 +43,7 @@ def read_openqasm(source: str | PathLike[str]) -> tuple[Any, list[str]]:
         else:
             # The parser prints the place of a syntax error, and leaves it out of the exception.
             with redirect_stderr(complaints):
-                circuit = qasm3.loads(text)
+                circuit = _third_version(text)
     except MissingOptionalLibraryError:
         raise ModelError(
             "Reading OpenQASM 3 needs qiskit-qasm3-import. Run: pip install 'qreferee[qiskit]'"

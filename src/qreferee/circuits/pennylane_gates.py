@@ -1,10 +1,8 @@
 """Turn a PennyLane tape into the gate list."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from functools import cache
 from itertools import combinations
-from threading import RLock
 from typing import Any
 
 import numpy as np
@@ -36,48 +34,18 @@ _ROTATIONS = {
     qml.IsingXX: ("XX",), qml.IsingYY: ("YY",), qml.IsingZZ: ("ZZ",),
 }  # fmt: skip
 _CONSTANT = (qml.H, qml.X, qml.Y, qml.Z, qml.S, qml.T, qml.SX, qml.CNOT, qml.CY, qml.CZ, qml.CH)
-_CHANNELS = {
-    qml.DepolarizingChannel: "depolarising",
-    qml.PhaseFlip: "dephasing",
-    qml.AmplitudeDamping: "amplitude_damping",
+_CHANNELS: dict[Any, Callable[[float, Wires], tuple[Part, ...]]] = {
+    qml.DepolarizingChannel: lambda p, wires: (Channel("depolarising", p, wires),),
+    qml.AmplitudeDamping: lambda p, wires: (Channel("amplitude_damping", p, wires),),
+    qml.PhaseFlip: lambda p, wires: (Channel("dephasing", p, wires),),
+    qml.PhaseDamping: lambda p, wires: (Channel("dephasing", (1 - (1 - p) ** 0.5) / 2, wires),),
+    qml.BitFlip: lambda p, wires: (
+        hadamard := Matrix(_constant_matrix(qml.H), wires),
+        Channel("dephasing", p, wires),
+        hadamard,
+    ),
 }
-_PATCHING = RLock()
-
-
-@contextmanager
-def preparations_take_symbols() -> Iterator[None]:
-    """Let symbols into state preparations, whose constructors test the values that they get.
-
-    Each is built on a valid state of the same length, and then given the symbols. The simulator
-    makes those tests on every row. Calls without symbols, as from other threads, are unchanged.
-    """
-
-    def admitting(construct: Any) -> Any:
-        def construct_with_symbols(self: Any, state: Any, *args: Any, **options: Any) -> None:
-            if not is_symbolic(state):
-                construct(self, state, *args, **options)
-                return
-            values = np.atleast_1d(plain(state))
-            stand_in = np.zeros(plain(state).shape)
-            stand_in.flat[0] = 1
-            construct(self, stand_in, *args, **options)
-            if plain(state).ndim == 0:
-                values.item().trace.refuse("it prepares the basis state with a given number")
-            padding = self.data[0].shape[-1] - values.shape[-1]
-            pad = np.full((*values.shape[:-1], padding), self.hyperparameters.get("pad_with"))
-            self.data = (np.concatenate([values, pad], axis=-1),)
-
-        return construct_with_symbols
-
-    with _PATCHING:
-        originals = {kind: kind.__init__ for kind in (qml.StatePrep, qml.BasisState)}
-        try:
-            for kind, construct in originals.items():
-                kind.__init__ = admitting(construct)
-            yield
-        finally:
-            for kind, construct in originals.items():
-                kind.__init__ = construct
+_MOST_HERMITIAN_QUBITS = 10
 
 
 class TapeReader:
@@ -128,6 +96,8 @@ class TapeReader:
         if any(map(is_symbolic, observable.data)):
             raise Untraceable("an observable depends on an input or a weight")
         if (sentence := observable.pauli_rep) is None:
+            if len(observable.wires) > _MOST_HERMITIAN_QUBITS:
+                raise Untraceable(f"it measures a matrix on {len(observable.wires)} qubits")
             return Hermitian(plain(qml.matrix(observable)).astype(complex), self._wires(observable))
         terms = (
             (complex(plain(factor)).real, "".join(word.values()), self._numbers(word))
@@ -182,7 +152,7 @@ class TapeReader:
         if kind is qml.SWAP:
             return (Permutation(wires, wires[::-1]),)
         if kind in _CHANNELS and not is_symbolic(values[0]):
-            return (Channel(_CHANNELS[kind], float(values[0]), wires),)
+            return _CHANNELS[kind](float(values[0]), wires)
         words = _ROTATIONS.get(kind, ())
         if kind in (qml.MultiRZ, qml.PauliRot):
             words = (operation.hyperparameters.get("pauli_word", "Z" * len(wires)),)

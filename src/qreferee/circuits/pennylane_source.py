@@ -3,29 +3,27 @@
 import sys
 import warnings
 from collections.abc import Callable
+from contextlib import nullcontext
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from numbers import Number
 from typing import Any
 
-import autoray
 import numpy as np
 import pennylane as qml
 
 from qreferee.circuits import parts
 from qreferee.circuits.arguments import Given, bind
-from qreferee.circuits.pennylane_gates import TapeReader, preparations_take_symbols
+from qreferee.circuits.pennylane_gates import TapeReader
+from qreferee.circuits.pennylane_tracing import admitting_symbols
 from qreferee.circuits.row_length import Recording, find_row_length
 from qreferee.circuits.source import Source, real_columns
-from qreferee.circuits.symbols import ComplexSymbol, Symbol, Trace, Untraceable, plain
+from qreferee.circuits.symbols import Trace, Untraceable, plain
 from qreferee.circuits.variances import ProgramWithVariances
 from qreferee.circuits.weights import WeightLayout
 from qreferee.errors import ModelError
 from qreferee.simulators.gates.program import Program
-
-for _kind in (Symbol, ComplexSymbol):
-    autoray.register_backend(_kind, "numpy")
 
 # The shapes in which a function may want its row: a vector, a batch of one, or a lone number.
 _SHAPES = ((-1,), (1, -1), ())
@@ -61,7 +59,8 @@ class QNodeSource(Source):
     def program(self, trace: Trace, row: np.ndarray, weights: np.ndarray) -> Program:
         if self.samples_outputs:
             raise Untraceable(f"its device, {self._qnode.device.name}, may add noise of its own")
-        with preparations_take_symbols():
+        has_symbols = any(values.dtype == object and len(values) for values in (row, weights))
+        with admitting_symbols(self._qnode.func) if has_symbols else nullcontext():
             tape = _without_mid_measurements(self._tape(row, weights))
             if extra := set(tape.wires) - set(self._wires):
                 raise Untraceable(f"only some rows use its wire {extra.pop()!r}")
@@ -248,6 +247,8 @@ def _fingerprint(tape: Any) -> list[Any]:
 
 
 def _flattened(returned: Any) -> list[Any]:
+    if isinstance(returned, dict):
+        return _flattened(list(returned.values()))
     if isinstance(returned, list | tuple):
         return [value for part in returned for value in _flattened(part)]
     return [returned]

@@ -11,7 +11,7 @@ from qiskit.quantum_info import Operator, PauliList, SparseObservable, SparsePau
 from qreferee.circuits import parts
 from qreferee.circuits.arguments import Given
 from qreferee.circuits.openqasm import HOW_TO_DECLARE, read_openqasm
-from qreferee.circuits.qiskit_gates import CircuitReader, pauli_sum
+from qreferee.circuits.qiskit_gates import PREPARATIONS, CircuitReader, pauli_sum
 from qreferee.circuits.qiskit_parameters import assign_roles, family_of
 from qreferee.circuits.source import Source, real_columns
 from qreferee.circuits.symbols import Trace
@@ -75,10 +75,9 @@ class QiskitSource(Source):
         return np.outer(state, state.conj())
 
     def draw(self) -> str:
-        is_one_block = len(self._circuit.data) <= 2 and any(
-            not instruction.is_standard_gate() for instruction in self._circuit.data
-        )
-        circuit = self._circuit.decompose() if is_one_block else self._circuit
+        blocks = {item.name for item in self._circuit.data if not item.is_standard_gate()}
+        opened = list(blocks - {*PREPARATIONS, "unitary"})
+        circuit = self._circuit.decompose(opened) if opened else self._circuit
         return circuit.draw("text", fold=100).single_string()
 
     def accepts(self, row: np.ndarray) -> bool:

@@ -2,8 +2,9 @@
 
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
+from textwrap import shorten
 from typing import Any
 
 import numpy as np
@@ -24,15 +25,21 @@ _REPEAT_SECONDS, _FEWEST_REPEATS, _MOST_REPEATS = 0.02, 2, 40
 
 @dataclass(frozen=True)
 class Reading:
-    """How a circuit runs. `simulator` makes an object with the methods of `Simulator`.
+    """How a circuit runs. `make` makes an object with the methods of `Simulator`.
 
     `programs` are gate lists: the only one if it is traced, or else those of some rows, or none.
     """
 
-    simulator: Callable[[Variant], Any]
+    make: Callable[[Variant], Any]
     programs: tuple[Program, ...]
     n_outputs: int
     untraced_reason: str | None = None
+    _made: dict[Variant, Any] = field(default_factory=dict)
+
+    def simulator(self, variant: Variant) -> Any:
+        if variant not in self._made:
+            self._made[variant] = self.make(variant)
+        return self._made[variant]
 
 
 @dataclass(frozen=True)
@@ -49,16 +56,17 @@ def read(source: Source) -> Reading:
     n_outputs, reason = len(examples[0].outputs), None
     for attempt in (_traced, partial(_by_rows, True), partial(_by_rows, False)):
         try:
-            simulator, programs = attempt(source, rows)
-            if all(_agrees(simulator(Variant()), example) for example in examples):
-                return Reading(simulator, programs, n_outputs, reason)
+            make, programs = attempt(source, rows)
+            reading = Reading(make, programs, n_outputs, reason)
+            if all(_agrees(reading.simulator(Variant()), example) for example in examples):
+                return reading
             last = f"its gate list gives other outputs than {source.library} does"
         except Untraceable as error:
             last = str(error)
         except ModelError:
             raise
         except Exception as error:
-            last = f"it does something that cannot be followed ({describe(error)})"
+            last = f"it does something that cannot be followed ({shorten(describe(error), 120)})"
         reason = reason or last
     return Reading(partial(ThroughLibrary, source, n_outputs, last), (), n_outputs, last)
 

@@ -105,6 +105,8 @@ def _called_as_in_torch(name: str, *args: Any, **options: Any) -> Any:
     if (twin := _numpy_twin(name)) is None:
         raise Untraceable(f"it calls Torch's {name}, which the simulator does not have")
     options = {_TORCH_NAMES.get(key, key): value for key, value in options.items()}
+    if name in ("std", "var"):
+        options.setdefault("correction", 1)  # Torch's default, where NumPy's is 0
     return twin(*map(_without_tensors, args), **options)
 
 

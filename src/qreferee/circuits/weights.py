@@ -8,6 +8,8 @@ import numpy as np
 from qreferee.circuits.symbols import plain
 from qreferee.errors import ModelError
 
+FLOAT = np.dtype(np.float64)
+
 
 def is_tensor(value: Any) -> bool:
     """Whether this is a Torch tensor, without importing Torch."""
@@ -64,16 +66,17 @@ class WeightLayout:
         self.flat = _concatenated([_numbers(leaf) for leaf in leaves(weights)])
         self.flat.flags.writeable = False
         self.has_tensors = any(map(is_tensor, leaves(weights)))
+        shapes = [tuple(np.shape(leaf)) for leaf in leaves(weights)]
+        self._array_shapes = [self.flat.shape, *(shapes if len(shapes) == 1 else ())]
 
     def flatten(self, weights: Any) -> np.ndarray:
         """The flat vector of weights that come in the template's shape, or are flat already."""
         if weights is None:
             return self.flat.copy()
-        if not _is_branch(weights):
+        if type(weights) is np.ndarray or not _is_branch(weights):
             array = _numbers(weights)
-            shapes = [np.shape(leaf) for leaf in leaves(self._template)]
-            if array.shape == self.flat.shape or shapes == [array.shape]:
-                return array.flatten()
+            if array.shape in self._array_shapes:
+                return array.ravel()
         return _concatenated(list(_matched(self._template, weights, "weights")))
 
     def split(self, flat: np.ndarray, convert: Callable[[np.ndarray], Any]) -> Any:
@@ -82,14 +85,17 @@ class WeightLayout:
 
     def shaped(self, flat: np.ndarray, like: Any = None) -> Any:
         """A flat vector in the shape and types of `like`, which is by default the template."""
-        if like is None:
-            return _filled(self._template, flat, _as_type_of)
+        like = self._template if like is None else like
+        if type(like) is np.ndarray:
+            return flat.reshape(like.shape)
         if _is_branch(like):
             return _filled(_reordered(like, self._template), flat, _as_type_of)
         return _as_type_of(flat.reshape(np.shape(like)), like)
 
 
 def _numbers(leaf: Any) -> np.ndarray:
+    if type(leaf) is np.ndarray and leaf.dtype is FLOAT:
+        return leaf
     try:
         return plain(leaf).astype(np.float64, casting="same_kind", copy=False)
     except (TypeError, ValueError):
@@ -123,7 +129,7 @@ def _reordered(tree: Any, template: Any) -> Any:
     if isinstance(template, Mapping):
         return {key: _reordered(tree[key], branch) for key, branch in template.items()}
     if _is_branch(template) and _is_branch(tree):
-        return [_reordered(*pair) for pair in zip(tree, template, strict=True)]
+        return type(tree)(_reordered(*pair) for pair in zip(tree, template, strict=True))
     return tree
 
 
