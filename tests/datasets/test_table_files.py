@@ -72,6 +72,11 @@ def test_a_value_is_never_taken_for_a_name(inspect):
             inspect(bare(table), target=target)
 
 
+def test_a_bad_cell_does_not_make_the_first_row_a_header(inspect):
+    with pytest.raises(DataError, match="line 1: '#DIV/0!' in '0' is not a number"):
+        inspect("#DIV/0!,3,0.5,a\n" + bare(TABLE), target="3")
+
+
 @pytest.mark.parametrize("header", ["400,410.5,433,y", "0,1,2,y", ",,,y", "a,,,y", "a,b,c,y"])
 def test_names_that_are_numbers_or_blank_still_make_a_header(inspect, header):
     assert inspect(f"{header}\n{bare(TABLE)}").profile.rows == len(TABLE)

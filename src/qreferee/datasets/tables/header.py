@@ -57,16 +57,16 @@ class _Sample:
 
     def looks_like_data(self, row: list[str]) -> bool:
         numbers = self.over_numbers(row)
-        # A dash among numbers is a gap in the data, not a name.
-        if any(_is_word(cell) and any(map(str.isalpha, cell)) for cell in numbers):
-            return False
-        if _count_up(numbers):
-            return False
         recurs = [
             words[cell.strip()] > 1
             for cell, words, numeric in zip(row, self._words, self._is_numeric, strict=False)
             if not numeric and _is_word(cell) and 2 * len(words) < words.total()
         ]
+        if recurs and all(recurs) and any(map(is_number, numbers)):
+            return True
+        # A dash among numbers is a gap in the data, not a name.
+        if _count_up(numbers) or any(_is_word(c) and any(map(str.isalpha, c)) for c in numbers):
+            return False
         return 2 * sum(recurs) >= len(recurs) if recurs else any(map(is_number, numbers))
 
 

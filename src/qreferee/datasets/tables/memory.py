@@ -100,7 +100,8 @@ def _for_python(message: str) -> str:
         key = {"group": "groups", "target": "y"}.get(key, key)
         if value is None:
             return key
-        is_literal = value[0] in "0123456789[{'\""
-        return f"{key}={value if is_literal else repr(value)}"
+        if value[0] == "'":  # a regular expression
+            return f"{key}=r{value}"
+        return f"{key}={value if value[0] in '[{' else repr(value)}"
 
     return reworded(message, TableFile.model_fields, argument)

@@ -64,7 +64,7 @@ def place_rows(
     if source.time or source.rows == "ordered":
         moments = moments_of(cells, columns, source) if source.time else np.arange(rows)
         time = np.unique(moments, return_inverse=True)[1].astype(np.int64)
-        unit = mix((moments + 0.0).view(np.uint64)).view(np.int64)
+        unit = mix(time.view(np.uint64)).view(np.int64)
     else:
         group = _groups(cells, columns[source.group], source) if source.group else None
         unit = units(fingerprint, inputs, group)
