@@ -59,7 +59,8 @@ def inspect_cells(
             table = build_table(cells, _with_remedy(table.given, dependence.remedy), share_rule)
         except DataError as error:
             raise DataError(f"{cells.file}: {dependence}\n{error}") from error
-        dependence, remedied = None, [f"{dependence.seen}. {OR_INDEPENDENT}"]
+        remedied = [f"{dependence.seen}. {OR_INDEPENDENT}"]
+        dependence = None
     outliers = find_outliers(table, ~table.placement.held_back)
     refuse_doubts(table, dependence, outliers)
     profile = described(table, [], outliers)
