@@ -11,7 +11,6 @@ import pandas as pd
 from qreferee.datasets.holdback import units
 from qreferee.datasets.source import Inspection, Profile
 from qreferee.datasets.tables.cells import Cells
-from qreferee.datasets.tables.dependence.evidence import OR_INDEPENDENT
 from qreferee.datasets.tables.dependence.search import find_dependence
 from qreferee.datasets.tables.file import TableFile
 from qreferee.datasets.tables.kinds import DATES
@@ -59,7 +58,11 @@ def inspect_cells(
             table = build_table(cells, _with_remedy(table.given, dependence.remedy), share_rule)
         except DataError as error:
             raise DataError(f"{cells.file}: {dependence}\n{error}") from error
-        remedied = [f"{dependence.seen}. {OR_INDEPENDENT}"]
+        (key,) = dependence.remedy
+        remedied = [
+            f"{dependence.seen}. If they are independent after all, set `rows: independent` in "
+            f"place of `{key}`."
+        ]
         dependence = None
     outliers = find_outliers(table, ~table.placement.held_back)
     refuse_doubts(table, dependence, outliers)

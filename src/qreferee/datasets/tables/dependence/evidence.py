@@ -9,7 +9,6 @@ import pandas as pd
 from qreferee.datasets.tables.table import Table
 
 MAX_COLUMNS = 200
-OR_INDEPENDENT = "If the rows are independent after all, set `rows: independent`."
 
 
 class Dependence(NamedTuple):
@@ -22,7 +21,7 @@ class Dependence(NamedTuple):
     def __str__(self) -> str:
         return (
             f"{self.seen}, so a random split would score memory as skill. {self.choices} "
-            f"{OR_INDEPENDENT}"
+            "If the rows are independent after all, set `rows: independent`."
         )
 
 
