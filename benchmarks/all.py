@@ -6,6 +6,8 @@ import sys
 from pathlib import Path
 
 SCRIPTS = [
+    "circuit_speed",
+    "circuit_kernel",
     "ising",
     "ising_shots",
     "ising_noise",

@@ -6,6 +6,7 @@ import pennylane as qml
 import pytest
 from numpy.testing import assert_allclose
 from support.gate_lists import (
+    check_gradients,
     conjugated,
     operators_of,
     outputs_of,
@@ -56,6 +57,7 @@ def test_the_twin_keeps_only_the_marginals_of_each_block(seed):
     expected = [outputs_of(program, state) for state in states]
     assert_allclose(twin.features(x, weights), expected, rtol=0, atol=1e-11)
     assert_allclose(twin.features(x, weights, shots=40_000), expected, rtol=0, atol=0.06)
+    check_gradients(twin, x, weights)
     flat = np.reshape(states, (2, -1))
     flat = flat if noisy else flat / np.linalg.norm(flat, axis=1, keepdims=True)
     assert_allclose(twin.kernel(x, None, weights), (flat.conj() @ flat.T).real, rtol=0, atol=1e-11)

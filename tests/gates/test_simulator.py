@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from support.gate_lists import (
+    check_gradients,
     features_of,
     final_state,
     program_of,
@@ -17,7 +18,7 @@ from qreferee.errors import ModelError
 from qreferee.simulators.channels import CHANNELS
 from qreferee.simulators.gates import fidelities, routine
 from qreferee.simulators.gates.expressions import ARITY, Expressions
-from qreferee.simulators.gates.program import Amplitudes, Flip, PauliSum, Rotation
+from qreferee.simulators.gates.program import Amplitudes, Flip, Matrix, PauliSum, Rotation
 from qreferee.simulators.gates.simulator import Simulator
 
 Z0 = [PauliSum(((1.0, "Z", (0,)),))]
@@ -25,22 +26,6 @@ Z0 = [PauliSum(((1.0, "Z", (0,)),))]
 
 def close(got, expected, tolerance=1e-11):
     assert_allclose(got, expected, rtol=0, atol=tolerance)
-
-
-def check_gradients(simulator, x, weights):
-    """Against fourth-order differences of the features, which other tests check."""
-    cotangent = np.random.default_rng(0).normal(size=(len(x), simulator.n_outputs))
-
-    def slopes(moved, step=2e-4):
-        at = [(simulator.features(*moved(k * step)) * cotangent).sum(1) for k in (-2, -1, 1, 2)]
-        return np.dot([1, -8, 8, -1], at) / (12 * step)
-
-    by_weight = [slopes(lambda h, e=e: (x, weights + h * e)).sum() for e in np.eye(len(weights))]
-    by_input = [slopes(lambda h, e=e: (x + h * e, weights)) for e in np.eye(x.shape[1])]
-    both = simulator.gradients(x, weights, cotangent)
-    assert_allclose(both[0], by_weight, rtol=1e-8, atol=1e-8)
-    assert_allclose(both[1], np.transpose(by_input), rtol=1e-8, atol=1e-8)
-    close(simulator.gradient(x, weights, cotangent), both[0])
 
 
 @pytest.mark.parametrize(
@@ -52,6 +37,27 @@ def test_outputs_states_and_gradients_of_random_circuits(seed):
     close(simulator.features(x, weights)[-2:], features_of(program, x[-2:], weights))
     close(simulator.states(x, weights)[1], final_state(program, x[1], weights).ravel())
     check_gradients(simulator, x, weights)
+
+
+@pytest.mark.parametrize("n_qubits", [3, 4, 6, 7, 9])
+@pytest.mark.parametrize("awkward", [False, True])
+def test_whole_layers_of_rotations_even_at_no_turn_or_half_a_turn(n_qubits, awkward):
+    graph, wires, rng = Expressions(), range(n_qubits), np.random.default_rng(n_qubits)
+    inputs, weights = [*map(graph.input, range(3))], [*map(graph.weight, range(5))]
+    ring = [Matrix(np.eye(2)[::-1], ((wire + 1) % n_qubits,), ((wire, 1),)) for wire in wires]
+    parts = []
+    for nodes in inputs, weights, weights + inputs, inputs, weights, weights:
+        parts += [Rotation(axis, (w,), int(rng.choice(nodes))) for w in wires for axis in "ZYX"]
+        parts += ring
+    program = program_of(n_qubits, graph, parts)
+    (x, w), simulator = random_rows(0, 3), Simulator(program)
+    if awkward:
+        x, w = (
+            np.pi * np.array([[0, 0, 0], [1, 1, 1], [1, 0, 0.5]]),
+            np.pi * np.array([0, 0, 1, 1, 0]),
+        )
+    close(simulator.states(x, w), [final_state(program, row, w).ravel() for row in x])
+    check_gradients(simulator, x, w)
 
 
 @pytest.mark.parametrize("kind", CHANNELS)
@@ -79,6 +85,12 @@ def test_each_operation_and_its_derivatives(operation):
         expected = np.array([values_of(graph, row, [0.7])[angle] for row in x])
     close(simulator.features(x, [0.7])[:, ::2].T, [np.sin(expected), np.cos(expected)])
     check_gradients(simulator, x[np.isfinite(expected)], np.array([0.7]))
+
+
+def test_gradients_when_every_qubit_starts_with_the_same_gate():
+    graph = Expressions()
+    parts = [Rotation("Y", (wire,), graph.weight(0)) for wire in range(4)]
+    check_gradients(Simulator(program_of(4, graph, parts)), *random_rows(0))
 
 
 def test_an_unused_branch_that_is_nan_spoils_no_gradient():

@@ -4,6 +4,7 @@ from functools import reduce
 
 import numpy as np
 import pennylane as qml
+from numpy.testing import assert_allclose
 from scipy.stats import unitary_group
 
 from qreferee.simulators.gates.expressions import Expressions
@@ -203,3 +204,19 @@ def outputs_of(program, state):
 
 def features_of(program, x, weights):
     return np.array([outputs_of(program, final_state(program, row, weights)) for row in x])
+
+
+def check_gradients(simulator, x, weights):
+    """Against fourth-order differences of the features, which other tests check."""
+    cotangent = np.random.default_rng(0).normal(size=(len(x), simulator.n_outputs))
+
+    def slopes(moved, step=2e-4):
+        at = [(simulator.features(*moved(k * step)) * cotangent).sum(1) for k in (-2, -1, 1, 2)]
+        return np.dot([1, -8, 8, -1], at) / (12 * step)
+
+    by_weight = [slopes(lambda h, e=e: (x, weights + h * e)).sum() for e in np.eye(len(weights))]
+    by_input = [slopes(lambda h, e=e: (x + h * e, weights)) for e in np.eye(x.shape[1])]
+    both = simulator.gradients(x, weights, cotangent)
+    assert_allclose(both[0], by_weight, rtol=1e-8, atol=1e-8)
+    assert_allclose(both[1], np.transpose(by_input), rtol=1e-8, atol=1e-8)
+    assert_allclose(simulator.gradient(x, weights, cotangent), both[0], rtol=0, atol=1e-11)

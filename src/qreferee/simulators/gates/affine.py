@@ -14,6 +14,11 @@ def bits_of(mask: int) -> Iterator[int]:
     return (bit for bit in range(mask.bit_length()) if mask >> bit & 1)
 
 
+def low_bits(n_bits: int) -> int:
+    """Tables over indices are kept in two parts, and this many bits belong to the first."""
+    return n_bits if n_bits <= 6 else max(4, (n_bits + 1) // 2)
+
+
 class Affine(NamedTuple):
     """x → `offset` XOR the `columns[j]` for which bit j of x is set."""
 
@@ -79,7 +84,7 @@ class Affine(NamedTuple):
 
     def tables(self) -> tuple[int, int, np.ndarray]:
         """The interpreter's form: how many lows, how many highs, and both tables."""
-        split = max(6, len(self.columns) // 2)
+        split = low_bits(len(self.columns))
         lows = Affine(self.columns[:split]).images()
         highs = Affine(self.columns[split:], self.offset).images()
         return len(lows), len(highs), np.concatenate([lows, highs])

@@ -16,6 +16,7 @@ _ON_ALL_LANES = {
     "subtract": codes.SUBTRACT,
     "multiply": codes.MULTIPLY,
     "divide": codes.DIVIDE,
+    "sqrt": codes.ROOT,
 }
 # Where a rotation's sine goes among a matrix's four registers, and its sign there.
 _SINE = {ABOUT_X: (3, -1), ABOUT_Y: (2, 1), ABOUT_Z: (1, -1)}
@@ -93,6 +94,24 @@ class Arithmetic(Assembler):
         scaled = [self.apply("multiply", value, self.constant(scale)) for value, scale in ordered]
         return reduce(lambda a, b: self.apply("add", a, b), scaled) if scaled else self.zero
 
+    def two_products(
+        self, a: Register, b: Register, sign: int, c: Register, d: Register
+    ) -> Register:
+        """a·b + sign·c·d in one instruction, where `sign` is 1 or −1."""
+        out = self.allocate(1, sources := self.sources_of([a, b, c, d]))
+        opcode = codes.SUM_OF_PRODUCTS if sign == 1 else codes.DIFFERENCE_OF_PRODUCTS
+        self.emit(sources, opcode, out, a, b, c, d)
+
+        def back() -> None:
+            for factor, other, scale in (a, b, 1), (b, a, 1), (c, d, sign), (d, c, sign):
+                if self.has_adjoint(out) and self.wants(factor):
+                    total = self.adjoint(factor)
+                    step = opcode if scale == -1 else codes.SUM_OF_PRODUCTS
+                    self.emit_back(sources, step, total, total, self.one, other, self.adjoint(out))
+
+        self.on_way_back(sources, back)
+        return out
+
     def inner_product(self, left: Register, right: Register, size: int) -> Register:
         """Of two runs of an even size."""
         sources = self.sources_of([left, right])
@@ -108,7 +127,7 @@ class Arithmetic(Assembler):
         self.on_way_back(sources, back)
         return out
 
-    def scaled(self, run: Register, size: int, scale: Register) -> Register:
+    def _scaled(self, run: Register, size: int, scale: Register) -> Register:
         """A multiple of a run of an even size."""
         sources = self.sources_of([run, scale])
         out = self.zeros(size, sources)
@@ -122,11 +141,14 @@ class Arithmetic(Assembler):
         self.on_way_back(sources, back)
         return out
 
-    def collected(self, registers: Sequence[Register]) -> Register:
-        """A run that holds copies of these registers."""
-        sources, size = self.sources_of(registers), len(registers)
+    def collected(self, registers: Sequence[Register], scale: Register | None = None) -> Register:
+        """A new run that holds these registers' values, times `scale`."""
+        factor = self.one if scale is None else scale
+        sources, size = self.sources_of([*registers, factor]), len(registers)
+        if scale is not None and sources & self.wanted:
+            return self._scaled(self.collected(registers), size, scale)
         out = self.allocate(size, sources)
-        self.emit(sources, codes.COLLECT, out, size, self.table(registers))
+        self.emit(sources, codes.COLLECT, out, size, self.table(registers), factor)
 
         def back() -> None:
             sums = [self.adjoint(each) if self.wants(each) else self.discard for each in registers]

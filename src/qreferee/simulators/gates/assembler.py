@@ -118,7 +118,8 @@ class Assembler:
         return (start, view) in self._adjoints
 
     def tie_adjoints(self, start: Register, size: int) -> Register:
-        """Keep in one run the adjoints of a run whose registers are also read one by one."""
+        """Let a run's registers be read one by one, with their adjoints still in one run."""
+        self.sources.update(dict.fromkeys(range(start, start + size), self.sources[start]))
         first = self.zeros(size, self.sources[start])
         self._adjoints.update({(start + index, ""): first + index for index in range(size)})
         return first

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from qreferee.errors import ModelError
 from qreferee.simulators.gates import counts
 from qreferee.simulators.gates.arithmetic import Arithmetic
-from qreferee.simulators.gates.assembler import ROW, Register
+from qreferee.simulators.gates.assembler import INPUTS, ROW, WEIGHTS, Register
 from qreferee.simulators.gates.expressions import Node
 from qreferee.simulators.gates.fidelities import draw_shots
 from qreferee.simulators.gates.program import (
@@ -58,6 +58,16 @@ class BaseSimulator(ABC):
         if shots is None:
             return self._features.outputs(x, weights, self.threads)
         return self._sampled(x, weights, _checked_shots(shots), seed)
+
+    def gradient(self, x: ArrayLike, weights: ArrayLike, cotangent: ArrayLike) -> np.ndarray:
+        """The derivatives of sum(cotangent × features) by the weights, by the adjoint method."""
+        return self._pull_back(self._weight_gradient, x, weights, cotangent)[0]
+
+    def gradients(
+        self, x: ArrayLike, weights: ArrayLike, cotangent: ArrayLike
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The same, and also the derivatives by the inputs, (rows, inputs)."""
+        return self._pull_back(self._both_gradients, x, weights, cotangent)
 
     def bloch_vectors(self, x: ArrayLike, weights: ArrayLike) -> np.ndarray:
         """(rows, qubits, 3): ⟨X⟩, ⟨Y⟩ and ⟨Z⟩ of each qubit."""
@@ -116,6 +126,31 @@ class BaseSimulator(ABC):
         code = self._new_code()
         runs = output_runs(code, outputs, self._measure(code, outputs))
         return Routine(code, self._cost, registers_of(runs))
+
+    @cached_property
+    def _weight_gradient(self) -> Routine:
+        return self._gradient_routine(WEIGHTS)
+
+    @cached_property
+    def _both_gradients(self) -> Routine:
+        return self._gradient_routine(WEIGHTS | INPUTS)
+
+    def _gradient_routine(self, wanted: int) -> Routine:
+        code, outputs = self._new_code(wanted), self.program.outputs
+        runs = output_runs(code, outputs, self._measure(code, outputs))
+        pulls = [(code.adjoint(start, size), size) for start, size in runs]
+        code.differentiate()
+        of_inputs = code.input_adjoints + np.arange(code.n_inputs if wanted & INPUTS else 0)
+        return Routine(code, 4 * self._cost, of_inputs, registers_of(pulls))
+
+    def _pull_back(
+        self, routine: Routine, x: ArrayLike, weights: ArrayLike, cotangent: ArrayLike
+    ) -> tuple[np.ndarray, np.ndarray]:
+        x, weights = self._checked(x, weights)
+        cotangent = np.ascontiguousarray(cotangent, float)
+        if cotangent.shape != (shape := (len(x), self.n_outputs)):
+            raise ValueError(f"The cotangent must have shape {shape}, not {cotangent.shape}.")
+        return routine.gradients(x, weights, cotangent, self.threads)
 
     def _new_code(self, wanted: int = 0) -> Arithmetic:
         return Arithmetic(self.program.n_inputs, self.program.n_weights, wanted)

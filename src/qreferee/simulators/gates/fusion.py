@@ -19,8 +19,10 @@ from qreferee.simulators.gates.arithmetic import Arithmetic, Spin
 from qreferee.simulators.gates.assembler import Register
 from qreferee.simulators.gates.machine.opcodes import ABOUT_X, ABOUT_Y, ABOUT_Z
 from qreferee.simulators.gates.matrices import MAX_EXAMINED_BITS, Monomial, Spins, structure_of
+from qreferee.simulators.gates.products import Factor
 from qreferee.simulators.gates.program import Controls
-from qreferee.simulators.gates.state_code import Factor, StateCode, Turn
+from qreferee.simulators.gates.state_code import StateCode
+from qreferee.simulators.gates.sweeps import Turn
 
 _MAX_EXPANDED_CONTROLS = 3  # k controls make 2^k strings of Z
 _MAX_DIRECT_LETTERS = 4  # a Pauli string of k letters makes 2^(k − 1) turns

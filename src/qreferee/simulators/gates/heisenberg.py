@@ -15,7 +15,6 @@ from qreferee.simulators.channels import CHANNELS
 from qreferee.simulators.gates.arithmetic import Arithmetic
 from qreferee.simulators.gates.assembler import Register
 from qreferee.simulators.gates.expressions import Node
-from qreferee.simulators.gates.machine import opcodes as codes
 from qreferee.simulators.gates.program import (
     Channel,
     Flip,
@@ -53,7 +52,7 @@ def can_follow(part: Part) -> bool:
 
 
 class Follower:
-    """Emits the code. It has no backward pass."""
+    """Emits the code that follows strings. `angles` holds the expressions' registers."""
 
     def __init__(self, code: Arithmetic, angles: Mapping[Node, Register]) -> None:
         self._code, self._angles = code, angles
@@ -96,10 +95,7 @@ class Follower:
         (lead, a, b), *others = products
         for scale, c, d in others:
             c = code.apply("multiply", c, code.constant(abs(scale / lead)))
-            opcode = codes.SUM_OF_PRODUCTS if scale * lead > 0 else codes.DIFFERENCE_OF_PRODUCTS
-            out = code.allocate(1, sources := code.sources_of([a, b, c, d]))
-            code.emit(sources, opcode, out, a, b, c, d)
-            a, b = out, code.one
+            a, b = code.two_products(a, b, 1 if scale * lead > 0 else -1, c, d), code.one
         value = code.apply("multiply", a, b)
         # Scales multiply from gate to gate, and must not drift out of range.
         return (

@@ -10,8 +10,9 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from qreferee.errors import ModelError
+from qreferee.simulators.gates.affine import Affine
 from qreferee.simulators.gates.arithmetic import Arithmetic
-from qreferee.simulators.gates.assembler import ROW, Register
+from qreferee.simulators.gates.assembler import Register
 from qreferee.simulators.gates.base import BaseSimulator
 from qreferee.simulators.gates.expressions import Node
 from qreferee.simulators.gates.fidelities import gram, product_overlaps
@@ -30,8 +31,6 @@ from qreferee.simulators.gates.program import (
 from qreferee.simulators.gates.qubits import Qubits
 from qreferee.simulators.gates.settings import Parity, Setting, readings_of, settings_for
 from qreferee.simulators.gates.tally import Results, with_expectations
-
-_ROOT = "sqrt", ("maximum", "a", 0)
 
 
 def blocks_of(gates: Sequence[Gate]) -> Iterator[Gate]:
@@ -60,7 +59,7 @@ def blocks_of(gates: Sequence[Gate]) -> Iterator[Gate]:
 
 
 class MeanField(BaseSimulator):
-    """The twin's features, Bloch vectors and kernel.
+    """The twin's features, gradients, Bloch vectors and kernel.
 
     The kernel is Tr ρσ of the product states. Dropping correlations leaves them mixed, which would
     shrink every entry, so without noise it is divided by √(Tr ρ² · Tr σ²) and its diagonal is 1.
@@ -117,7 +116,7 @@ class _Product:
         return self._code.weighted_sum([(register, scale)])
 
     def read(self, setting: Setting) -> Results:
-        """Tally a pure state that has the product's probabilities in the setting's bases."""
+        """Multiply the qubits' probabilities together as if they were amplitudes, and tally."""
         code, wires = self._code, setting.wires
         qubits = Qubits(code, {}, wires, mixed=False)
         groups = {basis: None for basis in setting.bases.values() if isinstance(basis, Matrix)}
@@ -126,9 +125,9 @@ class _Product:
             if isinstance(basis, str):
                 chances[(wire,)] = [self._half(1, wire, basis, sign) for sign in (1, -1)]
         for group, values in chances.items():
-            roots = [part for each in values for part in (code.formula(_ROOT, a=each), code.zero)]
-            qubits.fuser.prepare(tuple(map(wires.index, group)), code.collected(roots))
-        return qubits.read([Setting(dict.fromkeys(wires, "Z"), setting.readings)])[0]
+            entries = [part for value in values for part in (value, code.zero)]
+            qubits.fuser.prepare(tuple(map(wires.index, group)), code.collected(entries))
+        return qubits.tally(setting, Affine.placing(range(1, len(wires) + 1)))
 
     def _chances(self, basis: Matrix) -> list[Register]:
         """The probabilities of a basis on several wires, with the first wire on the lowest bit."""
@@ -136,7 +135,7 @@ class _Product:
         qubits = self._joint(Gate("measurement", (basis,)))
         (results,) = qubits.read(settings_for([whole]))
         registers = range(results[whole], results[whole] + 2 ** len(basis.wires))
-        self._code.sources |= dict.fromkeys(registers, ROW)
+        self._code.tie_adjoints(registers[0], len(registers))
         return list(registers)
 
     def _half(self, offset: float, wire: int, axis: str, sign: int) -> Register:

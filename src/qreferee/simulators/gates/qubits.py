@@ -77,13 +77,15 @@ class Qubits:
 
     def read(self, settings: Sequence[Setting]) -> list[Results]:
         """Turn to each setting's basis in turn, and tally it."""
-        results, changes = [], []
+        results: list[Results] = []
+        changes: list[Matrix] = []
+        diagonal = Affine(tuple(0b110 << 2 * place for place in range(len(self._wires))))
         for setting in settings:
             undoing = [Matrix(change.matrix.conj().T, change.wires) for change in changes]
             changes = setting.basis_changes()
             for change in undoing + changes:
                 self.apply(change)
-            results.append(self._tally(setting))
+            results.append(self.tally(setting, diagonal if self._mixed else None))
         return results
 
     def amplitudes(self, output: State) -> Register:
@@ -134,18 +136,18 @@ class Qubits:
             signs = code.constant(sign)
             values[:, 1] = [code.apply("multiply", signs, self._angles[n]) for n in part.imaginary]
         order = Affine.placing([bits[::-1].index(bit) for bit in sorted(bits)]).images()
-        given = code.collected(values[order].ravel().tolist())
-        squares = code.inner_product(given, given, 2 * size)
+        given = values[:, : 1 + bool(part.imaginary)].ravel().tolist()
+        run = 0 if given == list(range(code.n_inputs)) else code.collected(given)
+        squares = code.inner_product(run, run, len(given))
         factor = code.formula(_NORMALISING if part.normalise else _IF_NORMALISED, a=squares)
-        return code.scaled(given, 2 * size, factor)
+        return code.collected(values[order].ravel().tolist(), factor)
 
     def _overlap(self, wire: int) -> Register:
         """⟨X⟩ and then ⟨Y⟩ of one wire of a pure state."""
         code, state, stride = self._code, self.fuser.settle(), 1 << self._sides[0][wire]
         out = code.allocate(2, state.sources)
-        code.sources[out + 1] = state.sources
         code.emit(ROW, codes.OVERLAP, out, state.state, state.size, stride)
-        pulls = code.tie_adjoints(out, 2) if code.wants(out) else code.zero
+        pulls = code.tie_adjoints(out, 2)
 
         def back() -> None:
             words = pulls, state.state, state.size, stride, state.adjoint
@@ -154,11 +156,11 @@ class Qubits:
         state.reads(state.sources, back)
         return out
 
-    def _tally(self, setting: Setting) -> Results:
+    def tally(self, setting: Setting, diagonal: Affine | None) -> Results:
+        """Read the probabilities at these places in the state, or else its squared moduli."""
         code, state, size = self._code, self.fuser.settle(), 2 ** len(self._wires)
         tally = Tally(code, setting, self._wires)
-        diagonal = Affine(tuple(0b110 << 2 * place for place in range(len(self._wires))))
-        if self._mixed:
+        if diagonal:
             code.emit(ROW, codes.CLEAR, state.spare, size)
             code.emit(ROW, codes.ADD_GATHERED, state.spare, state.state, *code.map_words(diagonal))
         else:
@@ -166,11 +168,11 @@ class Qubits:
 
         def back() -> None:
             tally.read_back(state.spare)
-            if self._mixed:
+            if diagonal:
                 words = state.spare, state.adjoint, *code.map_words(diagonal)
                 code.emit(ROW, codes.ADD_SCATTERED, *words)
             else:
                 code.emit(ROW, codes.SQUARES_BACK, state.spare, state.state, size, state.adjoint)
 
-        state.reads(0 if self._mixed else state.sources, back)
+        state.reads(0 if diagonal else state.sources, back)
         return tally.read(state.spare, state.sources)

@@ -9,14 +9,13 @@ from numpy.typing import ArrayLike
 from qreferee.errors import ModelError
 from qreferee.simulators.gates import counts
 from qreferee.simulators.gates.arithmetic import Arithmetic
-from qreferee.simulators.gates.assembler import INPUTS, WEIGHTS
 from qreferee.simulators.gates.base import BaseSimulator
 from qreferee.simulators.gates.fidelities import gram, mixed_overlaps, pure_overlaps
 from qreferee.simulators.gates.program import MAX_NOISY_QUBITS, MAX_QUBITS, Output, Program, State
 from qreferee.simulators.gates.qubits import Qubits
 from qreferee.simulators.gates.routine import Routine
 from qreferee.simulators.gates.settings import Setting, readings_of
-from qreferee.simulators.gates.tally import Results, output_runs, registers_of
+from qreferee.simulators.gates.tally import Results
 
 _NO_STATE = "A noisy circuit has no state vector. Ask for expectations or probabilities."
 
@@ -37,16 +36,6 @@ class Simulator(BaseSimulator):
             )
         self._wires = tuple(range(program.n_qubits))
 
-    def gradient(self, x: ArrayLike, weights: ArrayLike, cotangent: ArrayLike) -> np.ndarray:
-        """The derivatives of sum(cotangent × features) by the weights, by the adjoint method."""
-        return self._pull_back(self._weight_gradient, x, weights, cotangent)[0]
-
-    def gradients(
-        self, x: ArrayLike, weights: ArrayLike, cotangent: ArrayLike
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The same, and also the derivatives by the inputs, (rows, inputs)."""
-        return self._pull_back(self._both_gradients, x, weights, cotangent)
-
     def states(self, x: ArrayLike, weights: ArrayLike) -> np.ndarray:
         """(rows, 2^qubits) amplitudes, with wire 0 as the most significant bit."""
         if self._noisy:
@@ -59,15 +48,6 @@ class Simulator(BaseSimulator):
     def gradient_executions(self) -> int:
         """How many circuits a device runs for one row's gradient, by parameter shifts."""
         return counts.gradient_executions(self.program)
-
-    def _pull_back(
-        self, routine: Routine, x: ArrayLike, weights: ArrayLike, cotangent: ArrayLike
-    ) -> tuple[np.ndarray, np.ndarray]:
-        x, weights = self._checked(x, weights)
-        cotangent = np.ascontiguousarray(cotangent, float)
-        if cotangent.shape != (shape := (len(x), self.n_outputs)):
-            raise ValueError(f"The cotangent must have shape {shape}, not {cotangent.shape}.")
-        return routine.gradients(x, weights, cotangent, self.threads)
 
     def _evolved(self, code: Arithmetic, keep_phase: bool = False) -> Qubits:
         qubits = Qubits(code, self._angles(code), self._wires, self._noisy, keep_phase)
@@ -95,22 +75,6 @@ class Simulator(BaseSimulator):
             x,
             y,
         )
-
-    @cached_property
-    def _weight_gradient(self) -> Routine:
-        return self._gradient_routine(WEIGHTS)
-
-    @cached_property
-    def _both_gradients(self) -> Routine:
-        return self._gradient_routine(WEIGHTS | INPUTS)
-
-    def _gradient_routine(self, wanted: int) -> Routine:
-        code, outputs = self._new_code(wanted), self.program.outputs
-        runs = output_runs(code, outputs, self._measure(code, outputs))
-        pulls = [(code.adjoint(start, size), size) for start, size in runs]
-        code.differentiate()
-        of_inputs = code.input_adjoints + np.arange(code.n_inputs if wanted & INPUTS else 0)
-        return Routine(code, 4 * self._cost, of_inputs, registers_of(pulls))
 
     @cached_property
     def _amplitudes(self) -> Routine:

@@ -3,52 +3,22 @@
 The backward pass undoes each pass on the state as it goes, so its memory does not grow with depth.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property
 
 import numpy as np
 
 from qreferee.simulators.channels import Damping
 from qreferee.simulators.gates.affine import Affine, mask_of
-from qreferee.simulators.gates.arithmetic import Arithmetic, Spin
-from qreferee.simulators.gates.assembler import ROW, Register, padded
+from qreferee.simulators.gates.arithmetic import Arithmetic
+from qreferee.simulators.gates.assembler import ROW, Register
+from qreferee.simulators.gates.buffers import Buffers
 from qreferee.simulators.gates.machine import opcodes as codes
+from qreferee.simulators.gates.products import Factor, write_product
+from qreferee.simulators.gates.sweeps import Layer, Turn, emit_sweeps, emit_sweeps_back, runs_of
 from qreferee.simulators.gates.walsh import Parities, add_signed_sums, phase_halves
-from qreferee.simulators.lanes import LANES
 
-_CACHED_AMPLITUDES = 256  # a block of this size stays in the first-level cache
-_STAGGER = 24  # registers between states, so that their amplitudes fall in different cache sets
 _LARGEST_ERROR_GROWTH = 1e4  # undoing noise magnifies rounding; past this, a copy is kept instead
-
-
-class Factor(NamedTuple):
-    """The state of some neighbouring bits: where it is, its size, and its adjoint's view."""
-
-    start: Register
-    size: int
-    view: str = ""
-
-
-@dataclass
-class Turn:
-    """Spins on each pair of amplitudes whose `fixed` bits are `value` and `value ^ flip`."""
-
-    flip: int
-    fixed: int
-    value: int
-    spins: list[Spin]
-
-    @property
-    def span(self) -> int:
-        """The least aligned block that holds whole pairs."""
-        return 1 << self.flip.bit_length()
-
-    @property
-    def form(self) -> int:
-        axes = {spin.axis for spin in self.spins}
-        return axes.pop() if len(axes) == 1 else codes.GENERAL
 
 
 class StateCode:
@@ -56,43 +26,66 @@ class StateCode:
 
     def __init__(self, code: Arithmetic, n_bits: int) -> None:
         self.code, self.n_bits, self.size = code, n_bits, 2**n_bits
-        self.state, self.spare = self._buffer(), self._buffer()
         self.sources = ROW
+        self._states = Buffers(code, n_bits)
         self._read_on_way_back = False  # whether any step so far needs its state back
         self._error_growth = 1.0
 
     @cached_property
-    def _adjoints(self) -> list[Register]:
-        """The state's adjoint and a spare. The first step back to ask for them zeroes the first."""
-        adjoints = [self._buffer(), self._buffer()]
-        self.code.emit(ROW, codes.CLEAR, adjoints[0], 2 * self.size)
+    def _adjoints(self) -> Buffers:
+        """The state's adjoint, which is zeroed when the first step back asks for it."""
+        adjoints = Buffers(self.code, self.n_bits)
+        self.code.emit(ROW, codes.CLEAR, adjoints.current, 2 * self.size)
         return adjoints
 
     @property
+    def state(self) -> Register:
+        return self._states.current
+
+    @property
+    def spare(self) -> Register:
+        return self._states.spare
+
+    @property
     def adjoint(self) -> Register:
-        return self._adjoints[0]
+        return self._adjoints.current
 
     def start(self, factors: Sequence[Factor]) -> None:
         """Begin as the product of these states, the first on the lowest bits."""
-        self.sources = ROW | self.code.sources_of(factor.start for factor in factors)
-        low, high = self._halves(factors)
-        self._outer(self.state, self.sources, low, high, lambda: self.adjoint)
+        sources = self.code.sources_of(factor.start for factor in factors)
+        self.sources = ROW | sources
+        prepared_whole = len(factors) == 1 and not factors[0].view
+        if prepared_whole and sources & ROW and not sources & self.code.wanted:
+            self._states.adopt(factors[0].start)
+        else:
+            write_product(self.code, self.state, self.sources, factors, lambda: self.adjoint)
 
     def turn(self, turns: Sequence[Turn]) -> None:
-        matrices = [self.code.matrix(turn.spins) for turn in turns]
-        rows = [
-            (t.form, matrix, t.span, self.size - 1 & ~t.fixed, t.value, t.value ^ t.flip)
-            for t, matrix in zip(turns, matrices, strict=True)
+        for run, as_layer in runs_of(self.code, turns, self.n_bits):
+            self._turn(run, as_layer)
+
+    def _turn(self, turns: Sequence[Turn], as_layer: bool) -> None:
+        code, matrices = self.code, [self.code.matrix(turn.spins) for turn in turns]
+        words = [
+            turn.words(codes.TANGENT_ONLY if as_layer else turn.form, matrix, self.size)
+            for turn, matrix in zip(turns, matrices, strict=True)
         ]
-        for sweep in self._sweeps(rows, _CACHED_AMPLITUDES):
-            self.code.emit(ROW, codes.SWEEP, *sweep)
+        if as_layer:
+            by_bit = {t.flip.bit_length() - 1: m for t, m in zip(turns, matrices, strict=True)}
+            Layer(code, by_bit, self.n_bits, 1).apply(self._states)
+            inverse = cache(lambda: Layer(code, by_bit, self.n_bits, -1))
+            self._passes_back(
+                lambda: inverse().apply(self._states), lambda: inverse().apply(self._adjoints)
+            )
+            words = [each for each in words if code.wants(each[1])]
+        else:
+            emit_sweeps(code, words, self.state, self.size)
 
         def back() -> None:
-            with_tangents = [(*row, self.code.tangent(row[1])) for row in rows]
-            for sweep in list(self._sweeps(with_tangents, _CACHED_AMPLITUDES // 2))[::-1]:
-                self.code.emit(ROW, codes.SWEEP_BACK, *sweep, self.adjoint)
+            if with_tangents := [(*each, code.tangent(each[1])) for each in words]:
+                emit_sweeps_back(code, with_tangents, self.state, self.adjoint, self.size)
 
-        self.reads(self.code.sources_of(matrices), back)
+        self.reads(code.sources_of(matrices), back)
 
     def phase(self, phases: Parities) -> None:
         """Rotate about strings of Z, given as masks and the matrices of rotations about Z."""
@@ -102,28 +95,21 @@ class StateCode:
         )
 
         def back() -> None:
-            halves = phase_halves(code, self.spare, half, phases)
-            code.emit(ROW, codes.PHASES_BACK, self.state, half, *halves, *self._adjoints)
+            halves, slopes = phase_halves(code, self.spare, half, phases), self._adjoints.spare
+            code.emit(ROW, codes.PHASES_BACK, self.state, half, *halves, self.adjoint, slopes)
             wanted = {mask: matrix for mask, matrix in phases.items() if code.wants(matrix)}
             sums = {mask: code.tangent(matrix) + codes.ABOUT_Z for mask, matrix in wanted.items()}
-            add_signed_sums(code, self._adjoints[1], self.size, sums)
+            add_signed_sums(code, slopes, self.size, sums)
 
         self.reads(code.sources_of(phases.values()), back)
 
     def move(self, destinations: Affine) -> None:
         """Move each amplitude to the image of its index."""
-        self._copy(self.spare, self.state, destinations.inverse())
-        self.state, self.spare = self.spare, self.state
-
-        def state_back() -> None:
-            self._copy(self.spare, self.state, destinations)
-            self.state, self.spare = self.spare, self.state
-
-        def adjoint_back() -> None:
-            self._copy(self._adjoints[1], self.adjoint, destinations)
-            self._adjoints.reverse()
-
-        self._passes_back(state_back, adjoint_back)
+        self._states.move(destinations)
+        self._passes_back(
+            lambda: self._states.move(destinations.inverse()),
+            lambda: self._adjoints.move(destinations.inverse()),
+        )
 
     def multiply(self, matrix: np.ndarray, bits: Sequence[int], fixed: int, value: int) -> None:
         """Apply a matrix, whose bit j is `bits[j]`, where the `fixed` bits are `value`."""
@@ -155,18 +141,18 @@ class StateCode:
             factors = self.code.constants([*populations.ravel(), coherences])
             self.code.emit(ROW, codes.DAMP, target, self.size, 1 << bit, factors)
 
-        kept, unmoved = None, Affine.identity(self.n_bits)
+        kept = None
         if self._read_on_way_back:
             self._error_growth /= max(min(abs(across), abs(along)), 1e-300)
             if self._error_growth > _LARGEST_ERROR_GROWTH:
-                kept, self._error_growth = self._buffer(), 1.0
-                self._copy(kept, self.state, unmoved)
+                kept, self._error_growth = self._states.allocate(), 1.0
+                self._states.copy(kept, self.state)
 
         def state_back() -> None:
             if kept is None:
                 emit(self.state, np.linalg.inv(mixing), 1 / across)
             else:
-                self._copy(self.state, kept, unmoved)
+                self._states.copy(self.state, kept)
 
         emit(self.state, mixing, across)
         self._passes_back(state_back, lambda: emit(self.adjoint, mixing.T, across))
@@ -181,45 +167,3 @@ class StateCode:
         if self._read_on_way_back:
             self.code.on_way_back(self.sources, state)
         self.code.on_way_back(self.sources, adjoint)
-
-    def _buffer(self) -> Register:
-        return self.code.allocate(2 * self.size + _STAGGER, ROW)
-
-    def _copy(self, out: Register, source: Register, origins: Affine) -> None:
-        self.code.emit(ROW, codes.PERMUTE, out, source, *self.code.map_words(origins, 2 * LANES))
-
-    def _sweeps(self, rows: Sequence[tuple[int, ...]], block: int) -> Iterator[tuple[int, ...]]:
-        """Cut turns into runs whose spans never shrink, counting any within a block as one."""
-        block = min(block, self.size)
-        spans = [max(row[2], block) for row in rows]
-        cuts = [place for place in range(1, len(rows)) if spans[place] < spans[place - 1]]
-        for first, last in zip([0, *cuts], [*cuts, len(rows)], strict=True):
-            table = self.code.table(padded(rows[first:last]))
-            yield self.state, self.size, spans[first], last - first, table
-
-    def _halves(self, factors: Sequence[Factor]) -> tuple[Factor, Factor]:
-        if len(factors) == 1:
-            return Factor(self.code.one, 1, "unit"), factors[0]
-        middle = (len(factors) + 1) // 2
-        return self._product(factors[:middle]), self._product(factors[middle:])
-
-    def _product(self, factors: Sequence[Factor]) -> Factor:
-        if len(factors) == 1:
-            return factors[0]
-        low, high = self._halves(factors)
-        size, sources = low.size * high.size, self.code.sources_of([low.start, high.start])
-        out = self.code.allocate(2 * size, sources)
-        self._outer(out, sources, low, high, lambda: self.code.adjoint(out, 2 * size))
-        return Factor(out, size)
-
-    def _outer(
-        self, out: Register, sources: int, low: Factor, high: Factor, pull: Callable[[], Register]
-    ) -> None:
-        factors = low.start, low.size, high.start, high.size
-        self.code.emit(sources, codes.OUTER, out, *factors)
-
-        def back() -> None:
-            sums = [self.code.adjoint(f.start, 2 * f.size, f.view) for f in (low, high)]
-            self.code.emit_back(sources, codes.OUTER_BACK, pull(), *factors, *sums)
-
-        self.code.on_way_back(sources, back)

@@ -7,9 +7,9 @@ import numpy as np
 from numba import types
 
 from qreferee.simulators.compiled import kernel
-from qreferee.simulators.gates.machine import numbers, passes, readings, turns
+from qreferee.simulators.gates.machine import layers, numbers, passes, readings, turns
 from qreferee.simulators.gates.machine import opcodes as codes
-from qreferee.simulators.gates.machine.memory import Pointer, across, pointer, register
+from qreferee.simulators.gates.machine.memory import Pointer, across, pointer, register, root
 from qreferee.simulators.lanes import LANES, load, store, subroutine
 
 CACHE_LINE = 8  # doubles; an amplitude of a group fills one
@@ -93,6 +93,12 @@ def _execute(memory: Pointer, code: Pointer, start: int, stop: int) -> None:
             readings.overlap(memory, op)
         elif opcode == codes.OVERLAP_BACK:
             readings.overlap_back(memory, op)
+        elif opcode == codes.ROOT:
+            store(memory, op[1], root(load(memory, op[2])))
+        elif opcode == codes.SPLIT:
+            layers.split(memory, op)
+        elif opcode == codes.DIAGONAL:
+            layers.diagonal(memory, op, code)
 
 
 @kernel(error_model="numpy")

@@ -7,6 +7,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 from qreferee.simulators.lanes import LANES, VECTOR, Lanes, inlined
@@ -72,6 +73,26 @@ def any_above(_: Any, values: Any, limit: Any) -> Any:
         return builder.icmp_unsigned("!=", builder.bitcast(above, bits), bits(0))
 
     return types.boolean(VECTOR, types.float64), emit
+
+
+@_intrinsic
+def where_small(_: Any, test: Any, limit: Any, small: Any, other: Any) -> Any:
+    """`small` in the lanes where `test` is below the limit, and elsewhere `other`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        below = builder.fcmp_ordered("<", arguments[0], VECTOR.widened(builder, arguments[1]))
+        return builder.select(below, *arguments[2:])
+
+    return VECTOR(VECTOR, types.float64, VECTOR, VECTOR), emit
+
+
+@_intrinsic
+def root(_: Any, values: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind, name = ir.FunctionType(VECTOR.llvm, [VECTOR.llvm]), f"llvm.sqrt.v{LANES}f64"
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+    return VECTOR(VECTOR), emit
 
 
 @inlined

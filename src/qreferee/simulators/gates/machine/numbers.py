@@ -17,7 +17,6 @@ def _function(which: int, a: float, b: float, c: float) -> float:
     if which == codes.CEIL: return np.ceil(a)
     if which == codes.RINT: return np.rint(a)
     if which == codes.TRUNC: return np.trunc(a)
-    if which == codes.SQRT: return np.sqrt(a)
     if which == codes.CBRT: return np.cbrt(a)
     if which == codes.EXP: return np.exp(a)
     if which == codes.EXPM1: return np.expm1(a)
@@ -89,10 +88,10 @@ def add_dot(memory: Pointer, op: Pointer) -> None:
 
 @subroutine
 def collect(memory: Pointer, op: Pointer, code: Pointer) -> None:
-    """Copy the listed registers into one run."""
-    out, count, listed = op[1], op[2], pointer(code, op[3])
+    """Copy the listed registers into one run, and scale them."""
+    out, count, listed, scale = op[1], op[2], pointer(code, op[3]), load(memory, op[4])
     for index in range(count):
-        store(memory, out + index, load(memory, listed[index]))
+        store(memory, out + index, scale * load(memory, listed[index]))
 
 
 @subroutine

@@ -14,20 +14,22 @@ HEADER_WORDS = 8
     CONSTANTS, CLEAR, ADD_SCALED, ADD_DOT, COLLECT, ADD_COLLECTED, AXIS, COMPOSE, ADD_TURNED_BACK,
     ADD_TANGENT, OUTER, OUTER_BACK, SWEEP, SWEEP_BACK, PERMUTE, SPARSE, DAMP, SPREAD, PHASES,
     PHASES_BACK, SQUARES, SQUARES_BACK, FOLD, UNFOLD, ADD_GATHERED, ADD_SCATTERED, OVERLAP,
-    OVERLAP_BACK,
-) = range(35)  # fmt: skip
+    OVERLAP_BACK, ROOT, SPLIT, DIAGONAL,
+) = range(38)  # fmt: skip
 
 # The forms of an SU(2) matrix. The first three are rotations about one axis, at half the cost.
 ABOUT_X, ABOUT_Y, ABOUT_Z, GENERAL = range(4)
+# Sweeps also take a layer's shears, and on the way back its tangents with no undoing.
+SHEARS, TANGENT_ONLY = 4, 5
 
 FUNCTIONS = (
-    "absolute", "sign", "floor", "ceil", "rint", "trunc", "sqrt", "cbrt", "exp", "expm1", "log",
+    "absolute", "sign", "floor", "ceil", "rint", "trunc", "cbrt", "exp", "expm1", "log",
     "log1p", "tan", "arcsin", "arccos", "arctan", "sinh", "cosh", "tanh", "arcsinh", "arccosh",
     "arctanh", "power", "arctan2", "hypot", "minimum", "maximum", "mod", "less", "less_equal",
     "equal", "where",
 )  # fmt: skip
 (
-    ABSOLUTE, SIGN, FLOOR, CEIL, RINT, TRUNC, SQRT, CBRT, EXP, EXPM1, LOG,
+    ABSOLUTE, SIGN, FLOOR, CEIL, RINT, TRUNC, CBRT, EXP, EXPM1, LOG,
     LOG1P, TAN, ARCSIN, ARCCOS, ARCTAN, SINH, COSH, TANH, ARCSINH, ARCCOSH,
     ARCTANH, POWER, ARCTAN2, HYPOT, MINIMUM, MAXIMUM, MOD, LESS, LESS_EQUAL,
     EQUAL, WHERE,

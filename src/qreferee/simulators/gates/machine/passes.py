@@ -38,6 +38,12 @@ def outer(memory: Pointer, op: Pointer) -> None:
         out = register(out, 4 * n_lows)
 
 
+@inlined
+def _add_pair(totals: Pointer, index: int, pair: Pair) -> None:
+    real, imaginary = load_pair(totals, index)
+    store_pair(totals, index, (real + pair[0], imaginary + pair[1]))
+
+
 @subroutine
 def outer_back(memory: Pointer, op: Pointer) -> None:
     """Add to the adjoints of both factors, given that of their product."""
@@ -45,7 +51,7 @@ def outer_back(memory: Pointer, op: Pointer) -> None:
     n_lows, low_adjoints, high_adjoints = op[3], register(memory, op[6]), register(memory, op[7])
     for half in range(op[5] >> 1):
         even, odd = load_pair(highs, 2 * half), load_pair(highs, 2 * half + 1)
-        evens, odds = load_pair(high_adjoints, 2 * half), load_pair(high_adjoints, 2 * half + 1)
+        evens = odds = broadcast(0.0), broadcast(0.0)
         for low in range(n_lows):
             value = load_pair(lows, low)
             first, second = load_pair(adjoint, low), load_pair(adjoint, n_lows + low)
@@ -53,8 +59,9 @@ def outer_back(memory: Pointer, op: Pointer) -> None:
             odds = plus_conjugate_product(odds, value, second)
             total = plus_conjugate_product(load_pair(low_adjoints, low), even, first)
             store_pair(low_adjoints, low, plus_conjugate_product(total, odd, second))
-        store_pair(high_adjoints, 2 * half, evens)
-        store_pair(high_adjoints, 2 * half + 1, odds)
+        # Only now, since two qubits that start alike share one adjoint.
+        _add_pair(high_adjoints, 2 * half, evens)
+        _add_pair(high_adjoints, 2 * half + 1, odds)
         adjoint = register(adjoint, 4 * n_lows)
 
 

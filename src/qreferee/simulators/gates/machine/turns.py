@@ -4,6 +4,7 @@ from math import cos, sin
 
 import numpy as np
 
+from qreferee.simulators.gates.machine.layers import shear_two
 from qreferee.simulators.gates.machine.memory import (
     Pair,
     Pointer,
@@ -15,7 +16,15 @@ from qreferee.simulators.gates.machine.memory import (
     pointer,
     register,
 )
-from qreferee.simulators.gates.machine.opcodes import ABOUT_X, ABOUT_Y, ABOUT_Z, GENERAL, WORDS
+from qreferee.simulators.gates.machine.opcodes import (
+    ABOUT_X,
+    ABOUT_Y,
+    ABOUT_Z,
+    GENERAL,
+    SHEARS,
+    TANGENT_ONLY,
+    WORDS,
+)
 from qreferee.simulators.lanes import (
     LANES,
     LARGEST_FAST_ANGLE,
@@ -161,18 +170,19 @@ def _turn_back(
         u, v = load_pair(first, 0), load_pair(second, 0)
         m, n = load_pair(first_adjoint, 0), load_pair(second_adjoint, 0)
         tangent = _tangent((m, n), (u, v))
-        if form in (ABOUT_X, GENERAL):
+        if form == ABOUT_X or form >= GENERAL:
             x += tangent[0]
-        if form in (ABOUT_Y, GENERAL):
+        if form == ABOUT_Y or form >= GENERAL:
             y += tangent[1]
-        if form in (ABOUT_Z, GENERAL):
+        if form == ABOUT_Z or form >= GENERAL:
             z += tangent[2]
-        u, v = _turned(form, matrix, u, v)
-        store_pair(first, 0, u)
-        store_pair(second, 0, v)
-        m, n = _turned(form, matrix, m, n)
-        store_pair(first_adjoint, 0, m)
-        store_pair(second_adjoint, 0, n)
+        if form != TANGENT_ONLY:
+            u, v = _turned(form, matrix, u, v)
+            store_pair(first, 0, u)
+            store_pair(second, 0, v)
+            m, n = _turned(form, matrix, m, n)
+            store_pair(first_adjoint, 0, m)
+            store_pair(second_adjoint, 0, n)
         at = (at - free) & free
         if at == 0:
             break
@@ -194,7 +204,9 @@ def sweep(memory: Pointer, op: Pointer, code: Pointer) -> None:
             if (((stop - span) & ~turn[3]) ^ turn[4]) & -span:
                 continue
             block = register(memory, state + 2 * (stop - span))
-            if form == GENERAL:
+            if form == SHEARS:
+                shear_two(memory, turn, block, span)
+            elif form == GENERAL:
                 _turn(np.int64(GENERAL), memory, turn, block, span)
             elif form == ABOUT_X:
                 _turn(np.int64(ABOUT_X), memory, turn, block, span)
@@ -216,7 +228,9 @@ def sweep_back(memory: Pointer, op: Pointer, code: Pointer) -> None:
             if start & (span - 1) or ((start & ~turn[3]) ^ turn[4]) & -span:
                 continue
             block = register(memory, state + 2 * start)
-            if form == GENERAL:
+            if form == TANGENT_ONLY:
+                _turn_back(np.int64(TANGENT_ONLY), memory, turn, block, span, to_adjoint)
+            elif form == GENERAL:
                 _turn_back(np.int64(GENERAL), memory, turn, block, span, to_adjoint)
             elif form == ABOUT_X:
                 _turn_back(np.int64(ABOUT_X), memory, turn, block, span, to_adjoint)
