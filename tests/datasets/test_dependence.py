@@ -60,6 +60,7 @@ def test_a_column_named_as_a_subject_becomes_the_group(inspect, rng, column, cou
     table[column] = list(map(label, who))
     found = inspect(table, share_rule=lambda rows: 0.75, **options)
     assert found.entry["group"] == column
+    assert found.frame.query("~held_back")["unit"].nunique() >= min(12, count // 2)
     assert_units_are(found, who)
 
 

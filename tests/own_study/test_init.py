@@ -11,10 +11,11 @@ from support.own_tables import made_up_table, started
 from support.projects import analysis_of, published, qreferee, run_here
 
 from qreferee.datasets.registry import parse_source
-from qreferee.errors import DataError
+from qreferee.errors import DataError, ProtocolError
 from qreferee.evaluation.metrics import Metric
 from qreferee.protocol.loading import load_protocol
 from qreferee.protocol.low_power import low_power
+from qreferee.store.layout import Study
 
 TABLE = made_up_table()
 SAVED = {
@@ -119,6 +120,21 @@ def test_low_power_is_one_alarm_for_all_data_sets():
         "150 in a and b (enough for 0.077) and 2,500 in c (enough for 0.018)."
     )
     assert low_power(rows, Metric("accuracy"), [SimpleNamespace(min_effect=0.08)]) == []
+
+
+def test_options_reach_the_entry_and_errors_name_them(tmp_path):
+    for name, part in (("a", TABLE[:90]), ("b", TABLE[90:180]), ("c", TABLE[180:])):
+        part.to_csv(tmp_path / f"{name}.csv", index=False)
+    files = ["--data", "a.csv", "--data", "b.csv", "--test-data", "c.csv"]
+    qreferee(tmp_path, "init", "mine", *files, "--target", "y", "--metric", "roc_auc")
+    protocol = load_protocol(Study(tmp_path, "mine"))
+    (source,) = protocol.datasets.values()
+    profile = source.profile(tmp_path)
+    assert (profile.rows, profile.held_back, protocol.metric) == (240, 60, "roc_auc")
+    with pytest.raises(ProtocolError, match="--as goes with --circuit"):
+        started(tmp_path / "other", tmp_path / "a.csv", kind="kernel")
+    with pytest.raises(DataError, match="`--group` and `--time` both say how to split"):
+        started(tmp_path / "other", tmp_path / "a.csv", group="colour", time=["a"])
 
 
 def test_rows_of_one_patient_stay_together_unasked(tmp_path):

@@ -17,6 +17,8 @@ from qreferee.datasets.times import RowProblem, read_moments
 from qreferee.errors import DataError
 
 MIN_UNITS = 5
+# A draft deals the open units into folds, each of which must train on more than one class.
+DRAFT_UNITS = 12
 MIN_FOUND_GROUPS = 30
 ShareRule = Callable[[int], float]
 
@@ -137,10 +139,12 @@ def _have_enough_units(unit: np.ndarray, sides: list[np.ndarray]) -> bool:
 def _workable(unit: np.ndarray, time: np.ndarray | None, share: float) -> float:
     """The share nearest to the one asked for that leaves enough units on both sides."""
     others = sorted((step / 20 for step in range(2, 17)), key=lambda other: abs(other - share))
-    for each in (share, *others):
-        held_back = _held_back(unit, time, each)
-        if _have_enough_units(unit, [held_back, ~held_back]):
-            return each
+    for least_open in (min(DRAFT_UNITS, len(pd.unique(unit)) // 2), MIN_UNITS):
+        for each in (share, *others):
+            held_back = _held_back(unit, time, each)
+            is_draftable = len(pd.unique(unit[~held_back])) >= least_open
+            if is_draftable and _have_enough_units(unit, [held_back, ~held_back]):
+                return each
     return share
 
 
