@@ -151,6 +151,11 @@ def redrawn(draw):
         (redrawn(lambda rng: qml.RX(rng.normal(), 0)), {}, "same row gives different outputs"),
         (redrawn(lambda rng: qml.BitFlip(rng.random(), 0)), {}, "different outputs"),
         (redrawn(lambda _: qml.RandomLayers(LAYERS, [0, 1], seed=None)), {}, "different outputs"),
+        (
+            redrawn(lambda rng: rng.random() < 0.3 and qml.X(1)),
+            {"n_inputs": 1},
+            "different outputs",
+        ),
         (measured(lambda x: qml.H(0)), {}, "no gate depends on 'x'"),
         (measured(lambda x: qml.H(0)), {"n_inputs": 2}, "no gate depends on 'x'"),
         (measured(lambda x: qml.RY(x.sum(), 0)), {}, "any length. Give `n_inputs`"),

@@ -119,6 +119,7 @@ TRACED = {
     "steps": lambda x, w: qml.AngleEmbedding((3 * x).astype(int) + (x > 0.2) * np.pi + x // 2, W),
     "math_module": lambda x, w: qml.RY(math.atan(x[0]) * math.pi, math.ceil(0.5)),
     "own_tensors": lambda x, w: qml.AngleEmbedding(pnp.ones(3) * x + pnp.array(0.4) * x[0], W),
+    "reduced": lambda x, w: qml.RY(np.outer(x, w).sum() + np.std(w.reshape(2, 9)) + x.prod(), 0),
     "in_place": lambda x, w: qml.AngleEmbedding(np.multiply(x, 2, out=x), W),
     "measured": lambda x, w: qml.cond(qml.measure(0), qml.RY)(x[0], wires=1),
 }

@@ -24,7 +24,6 @@ from qreferee.simulators.gates.program import (
 
 # A fixed gate on more qubits is read from its decomposition, if it has one.
 MOST_MATRIX_QUBITS = 4
-NOT = np.array([[0, 1], [1, 0]], dtype=complex)
 
 
 def check_qubits(count: int) -> None:

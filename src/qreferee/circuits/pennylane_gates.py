@@ -1,11 +1,9 @@
 """Turn a PennyLane tape into the gate list."""
 
 from collections.abc import Callable, Mapping
-from functools import cache
 from itertools import combinations
 from typing import Any
 
-import numpy as np
 import pennylane as qml
 
 from qreferee.circuits import parts
@@ -33,14 +31,17 @@ _ROTATIONS = {
     qml.RX: ("X",), qml.RY: ("Y",), qml.RZ: ("Z",), qml.Rot: ("Z", "Y", "Z"),
     qml.IsingXX: ("XX",), qml.IsingYY: ("YY",), qml.IsingZZ: ("ZZ",),
 }  # fmt: skip
-_CONSTANT = (qml.H, qml.X, qml.Y, qml.Z, qml.S, qml.T, qml.SX, qml.CNOT, qml.CY, qml.CZ, qml.CH)
+_CONSTANT = {
+    kind: kind.compute_matrix().astype(complex)
+    for kind in (qml.H, qml.X, qml.Y, qml.Z, qml.S, qml.T, qml.SX, qml.CNOT, qml.CY, qml.CZ, qml.CH)
+}
 _CHANNELS: dict[Any, Callable[[float, Wires], tuple[Part, ...]]] = {
     qml.DepolarizingChannel: lambda p, wires: (Channel("depolarising", p, wires),),
     qml.AmplitudeDamping: lambda p, wires: (Channel("amplitude_damping", p, wires),),
     qml.PhaseFlip: lambda p, wires: (Channel("dephasing", p, wires),),
     qml.PhaseDamping: lambda p, wires: (Channel("dephasing", (1 - (1 - p) ** 0.5) / 2, wires),),
     qml.BitFlip: lambda p, wires: (
-        hadamard := Matrix(_constant_matrix(qml.H), wires),
+        hadamard := Matrix(_CONSTANT[qml.H], wires),
         Channel("dephasing", p, wires),
         hadamard,
     ),
@@ -146,7 +147,7 @@ class TapeReader:
             return (Phase(trace.node(-values[0])),)
         wires = self._wires(operation)
         if kind in _CONSTANT:
-            return (Matrix(_constant_matrix(kind), wires),)
+            return (Matrix(_CONSTANT[kind], wires),)
         if kind in (qml.PhaseShift, qml.U1):
             return (Phase(trace.node(values[0]), ((wires[0], 1),)),)
         if kind is qml.SWAP:
@@ -196,8 +197,3 @@ class TapeReader:
             raise Untraceable(f"the simulator has no {operation.name}")
         gates = [gate for part in operation.decomposition() for gate in self._gates(part)]
         return gates if is_template else [parts.as_one_gate(operation.name, gates)]
-
-
-@cache
-def _constant_matrix(kind: Any) -> np.ndarray:
-    return np.array(kind.compute_matrix(), dtype=complex)

@@ -151,7 +151,9 @@ def _unrolled(circuit: Any) -> Any:
 
 def _without_final_measurements(circuit: Any) -> tuple[Any, list[int]]:
     """The circuit, and the measured qubits in the order of their bits, or else all the qubits."""
-    kept, busy, measured = [], set(), {}
+    kept = []
+    busy: set[Any] = set()
+    measured: dict[int, int] = {}
     for instruction in reversed(circuit.data):
         if instruction.name == "measure" and not busy & {*instruction.qubits, *instruction.clbits}:
             bit, qubit = instruction.clbits[0], instruction.qubits[0]

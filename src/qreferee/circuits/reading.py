@@ -20,7 +20,9 @@ from qreferee.simulators.gates.program import Program
 # A misreading changes outputs by far more, and gates in single precision by far less.
 _RELATIVE_TOLERANCE, _ABSOLUTE_TOLERANCE = 1e-5, 1e-7
 # A circuit is built again and again for one row, for this long, to catch rare random gates.
-_REPEAT_SECONDS, _FEWEST_REPEATS, _MOST_REPEATS = 0.02, 2, 40
+_REPEAT_SECONDS, _MOST_REPEATS = 0.02, 40
+# For a longer row, which is a state, it is quicker to compare outputs than gates.
+_LONGEST_ROW = 1024
 
 
 @dataclass(frozen=True)
@@ -143,27 +145,34 @@ def _agrees(simulator: Any, example: _Example) -> bool:
 
 
 def _check_repeats(source: Source, row: np.ndarray) -> None:
+    if not source.may_be_random:
+        return
+    tests = [_gates_repeat, _outputs_repeat] if len(row) <= _LONGEST_ROW else [_outputs_repeat]
+    for test in tests:
+        try:
+            repeats = test(source, row)
+        except Exception:
+            # It has no gate list, or does not run at all, which the check against its library says.
+            continue
+        if not repeats:
+            raise ModelError(REDRAWN)
+        return
+
+
+def _gates_repeat(source: Source, row: np.ndarray) -> bool:
     def gates() -> Any:
         _, key, numbers = read_row(source, row, source.layout.flat)
         return key, numbers.tobytes()
 
-    def outputs() -> np.ndarray:
-        return source.outputs(row, source.layout.flat)
+    first, stop = gates(), time.process_time() + _REPEAT_SECONDS
+    for _ in range(_MOST_REPEATS):
+        if gates() != first:
+            return False
+        if time.process_time() > stop:
+            break
+    return True
 
-    if not source.may_be_random:
-        return
-    try:
-        first, stop = gates(), time.process_time() + _REPEAT_SECONDS
-        repeats = True
-        for count in range(1, _MOST_REPEATS):
-            repeats = repeats and gates() == first
-            if count >= _FEWEST_REPEATS - 1 and time.process_time() > stop:
-                break
-    except Exception:
-        # It has no gate list. If it does not run at all, the check against its library says so.
-        try:
-            repeats = source.samples_outputs or _close(outputs(), outputs())
-        except Exception:
-            return
-    if not repeats:
-        raise ModelError(REDRAWN)
+
+def _outputs_repeat(source: Source, row: np.ndarray) -> bool:
+    run = partial(source.outputs, row, source.layout.flat)
+    return source.samples_outputs or _close(run(), run())

@@ -75,9 +75,8 @@ class _Dispatch:
         options.pop("dtype", None)
         if options.pop("where", True) is not True:
             return NotImplemented
-        each = np.frompyfunc(partial(_operate, ufunc.__name__), ufunc.nin, 1)
-        if method == "reduce" and options.get("axis", 0) is None and not options.get("keepdims"):
-            inputs, options = (plain(inputs[0]).ravel(),), options | {"axis": 0}
+        # `identity=None` lets it reduce over several axes at once.
+        each = np.frompyfunc(partial(_operate, ufunc.__name__), ufunc.nin, 1, identity=None)
         result = _wrapped(getattr(each, method)(*map(plain, inputs), **options))
         if targets is None:
             return result
@@ -126,6 +125,8 @@ class _Scalar(_Dispatch):
     """What real and complex symbols share: a number's operators, and no value."""
 
     trace: Trace
+    real: Any
+    imag: Any
     shape, ndim, size, dtype = (), 0, 1, np.dtype(object)
 
     def __bool__(self) -> NoReturn:
@@ -159,20 +160,17 @@ class _Scalar(_Dispatch):
         kind = np.dtype(dtype).kind
         if kind == "b":
             return _operate("not_equal", self, 0)
-        return 1.0 * (_operate("trunc", self) if kind in "iu" else self)
+        return _operate("multiply", 1.0, _operate("trunc", self) if kind in "iu" else self)
 
 
 class Symbol(_Scalar):
     """A real number that depends on inputs or weights. `is_truth` marks a comparison's 0 or 1."""
 
     imag = 0.0
+    real = property(lambda self: self)
 
     def __init__(self, trace: Trace, node: Node, is_truth: bool = False) -> None:
         self.trace, self.node, self.is_truth = trace, node, is_truth
-
-    @property
-    def real(self) -> "Symbol":
-        return self
 
     def __repr__(self) -> str:
         return f"Symbol({self.node})"
@@ -185,10 +183,10 @@ class ComplexSymbol(_Scalar):
         self.trace, self.real, self.imag = trace, real, imag
 
 
-class Symbols(_Dispatch, np.ndarray):  # type: ignore[misc]
+class Symbols(_Dispatch, np.ndarray):
     """An array of symbols."""
 
-    def astype(self, dtype: Any, *_: Any, **__: Any) -> Any:  # type: ignore[override]
+    def astype(self, dtype: Any, *_: Any, **__: Any) -> Any:
         def cast(item: Any) -> Any:
             return (item if isinstance(item, _Scalar) else np.array(item)).astype(dtype).item()
 
@@ -205,13 +203,8 @@ class Symbols(_Dispatch, np.ndarray):  # type: ignore[misc]
         return partial(_called_as_in_torch, name, self)
 
     # NumPy takes an array of objects to be real.
-    @property
-    def real(self) -> Any:  # type: ignore[override]
-        return _elementwise("real", self)
-
-    @property
-    def imag(self) -> Any:  # type: ignore[override]
-        return _elementwise("imag", self)
+    real = property(lambda self: _elementwise("real", self))
+    imag = property(lambda self: _elementwise("imag", self))
 
 
 def _operate(name: str, *values: Any) -> Any:
