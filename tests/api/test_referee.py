@@ -81,7 +81,7 @@ def test_a_model_that_always_fails_is_named():
     def broken(z):
         return np.full((len(z), 2), np.nan)
 
-    with pytest.raises(ModelError, match="failed in every trial.*NaN"):
+    with pytest.raises(ModelError, match=r"failed in every trial.*NaN"):
         referee(*table(), model=FunctionTransformer(broken), **QUICK)
 
 

@@ -4,11 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from support.projects import TINY, analysis_of, published, run_here, write_study
+from support.tuned import tuned_cell
 from support.worlds import findings, world
 
 from qreferee.errors import ModelError, ProtocolError
 from qreferee.evaluation.preprocessing import components
 from qreferee.protocol.freeze import freeze_study
+from qreferee.protocol.schema import parse_protocol
 from qreferee.running.run import plan_run
 
 OWN = """\
@@ -97,3 +99,32 @@ def test_a_second_freeze_under_a_new_name_shows_that_the_rows_were_scored(tmp_pa
 def test_a_column_that_training_never_saw_vary_stays_out():
     inputs = pd.DataFrame({"a": np.arange(20.0), "late": [np.nan] * 15 + [2e5] * 5})
     assert np.abs(components(inputs, np.arange(15), None, "each")).max() < 5
+
+
+def test_a_frozen_study_scores_each_sealed_row_once_and_no_drafted_row(tmp_path):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(240, 3)), columns=list("abc"))
+    table.assign(y=table["a"] > 0).to_csv(tmp_path / "t.csv", index=False)
+    data = {"t": {"source": "file", "path": "t.csv", "target": "y", "held_back_share": 0.75}}
+    parity = TINY["parity"] | {"readout": "logistic", "penalties": [1e-3, 0.1]}
+    study = write_study(tmp_path, datasets=data, sweep=None, folds=3, parity=parity)
+    run_here(study)
+    drafted = set(published(study, "predictions")["row_id"])
+    freeze_study(study)
+    run_here(study)
+    scored = published(study, "predictions")
+    assert len(drafted) + scored["row_id"].nunique() == len(drafted | set(scored["row_id"])) == 240
+    assert set(scored.groupby(["arm", "row_id"]).size()) == {2}
+    assert published(study, "scores")["score"].min() > 0.85
+    assert "logistic readout" in analysis_of(study).methods
+
+
+def test_nan_on_a_test_row_alone_does_not_stop_the_run():
+    protocol = parse_protocol(
+        TINY | {"arms": TINY["arms"] | {"rff": {"role": "classical", "model": "tanh"}}}
+    )
+    cell = tuned_cell(protocol, *protocol.variants("digits", "rff")).cell
+    cell.rows.z[-1] = np.nan
+    assert np.isfinite(cell.features({})).all() and len(cell.unanswered) == 1
+    cell.rows.z[0] = np.nan
+    with pytest.raises(ModelError, match="NaN"):
+        cell.features({})

@@ -3,8 +3,11 @@
 import pytest
 from support.projects import TINY, write_study
 
+from qreferee.protocol import supervised_jobs
 from qreferee.protocol.seeds import derive_seed
 from qreferee.running.run import plan_run
+from qreferee.store.engines import engine_digest
+from qreferee.store.stage_table import stage_files
 
 TYPED = """\
 format: 1
@@ -91,3 +94,20 @@ def test_tuning_is_never_handed_test_rows(tmp_path):
 
 def test_a_seed_is_the_start_of_its_names_sha256():
     assert derive_seed("abc") == 0xBA7816BF >> 1
+
+
+def test_editing_a_simulator_retunes_only_the_arms_that_use_it(tmp_path, monkeypatch):
+    def tuning(study):
+        jobs = plan_run(study).plan.of_stage("tune")
+        return {job.parameters["variants"][0]["arm"]: job.key for job in jobs}
+
+    before = tuning(write_study(tmp_path))
+    assert not any("simulators/ising" in file.as_posix() for file in stage_files("tune"))
+    for engine, retuned in (("simulators/ising", {"ising"}), ("simulators/photonic", set())):
+        monkeypatch.setattr(
+            supervised_jobs,
+            "engine_digest",
+            lambda name, edited=engine: "edited" if name == edited else engine_digest(name),
+        )
+        after = tuning(write_study(tmp_path))
+        assert {arm for arm in before if before[arm] != after[arm]} == retuned

@@ -130,10 +130,6 @@ class Claim(Strict):
     per_row: ClassVar[tuple[str, ...]] = ()
     over_folds: ClassVar[dict[str, Merge]] = {}
 
-    @property
-    def needs(self) -> str | None:
-        return self.runs_on
-
     @abstractmethod
     def check(self, experiment: Any) -> None:
         """Raise `ValueError`, naming the key, unless the experiment can answer this claim."""

@@ -137,23 +137,26 @@ def _on_table(found: Inspection, subject: Subject | None) -> dict[str, Any]:
 def _on_series(found: Inspection, subject: Subject | None) -> dict[str, Any]:
     arm, noun = _name_of(subject) if subject else ("photonic", "a photonic reservoir")
     subject = subject or Subject({"model": "photonic"})
-    horizon, allowed = found.entry["horizon"], _sizes(found, None, True).train // _ROWS_PER_FEATURE
-    width = min(max(allowed, _LEAST_SERIES_WIDTH), _MOST_SERIES_WIDTH)
+    horizon, rows = found.entry["horizon"], found.profile.rows
+    allowed = _sizes(found, None, draft=True).train // _ROWS_PER_FEATURE
+    family = model_class(subject.entry["model"]).arm_family
+    width = max(min(allowed, _MOST_SERIES_WIDTH), _LEAST_SERIES_WIDTH, 2 * (subject.width or 0))
     steps = "one step" if horizon == 1 else f"{horizon} steps"
     return {
         "question": f"Does {noun} forecast {found.entry['target']} {steps} ahead better than "
         "classical models?",
         "subject": (arm, subject.entry),
-        "rivals": _SERIES_RIVALS,
+        "rivals": _SERIES_RIVALS if family == "features" else _RIVALS[family],
+        "caps": _KERNEL_CAPS if family == "kernel" and rows > _KERNEL_CAPS["train"] else {},
         "challengers": {name: {"model": name} for name in ("persistence", "boosting")},
         "folds": None,
         "rank": None,
         "parity": {
-            "max_width": max(width, 2 * (subject.width or 0)),
+            "max_width": subject.width if family == "trained" else width,
             "trials": _SERIES_TRIALS,
             "refit": True,
         },
-        "shared": _SHARED_ON_SERIES,
+        "shared": _SHARED_ON_SERIES if family == "features" else _SHARED[family],
     }
 
 

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from qreferee.claims.claim import Claim, listed
 from qreferee.claims.evidence import Evidence
-from qreferee.claims.validation import best_on_validation
 from qreferee.evaluation.experiment import Experiment
 from qreferee.findings import Finding
 
@@ -91,12 +90,8 @@ def _in_practice(evidence: Evidence, finding: Finding, arm: str, against: list[s
         return (
             f"A practitioner would use {arm}: it beats the usual models{_gap(evidence, finding)}."
         )
-    best = {
-        best_on_validation(evidence, dataset, variants).arm: None
-        for dataset in evidence.datasets
-        if (variants := [v for a in against for v in evidence.experiment.variants(dataset, a)])
-    }
-    which = f"{' or '.join(best)}{', depending on the data set' * (len(best) > 1)}"
+    best = {piece.against: None for piece in finding.slices if piece.against} or against
+    which = f"{' or '.join(best)}{', depending on the setting' * (len(best) > 1)}"
     if finding.verdict == "unsupported":
         return f"A practitioner would use {which}{_gap(evidence, finding)}."
     return f"A practitioner has no proven reason to give up {which}{_gap(evidence, finding)}."

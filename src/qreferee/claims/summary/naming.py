@@ -7,9 +7,6 @@ from qreferee.claims.evidence import Evidence
 
 def introduced(evidence: Evidence, dataset: str, *details: str) -> str:
     """The key that labels its slices, tables and macros, with its file's name if that differs."""
-    files = evidence.experiment.datasets[dataset].files()
-    said = [
-        *(PurePath(file).name for file in files[:1] if PurePath(file).stem != dataset),
-        *details,
-    ]
+    files = map(PurePath, evidence.experiment.datasets[dataset].files()[:1])
+    said = [*(file.name for file in files if file.suffix and file.stem != dataset), *details]
     return f"{dataset} ({'; '.join(said)})" if said else dataset
