@@ -9,7 +9,7 @@ INSTALLED := .venv/installed-$(firstword $(shell cat pyproject.toml constraints.
 
 LOWEST := .venv/lowest
 # Between them, these use every dependency.
-QUICK_TESTS := tests/api/test_judge.py tests/boltzmann/test_clusters.py \
+QUICK_TESTS := tests/api/test_referee.py tests/boltzmann/test_clusters.py \
 	tests/circuits/test_binding.py tests/circuits/test_pennylane_gates.py \
 	tests/circuits/test_qiskit.py tests/datasets/test_download.py tests/datasets/test_tables.py \
 	tests/gates/test_simulator.py tests/hardware/test_cloud.py tests/ising/test_kernel_cache.py \
