@@ -58,7 +58,7 @@ def test_a_probe_that_changes_nothing_gives_back_the_arms_own_outcomes(metric, t
         ({"kind": "interior_optimum", "arm": "swept"}, {"metric": "roc_auc"}, "not roc_auc"),
         (CLAIMS["exact"], {"parity": FOLDED["parity"] | {"readout": "logistic"}}, "readout: ridge"),
         (CLAIMS["shots"] | {"parameter": "column_scaling"}, {}, "tunes its scaling"),
-        (ON | {"kind": "device", "platforms": "sim:ascella"}, {}, "Remove `folds`"),
+        (ON | {"kind": "device", "platforms": "sim:ascella"}, {"metric": "f1"}, "Remove `folds`"),
     ],
 )
 def test_what_a_kind_cannot_serve_is_refused(claim, replaced, message):

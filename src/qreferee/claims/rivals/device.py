@@ -56,10 +56,10 @@ class Device(Superiority):
 
     def check(self, experiment: Experiment) -> None:
         super().check(experiment)
-        if experiment.folds:
+        if experiment.folds and (experiment.scoring.ranks or experiment.metric == "f1"):
             raise ValueError(
-                "kind: with `folds`, the device would have to measure every row again for each "
-                "fold. Remove `folds`."
+                f"kind: a device is scored fold by fold, and {experiment.scoring.label} needs all "
+                "rows at once. Remove `folds`, or use another metric."
             )
         if self.shots_per_step < self.coincidences:
             raise ValueError(
