@@ -15,7 +15,7 @@ sys.path.insert(0, str(ROOT / "tests"))
 
 from support.simulated_studies import simulated_gap
 
-LEAD = 0.25
+LEAD = 0.7
 # Rows, features, the first arm's lead, and folds or None for a quarter held back.
 CASES = [
     (150, 13, 0, 5),
