@@ -1,6 +1,6 @@
 """Features and training steps through `Circuit`, against PennyLane under `jax.jit` and `vmap`.
 
-OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 python benchmarks/circuit_speed.py [QUBITS...]
+OMP_NUM_THREADS=1 python benchmarks/circuit_speed.py [QUBITS...] [CIRCUIT...]
 """
 
 import os
@@ -81,7 +81,9 @@ def compare(name, n_qubits):
 if __name__ == "__main__":
     with_circuit(SHAPES["layers"], 2)[0](*SHAPES["layers"].data(2, 1))  # warms the kernels
     headings = ["circuit", "qubits", "features, µs a row", "JAX", "step, µs a row", "JAX"]
+    sizes = [int(word) for word in sys.argv[1:] if word not in SHAPES] or [4, 8, 12, 16]
+    names = [word for word in sys.argv[1:] if word in SHAPES] or SHAPES
     print_table(
         [*headings, "reading, s", "JAX compiling, s"],
-        (compare(name, int(n)) for n in sys.argv[1:] or (4, 8, 12, 16) for name in SHAPES),
+        (compare(name, n_qubits) for n_qubits in sizes for name in names),
     )

@@ -19,6 +19,7 @@ from qreferee.circuits.variances import columns_returned
 from qreferee.errors import ModelError
 from qreferee.simulators.gates import fidelities
 from qreferee.simulators.gates.expressions import Expressions, Node
+from qreferee.simulators.gates.fidelities import product_coordinates
 from qreferee.simulators.gates.program import Hermitian, Matrix, Program
 
 _MOST_REMEMBERED_NUMBERS = 4_000_000
@@ -162,7 +163,7 @@ class RowByRow(Differenced):
         if self._variant.twin == "mean_field":
 
             def states(rows: np.ndarray) -> np.ndarray:
-                return _product_coordinates(self.bloch_vectors(rows, w), noisy)
+                return product_coordinates(self.bloch_vectors(rows, w), noisy)
 
             gram = fidelities.gram(states, 4 * count, fidelities.product_overlaps, x, y)
         elif noisy:
@@ -210,8 +211,3 @@ class RowByRow(Differenced):
         for shape, places, numbers in self._reader.groups(x, w):
             gathered[places] = run(shape, numbers)
         return gathered
-
-
-def _product_coordinates(vectors: np.ndarray, noisy: bool) -> np.ndarray:
-    out = np.insert(vectors, 0, 1, axis=2)
-    return out / (2**0.5 if noisy else np.linalg.norm(out, axis=2, keepdims=True))

@@ -6,6 +6,7 @@ from qreferee.simulators.gates.machine import opcodes as codes
 from qreferee.simulators.lanes import LANES
 
 _STAGGER = 24  # registers between states, so that their amplitudes fall in different cache sets
+_MOST_KEPT_AMPLITUDES = 2**19  # 32 MiB for a group of rows
 
 # A diagonal: one table, or two whose tensor product it is, split as `low_bits` says.
 Diagonal = tuple[Register, ...]
@@ -19,6 +20,7 @@ class Buffers:
         self._current, self._spare = self.allocate(), self.allocate()
         self._unmoved = self._move = Affine.identity(n_bits)
         self._diagonal: Diagonal = ()  # pending, after the move
+        self._current_is_kept, self._kept_amplitudes = False, 0
 
     @property
     def current(self) -> Register:
@@ -36,6 +38,14 @@ class Buffers:
     def adopt(self, state: Register) -> None:
         """Work on in these registers, which nothing else may read."""
         self._current = state
+
+    def keep(self) -> Register | None:
+        """Leave the state where it is and work on elsewhere, unless too much is kept already."""
+        self._kept_amplitudes += self._size
+        if self._kept_amplitudes > _MOST_KEPT_AMPLITUDES:
+            return None
+        kept, self._current_is_kept = self.current, True
+        return kept
 
     def copy(self, out: Register, source: Register) -> None:
         self._pass(ROW, out, source, self._unmoved, ())
@@ -66,7 +76,9 @@ class Buffers:
 
     def _flush(self) -> None:
         source = self._current
-        if self._move != self._unmoved:
+        if self._current_is_kept:
+            self._current, self._spare, self._current_is_kept = self._spare, self.allocate(), False
+        elif self._move != self._unmoved:
             self._current, self._spare = self._spare, source
         elif not self._diagonal:
             return

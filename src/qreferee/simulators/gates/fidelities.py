@@ -53,8 +53,14 @@ def mixed_overlaps(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     return left @ right.T
 
 
+def product_coordinates(bloch_vectors: np.ndarray, noisy: bool) -> np.ndarray:
+    """Each qubit's state in an orthonormal Pauli basis. Without noise, it is scaled to length 1."""
+    out = np.insert(bloch_vectors, 0, 1, axis=2)
+    return out / (2**0.5 if noisy else np.linalg.norm(out, axis=2, keepdims=True))
+
+
 def product_overlaps(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """Tr ρσ of product states, (rows, qubits, 4), as coordinates in an orthonormal Pauli basis."""
+    """Tr ρσ of product states, given their coordinates, (rows, qubits, 4)."""
     out = left[:, 0] @ right[:, 0].T
     for qubit in range(1, left.shape[1]):
         out *= left[:, qubit] @ right[:, qubit].T

@@ -15,7 +15,7 @@ from qreferee.simulators.gates.arithmetic import Arithmetic
 from qreferee.simulators.gates.assembler import Register
 from qreferee.simulators.gates.base import BaseSimulator
 from qreferee.simulators.gates.expressions import Node
-from qreferee.simulators.gates.fidelities import gram, product_overlaps
+from qreferee.simulators.gates.fidelities import gram, product_coordinates, product_overlaps
 from qreferee.simulators.gates.heisenberg import Bloch, Follower, can_follow
 from qreferee.simulators.gates.program import (
     MAX_NOISY_QUBITS,
@@ -88,10 +88,7 @@ class MeanField(BaseSimulator):
 
     def _gram(self, x: np.ndarray, y: np.ndarray | None, weights: np.ndarray) -> np.ndarray:
         def coordinates(rows: np.ndarray) -> np.ndarray:
-            out = np.pad(
-                self.bloch_vectors(rows, weights), [(0, 0), (0, 0), (1, 0)], constant_values=1
-            )
-            return out / (2**0.5 if self._noisy else np.linalg.norm(out, axis=2, keepdims=True))
+            return product_coordinates(self.bloch_vectors(rows, weights), self._noisy)
 
         return gram(coordinates, 4 * self.program.n_qubits, product_overlaps, x, y)
 

@@ -1,6 +1,7 @@
 """Code for each pass over a state, and for its adjoint.
 
 The backward pass undoes each pass on the state as it goes, so its memory does not grow with depth.
+Only the first few layers' states are kept instead, which is quicker.
 """
 
 from collections.abc import Callable, Sequence
@@ -70,6 +71,7 @@ class StateCode:
             turn.words(codes.TANGENT_ONLY if as_layer else turn.form, matrix, self.size)
             for turn, matrix in zip(turns, matrices, strict=True)
         ]
+        kept = None
         if as_layer:
             by_bit = {t.flip.bit_length() - 1: m for t, m in zip(turns, matrices, strict=True)}
             Layer(code, by_bit, self.n_bits, 1).apply(self._states)
@@ -78,14 +80,20 @@ class StateCode:
                 lambda: inverse().apply(self._states), lambda: inverse().apply(self._adjoints)
             )
             words = [each for each in words if code.wants(each[1])]
+            kept = self._states.keep() if words else None
         else:
             emit_sweeps(code, words, self.state, self.size)
 
         def back() -> None:
             if with_tangents := [(*each, code.tangent(each[1])) for each in words]:
-                emit_sweeps_back(code, with_tangents, self.state, self.adjoint, self.size)
+                state = self.state if kept is None else kept
+                emit_sweeps_back(code, with_tangents, state, self.adjoint, self.size)
 
-        self.reads(code.sources_of(matrices), back)
+        if kept is None:
+            self.reads(code.sources_of(matrices), back)
+        else:
+            self.sources |= code.sources_of(matrices)
+            code.on_way_back(self.sources, back)
 
     def phase(self, phases: Parities) -> None:
         """Rotate about strings of Z, given as masks and the matrices of rotations about Z."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 
 from qreferee.simulators.gates.affine import low_bits
 from qreferee.simulators.gates.arithmetic import Spin
@@ -103,23 +104,24 @@ class Layer:
     ) -> None:
         self._code, self._n_bits = code, n_bits
         self._splits: dict[int, Register] = {}
+        # As small as it can be while its product over all the bits stays in range.
+        floor = code.constant(0.1 ** min(17, 290 / n_bits))
         for bit, matrix in matrices.items():
             # Tangents are read from the state, so no adjoint passes through these registers.
             sources = code.sources[matrix] & ROW
             out = self._splits[bit] = code.allocate(9, sources)
             code.sources[out + 4] = sources
-            code.emit(sources, codes.SPLIT, out, matrix, code.constant(sign))
+            code.emit(sources, codes.SPLIT, out, matrix, code.constant(sign), floor)
         self._before, self._after = self._diagonal(0), self._diagonal(4)
 
     def apply(self, buffers: Buffers) -> None:
         size, turns = 2**self._n_bits, []
         shears = [(1 << bit, split + 8) for bit, split in sorted(self._splits.items())]
-        if len(shears) % 2:
-            shears.insert(1, (shears[1][0], self._code.zero))
-        for (low, first), (high, second) in zip(shears[::2], shears[1::2], strict=True):
-            turns.append(
-                (codes.SHEARS, first, 2 * high, size - 1 - low - high, 0, low, high, second)
-            )
+        for (low, first), (high, second) in zip_longest(
+            shears[::2], shears[1::2], fillvalue=(0, 0)
+        ):
+            span, free = 2 * max(low, high), size - 1 - low - high
+            turns.append((codes.SHEARS, first, span, free, 0, low, high, second))
         buffers.scale(self._before)
         emit_sweeps(self._code, turns, buffers.current, size)
         buffers.scale(self._after)

@@ -1,19 +1,21 @@
-"""A layer of SU(2) matrices on many qubits, in a quarter of the multiply-adds for each.
+"""A layer of SU(2) matrices on many qubits, in a quarter of the operations for each.
 
-A matrix is diag(a, |a|·b/|b|) · [[1, −t], [t, 1]] · diag(1, p), with t = |b|/|a| real. The
-diagonals of all the qubits take one pass before the shears and one after.
+A matrix is diag(1, a*·b/|b|²) · [[1, −1], [t, 1]] · diag(a, b*), with t = |b|²/|a|² real. The
+diagonals of all the qubits take one pass before these shears and one after.
 """
 
 from qreferee.simulators.gates.machine.memory import (
+    Pair,
     Pointer,
+    cross,
     dot,
     pointer,
     register,
-    root,
     where_small,
 )
 from qreferee.simulators.lanes import (
     LANES,
+    Lanes,
     broadcast,
     inlined,
     load,
@@ -24,27 +26,24 @@ from qreferee.simulators.lanes import (
     times,
 )
 
-# Shears divide by |a|. With this floor, a product over all the qubits stays in range.
-_LEAST_MODULUS = 1e-13
-
 
 @subroutine
 def split(memory: Pointer, op: Pointer) -> None:
-    """The first diagonal, the last, and then t: of a matrix, or of its inverse if `sign` is −1."""
+    """The first diagonal, the last, and then t: of a matrix, or of its inverse if `sign` is −1.
+
+    Where |a| or |b| is below `floor`, it is raised to about that, since both are divided by.
+    """
     out, matrix, sign = register(memory, op[1]), register(memory, op[2]), load(memory, op[3])
-    zero, floor = broadcast(0.0), broadcast(_LEAST_MODULUS)
+    floor = memory[op[4] * LANES]
     a = load(matrix, 0), sign * load(matrix, 1)
     b = sign * load(matrix, 2), sign * load(matrix, 3)
-    a = where_small(dot(a, a), _LEAST_MODULUS**2, floor, a[0]), a[1]
-    b = where_small(dot(b, b), 1e-60, broadcast(1e-30), b[0]), b[1]
-    of_a, of_b = root(dot(a, a)), root(dot(b, b))
-    scale, both = 1.0 / (of_a * of_b), times(a, b)
-    ratio = of_a * of_a * scale
-    store_pair(out, 0, (broadcast(1.0), zero))
-    store_pair(out, 1, (both[0] * scale, zero - both[1] * scale))
-    store_pair(out, 2, a)
-    store_pair(out, 3, (b[0] * ratio, b[1] * ratio))
-    store(out, 8, of_b * of_b * scale)
+    a = where_small(dot(a, a), floor * floor, broadcast(floor), a[0]), a[1]
+    b = where_small(dot(b, b), floor * floor, broadcast(floor), b[0]), b[1]
+    store_pair(out, 0, a)
+    store_pair(out, 1, (b[0], 0.0 - b[1]))
+    store_pair(out, 2, (broadcast(1.0), broadcast(0.0)))
+    store_pair(out, 3, (dot(a, b) / dot(b, b), cross(a, b) / dot(b, b)))
+    store(out, 8, dot(b, b) / dot(a, a))
 
 
 @subroutine
@@ -66,21 +65,26 @@ def diagonal(memory: Pointer, op: Pointer, code: Pointer) -> None:
 
 
 @inlined
-def shear_two(memory: Pointer, turn: Pointer, block: Pointer, span: int) -> None:
-    """Shear two qubits at once. Words 1 and 7 are their t, and words 5 and 6 their bits."""
+def _sheared(t: Lanes, u: Pair, v: Pair) -> tuple[Pair, Pair]:
+    return (u[0] - v[0], u[1] - v[1]), (v[0] + t * u[0], v[1] + t * u[1])
+
+
+@inlined
+def shear(memory: Pointer, turn: Pointer, block: Pointer, span: int) -> None:
+    """Shear two qubits. Words 1 and 7 are their t, and 5 and 6 their masks; 6 is 0 for just one."""
     low, high = load(memory, turn[1]), load(memory, turn[7])
-    free, second, third = (turn[3] & (span - 1)) * 2 * LANES, 2 * turn[5], 2 * turn[6]
+    free, second, third = (turn[3] & (span - 1)) * 2 * LANES, turn[5], turn[6]
     at = 0
     while True:
         place = pointer(block, at)
-        for part in range(2):
-            a, b = load(place, part), load(place, second + part)
-            c, d = load(place, third + part), load(place, second + third + part)
-            a, b, c, d = a - low * b, b + low * a, c - low * d, d + low * c
-            store(place, part, a - high * c)
-            store(place, second + part, b - high * d)
-            store(place, third + part, c + high * a)
-            store(place, second + third + part, d + high * b)
+        a, b = _sheared(low, load_pair(place, 0), load_pair(place, second))
+        if third:
+            c, d = _sheared(low, load_pair(place, third), load_pair(place, second + third))
+            (a, c), (b, d) = _sheared(high, a, c), _sheared(high, b, d)
+            store_pair(place, third, c)
+            store_pair(place, second + third, d)
+        store_pair(place, 0, a)
+        store_pair(place, second, b)
         at = (at - free) & free
         if at == 0:
             break

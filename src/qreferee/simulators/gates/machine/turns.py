@@ -4,7 +4,7 @@ from math import cos, sin
 
 import numpy as np
 
-from qreferee.simulators.gates.machine.layers import shear_two
+from qreferee.simulators.gates.machine.layers import shear
 from qreferee.simulators.gates.machine.memory import (
     Pair,
     Pointer,
@@ -205,7 +205,7 @@ def sweep(memory: Pointer, op: Pointer, code: Pointer) -> None:
                 continue
             block = register(memory, state + 2 * (stop - span))
             if form == SHEARS:
-                shear_two(memory, turn, block, span)
+                shear(memory, turn, block, span)
             elif form == GENERAL:
                 _turn(np.int64(GENERAL), memory, turn, block, span)
             elif form == ABOUT_X:
