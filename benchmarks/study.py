@@ -1,4 +1,4 @@
-"""The quickstart without its challengers, from start to report, against a plain script.
+"""The quickstart without its challengers and folds, from start to report, against a plain script.
 
 python benchmarks/study.py [--all]. The script's seeds cost alike, so by default it runs one of the
 five and its time is multiplied by five. `--all` runs them all.
@@ -38,6 +38,8 @@ def main():
     protocol["arms"] = {
         n: arm for n, arm in protocol["arms"].items() if arm["role"] != "challenger"
     }
+    # The plain script makes one split for each seed, and fits on its training rows.
+    del protocol["folds"], protocol["parity"]["refit"], protocol["claims"]["in_practice"]
     seeds = protocol["seeds"]
     with tempfile.TemporaryDirectory() as folder:
         project = Path(folder)

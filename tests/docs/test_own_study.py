@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,8 @@ from support.own_tables import shrink
 from support.projects import TINY, analysis_of, published, run_here, write_study
 from typer.testing import CliRunner
 
+import qreferee
+from qreferee import referee
 from qreferee.cli import app
 from qreferee.models.registry import MODELS, model_class
 from qreferee.protocol.document import parse_document
@@ -26,9 +29,9 @@ def blocks(page, language):
     return fenced(DOCS / f"{page}.md", language)
 
 
-TABLE_COMMANDS, SERIES_COMMANDS, CIRCUIT_COMMANDS = blocks("own-study", "sh")
-CIRCUIT, TRAINED = blocks("own-study", "python")
-TRAINED_ARM, EXTERNAL_ARM = blocks("own-study", "yaml")
+CIRCUIT_COMMANDS, SERIES_COMMANDS = blocks("own-study", "sh")
+_, CIRCUIT, NEAR = blocks("own-study", "python")
+NEAR_ARM, EXTERNAL_ARM = blocks("own-study", "yaml")
 (CLAIMS,) = blocks("protocol", "yaml")
 
 
@@ -66,16 +69,19 @@ def project(tmp_path, monkeypatch):
     table = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 3)), columns=list("abc"))
     table = table.assign(id=[f"row{n}" for n in table.index], y=table["a"] + table["b"] > 0)
     table.to_csv("table.csv", index=False)
+    (tmp_path / "circuit.py").write_text(CIRCUIT)
     return tmp_path
 
 
-def test_a_table_gets_a_verdict_and_the_listed_outputs(project):
-    study = follow(TABLE_COMMANDS, project)
+def test_a_circuit_gets_a_verdict_and_the_listed_outputs(project):
+    study = follow(CIRCUIT_COMMANDS, project)
     assert study.frozen.exists()
-    assert mean_scores(study)["ising"] > 0.8
+    assert all(audit.passed for audit in analysis_of(study).audits)
+    assert mean_scores(study)["circuit"] > 0.7
+    assert set(published(study, "claims")["claim"]) == {"advantage", "entanglement", "in_practice"}
     page = (DOCS / "own-study.md").read_text("utf-8")
     rows = re.findall(r"^\| (`.*?) \| (.*) \|", page[page.index("## What you get") :], re.MULTILINE)
-    assert len(rows) == 7
+    assert len(rows) == 8
     for files, holds in rows:
         for pattern in re.findall(r"`(.*?)`", files):
             assert list(study.results.glob(pattern)), pattern
@@ -92,17 +98,22 @@ def test_a_series_gets_a_protocol(project):
     assert source.horizon == 3
 
 
-def test_the_circuit_runs_as_it_is_and_trained(project):
-    (project / "circuit.py").write_text(CIRCUIT)
-    study = follow(CIRCUIT_COMMANDS, project)
-    assert all(audit.passed for audit in analysis_of(study).audits)
-    assert mean_scores(study)["separable"] > 0.8
-    assert mean_scores(study)["circuit"] > 0.55
-    assert set(published(study, "claims")["claim"]) == {"advantage", "entanglement", "in_practice"}
+@pytest.mark.parametrize("page", [DOCS / "own-study.md", DOCS.parent / "README.md"])
+def test_a_circuit_is_tried_from_python(project, monkeypatch, page):
+    small = partial(referee, seeds=2, folds=2, trials=2, rivals=["rff"], cores=1)
+    monkeypatch.setattr(qreferee, "referee", small, raising=False)
+    table = pd.read_csv("table.csv")
+    names = {"X": table[list("abc")], "y": table["y"]}
+    exec(CIRCUIT + fenced(page, "python")[0], names)
+    assert set(names["result"].verdicts) == {"advantage", "entanglement"}
+    assert (project / "results/first/report.html").is_file()
 
-    (project / "trained.py").write_text(TRAINED)
-    run_here(extended(study, TRAINED_ARM))
-    assert mean_scores(study)["trained"] > 0.7
+
+def test_an_estimator_joins_the_study(project):
+    (project / "near.py").write_text(NEAR)
+    study = follow(CIRCUIT_COMMANDS.splitlines()[0].removesuffix("--as trained"), project)
+    run_here(extended(study, NEAR_ARM))
+    assert mean_scores(study)["near"] > 0.7
 
 
 def test_features_computed_elsewhere(project):

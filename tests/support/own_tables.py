@@ -1,5 +1,7 @@
 """Made-up tables, as a user might bring them, and `init` without a process of its own."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -17,9 +19,10 @@ def made_up_table(rows=240):
 
 
 def shrink(study):
-    """Two seeds and two trials keep a generated protocol quick."""
+    """Two seeds, two folds, a few trials and few trees keep a generated protocol quick."""
     text = study.protocol.read_text(encoding="utf-8").replace("[11, 23, 37, 47, 59]", "[11, 23]")
-    text = text.replace("trials: 16", "trials: 2").replace("trials: 32", "trials: 2")
+    text = re.sub(r"(?m)^folds: \d+", "folds: 2", re.sub(r"trials: \d+", "trials: 2", text))
+    text = re.sub(r"model: (forest|boosting)", r"\g<0>, trees: 10", text)
     study.protocol.write_text(text, encoding="utf-8")
     return study
 
