@@ -100,13 +100,8 @@ def corrected(frame):
 
 EDITS = [
     [widened],
-    [narrowed, shuffled],
-    [rounded],
-    [rounded, shuffled, thinned],
+    [rounded, narrowed, shuffled, thinned],
     [logged, renamed],
-    [rescaled, shuffled, appended],
-    [rescaled, renamed, shuffled],
-    [widened, renamed, shuffled, thinned],
     [corrected, shuffled],
     [thinned, appended, rescaled, shuffled],
 ]

@@ -21,7 +21,10 @@ ABSOLUTE_TOLERANCE = 1e-6
 
 @dataclass
 class Agreement:
-    """`differences` lists how the libraries and processor differ. The counts are of artifacts."""
+    """How recomputed artifacts compare with the published ones.
+
+    `differences` lists how the libraries and processor differ. The counts are of artifacts.
+    """
 
     differences: list[str]
     faults: list[Fault] = field(default_factory=list)

@@ -22,7 +22,10 @@ from qreferee.store.manifest import Manifest
 
 @dataclass(frozen=True)
 class Recomputation:
-    """Data sets by name: `stored` were the starting point, and `skipped` were not at hand."""
+    """The outcome of running a study again.
+
+    It names the data sets: `stored` were the starting point, and `skipped` were not at hand.
+    """
 
     agreement: Agreement
     rebuilt: list[str]

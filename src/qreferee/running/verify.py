@@ -21,8 +21,9 @@ from qreferee.store.manifest import Manifest, State, read_manifest, survey
 
 @dataclass
 class Verification:
-    """`freeze` and `manifest` are set where they could be read. `states` is by result file.
+    """What checking a study found.
 
+    `freeze` and `manifest` are set where they could be read. `states` is by result file.
     `matched` says whose digest was cited: that of the "freeze" or of the "results".
     """
 

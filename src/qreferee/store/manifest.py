@@ -17,7 +17,7 @@ State = Literal["intact", "damaged", "missing", "omitted", "unlisted"]
 
 @dataclass(frozen=True)
 class Entry:
-    """`sha256` is of the bytes. `content` is of the logical content, and None for timings."""
+    """A file's digests: `sha256` of its bytes, and `content` of its values (None for timings)."""
 
     sha256: str
     content: str | None
@@ -26,7 +26,7 @@ class Entry:
 
 @dataclass(frozen=True)
 class Manifest:
-    """`freeze` is None for a draft. `files` is keyed by path within the study's results."""
+    """The files of a finished study, by path within its results. `freeze` is None for a draft."""
 
     study: str
     freeze: str | None

@@ -1,4 +1,4 @@
-"""A seal as a plan and a freeze store it: one bit for each row, in the source's own order.
+"""A seal as a plan and a freeze store it: bits for each row, in the source's own order.
 
 A table's rows are ordered by their hashes, so the bits tell nothing of any row. With the data file
 they give the same held-back set again, without the drafts' records.

@@ -21,8 +21,9 @@ _MOST_CHANCE_MATCHES = 0.1
 
 @dataclass(frozen=True)
 class Match:
-    """`pairs` are rows that may be the same. `recognised` says that the table as a whole was.
+    """The outcome of looking for old rows among new ones.
 
+    `pairs` are rows that may be the same. `recognised` says that the table as a whole was found.
     `by_id` says that the ids proved to name the same rows, so a row with a new id is a new row.
     """
 
