@@ -15,6 +15,15 @@ arms:
     search:
       gain: {low: 0.05, high: 1.5, log: true}
       coupling: {low: 0, high: 1.5}
+  distinguishable: # the photons' twin, in which they cannot interfere with each other
+    role: control
+    model: perceval
+    code: models/perceval_circuit.py:circuit
+    input_state: [1, 1, 1, 0, 0, 0]
+    outputs: unbunched
+    twin: distinguishable
+    search:
+      gain: {low: 0.05, high: 1.5, log: true}
   photons:
     role: quantum
     model: perceval
@@ -40,4 +49,4 @@ arms:
 
 claims:
   qubits_help: {kind: superiority, arm: qubits, against: [sketch, rff]}
-  photons_help: {kind: superiority, arm: photons, against: [sketch, rff]}
+  photons_help: {kind: superiority, arm: photons, against: [sketch, rff, distinguishable]}

@@ -50,9 +50,7 @@ def accuracy(project, row):
     (project / "c.py").write_text(FILE.format(inputs=inputs, **sizes))
     first = Study(project, "first")
     options = {"test_data": project / "test.csv", "header_row": 0, "kind": "trained"}
-    init(
-        first, project / "train.csv", str(inputs + 1), False, circuit=f"c.py:{row.model}", **options
-    )
+    init(first, project / "train.csv", str(inputs), False, circuit=f"c.py:{row.model}", **options)
     protocol = parse_document(first.protocol.read_bytes(), "the starter")
     arm = protocol["arms"]["circuit"]
     if row.model.startswith("Dressed"):
@@ -62,6 +60,7 @@ def accuracy(project, row):
         project,
         base=protocol,
         metric="accuracy",
+        seeds=protocol["seeds"][:2],
         arms={"circuit": arm, "network": protocol["arms"]["network"]},
         claims={"advantage": {"kind": "superiority", "arm": "circuit", "against": ["network"]}},
     )

@@ -72,6 +72,11 @@ def test_a_function_that_changes_its_qnodes_result_is_not_taken_for_the_qnode():
     np.testing.assert_allclose(fitted(found).gram(NEW), fidelities(NEW, NEW) ** 2, atol=1e-10)
 
 
+def test_a_kernels_own_width_is_left_to_it():
+    found = examined(lambda a, b, width=2: rbf_kernel(a, b, gamma=1 / width))
+    np.testing.assert_allclose(fitted(found).gram(Z), rbf_kernel(Z, gamma=0.5))
+
+
 def test_the_projected_kernel_compares_each_qubits_own_state():
     reduced = [qml.math.reduce_statevector(state(Z), [wire]).reshape(6, 4) for wire in range(3)]
     entries = np.hstack([np.real(reduced[q]) for q in range(3)] + [np.imag(r) for r in reduced])

@@ -6,13 +6,13 @@ from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from pydantic import ConfigDict, Field, field_validator
 
 from qreferee.datasets.source import Source
 from qreferee.errors import ModelError
-from qreferee.models.contract import Model, Request, Shape
+from qreferee.models.contract import Model, Request, Scaling, Shape
 from qreferee.models.own import live
 from qreferee.models.own.imports import parsed
 from qreferee.models.own.loading import HERE, Copy, InPlace, Place, private_copy, variables
@@ -31,7 +31,7 @@ class Code(Model):
     )
     needs: list[str] = Field([], description="Other files that the code imports or reads.")
 
-    first_scaling = "given"
+    first_scaling: ClassVar[Scaling | None] = "given"
 
     @field_validator("code")
     @classmethod

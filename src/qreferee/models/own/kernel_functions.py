@@ -21,6 +21,10 @@ class KernelFunction(Kernel, Code):
     has_fixed_inputs = True
     search: ClassVar[dict[str, Range | Choice]] = GateCircuit.search
 
+    def offered(self, request: Request) -> dict[str, Any]:
+        """A kernel has no count of features, so a `width` of the function's is its own."""
+        return {key: value for key, value in super().offered(request).items() if key != "width"}
+
     def make(self, request: Request) -> Any:
         from qreferee.models.own.pairs import FunctionKernel
 

@@ -137,8 +137,7 @@ def _users_modules() -> dict[str, Any]:
     return {
         name: module
         for name, module in sys.modules.copy().items()
-        if _PREFIX in str(getattr(inspect.getattr_static(module, "__spec__", None), "origin", ""))
-        or _PREFIX in str(inspect.getattr_static(module, "__path__", ""))
+        if _PREFIX in str(inspect.getattr_static(module, "__spec__", ""))
     }
 
 

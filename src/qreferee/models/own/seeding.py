@@ -39,13 +39,13 @@ class Streams:
         import numpy as np
 
         outside = _global_states()
-        seeders = {
+        seeders: dict[str, Callable[[int], Any]] = {
             "random": random.seed,
             "numpy": np.random.seed,
             "torch": lambda seed: sys.modules["torch"].default_generator.manual_seed(seed),
         }
         for name in outside:
-            self._paused.get(name, partial(seeders[name], self._seed))()  # type: ignore[arg-type]
+            self._paused.get(name, partial(seeders[name], self._seed))()
         # Every NumPy generator asks this one function for the entropy that stands in for a seed.
         module: Any = np.random.bit_generator
         entropy, module.randbits = module.randbits, random.getrandbits

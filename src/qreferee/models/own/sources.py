@@ -139,8 +139,8 @@ def _read_qiskit_model(found: Any, given: dict[str, Any], options: dict[str, Any
     kind = type(found).__name__
     if kind == "EstimatorQNN":
         row = [parameter.name for parameter in found.input_params]
-        stated = {"inputs": row, "observables": list(found.observables)}
-        return Reading(Circuit(found.circuit, arguments=given, **stated | options))
+        options = {"inputs": row, "observables": list(found.observables)} | options
+        return Reading(Circuit(found.circuit, arguments=given, **options))
     if kind.removeprefix("Trainable") not in ("FidelityQuantumKernel", "FidelityStatevectorKernel"):
         raise NotACircuit(f"{_ADVICE}, not {kind}.", found)
     trained = {}
@@ -150,8 +150,8 @@ def _read_qiskit_model(found: Any, given: dict[str, Any], options: dict[str, Any
             raise ModelError("its training parameters have no values. Assign them in the file.")
     feature_map = found.feature_map.assign_parameters(trained)
     row = [parameter.name for parameter in feature_map.parameters if parameter.name not in given]
-    circuit = Circuit(feature_map, arguments=given, **{"inputs": row} | options)
-    return Reading(circuit, is_kernel=True)
+    options = {"inputs": row} | options
+    return Reading(Circuit(feature_map, arguments=given, **options), is_kernel=True)
 
 
 def _read_wrapped_kernel(
