@@ -65,6 +65,17 @@ def test_a_file_without_a_header_loses_no_row(inspect, text):
     assert inputs_of(found).tolist() == TABLE.to_numpy().tolist()
 
 
+def test_spaces_within_cells_do_not_part_them(inspect):
+    table = TABLE.assign(**{"room no": [f"room {row % 3}" for row in range(120)]})
+    assert inspect(table.to_csv(sep="\t", index=False)).profile == inspect(table).profile
+    assert inspect(bare(table, sep="\t"), target="3").profile.inputs == 4
+
+
+def test_a_table_that_holds_nothing_back_does_not_freeze(inspect, tmp_path):
+    with pytest.raises(DataError, match="no row is held back"):
+        parse_source(inspect(TABLE, held_back_share=0).entry).check_before_freeze(tmp_path)
+
+
 def test_a_value_is_never_taken_for_a_name(inspect):
     words = TABLE.assign(**{name: np.where(X[name] > 0, "high", "low") for name in X})
     for table, target in ((TABLE, "a"), (TABLE, "y"), (words, "b")):

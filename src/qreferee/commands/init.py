@@ -85,7 +85,10 @@ def _inspect(
             given["where"] = dict(_condition(text) for text in given["where"])
         return inspect_series(project, paths[0], target, **given)
     if "test_data" in given:
-        given["test_data"] = _from_project(project, given["test_data"]).as_posix()
+        test_file, *others = given["test_data"]
+        if others:
+            raise ProtocolError("--test-data takes one file. Join the test files.")
+        given["test_data"] = _from_project(project, test_file).as_posix()
     return inspect_table(
         project, paths, target, share_rule=held_back_share, in_file_order=has_circuit, **given
     )

@@ -16,7 +16,8 @@ def init_command(
     ],
     target: Annotated[str, column("What to predict.")],
     test_data: Annotated[
-        Path | None, Option(metavar="FILE", help="An official test set: the rows to hold back.")
+        list[Path] | None,
+        Option(metavar="FILE", help="An official test set: the rows to hold back."),
     ] = None,
     circuit: Annotated[
         str | None,

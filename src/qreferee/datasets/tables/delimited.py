@@ -59,12 +59,19 @@ def _separator(file: str, head: list[str], given: str | None, expected: str | No
     fits = {separator: fit(separator) for separator in "\t;|, "}
     # The comma comes last, as it also turns up in numbers and names.
     best = max("\t;|,", key=lambda separator: fits[separator][:2])
-    # Spaces turn up everywhere, so they must do better in some way and worse in none.
-    if fits[" "] != fits[best] and all(a >= b for a, b in zip(fits[" "], fits[best], strict=True)):
-        best = " " if fits[" "].numbers > fits[best].numbers or best == "\t" else best
+    if _spaces_do_better(fits[" "], fits[best], than_tabs=best == "\t"):
+        best = " "
     if given and fits[best].is_named and not fit(given).is_named:
         raise DataError(f"{file} is separated by {best!r}, but `separator` says {given!r}.")
     return given or (best if fits[best].agreeing else ",")
+
+
+def _spaces_do_better(spaces: _Fit, other: _Fit, than_tabs: bool) -> bool:
+    """Spaces turn up within cells too, so they must do far better in one way and worse in none."""
+    if any(ours < theirs for ours, theirs in zip(spaces, other, strict=True)):
+        return False
+    evens_the_lines = than_tabs and spaces.agreeing > other.agreeing + 2
+    return evens_the_lines or (spaces.numbers > 2 * other.numbers and not other.is_named)
 
 
 def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Any:

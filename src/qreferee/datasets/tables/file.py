@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from qreferee.datasets.source import Profile, Source
-from qreferee.datasets.tables.settings import Reading as Reading
 from qreferee.datasets.tables.settings import TableSettings
 
 if TYPE_CHECKING:

@@ -34,6 +34,11 @@ def refuse_doubts(table: Table, dependence: Dependence | None, outliers: list[Ou
 
 def check_whole_table(table: Table) -> None:
     """The freeze's check, and the only one that reads the held-back targets."""
+    if not table.placement.held_back.any():
+        raise DataError(
+            f"{table.cells.file}: no row is held back, so a frozen study would score none. Raise "
+            "`held_back_share`."
+        )
     every_row = np.ones(len(table.cells.lines), bool)
     refuse_doubts(table, find_dependence(table), find_outliers(table, every_row))
 
