@@ -53,7 +53,7 @@ def test_one_rank_serves_all_sets_and_has_the_best_worst_margin_on_the_hard_ones
     evidence = ladder(lambda dataset, rank: leads[rank][dataset], sweep={"rank": [4, 6]})
     finding = findings(evidence)["it"]
     assert {piece.where["rank"] for piece in finding.slices} == {6}
-    ising, rff, _ = (v for v in evidence.experiment.variants("hard") if v.rank == 6)
+    ising, rff = (v for v in evidence.experiment.variants("hard") if v.rank == 6)
     gap, rows = evidence.gap("hard", ising, rff), rows_of(finding, "ladder")
     assert rows[-1]["Robust margin"] == pytest.approx(gap.estimate - 2 * gap.std_error)
     assert finding.exhibits.numbers["robust margin"] == min(r["Robust margin"] for r in rows[1:])

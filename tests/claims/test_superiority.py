@@ -108,7 +108,7 @@ def test_a_family_is_adjusted_together():
         ("same trials", lambda rows: rows[rows["chosen"]]),
         ("same width", lambda rows: rows.assign(width=17)),
         ("same inputs", lambda rows: rows.assign(inputs_digest="others")),
-        ("same readout", lambda rows: rows.assign(readout_digest="other")),
+        ("same readout", lambda rows: rows.assign(readout="other")),
     ],
 )
 def test_a_ledger_that_breaks_parity_keeps_a_claim_from_support(audit, spoil):
@@ -125,7 +125,8 @@ def raised(evidence):
 
 
 def test_each_alarm_sounds_only_for_its_cause():
-    arms = TINY["arms"] | {"linear": {"role": "challenger", "model": "linear"}}
+    linear = {"role": "challenger", "model": "linear", "all_columns": False}
+    arms = TINY["arms"] | {"linear": linear}
     healthy = world(by_arm(ising=0.8, rff=0.8, linear=0.7), arms=arms)
     assert raised(healthy) == set()
     assert raised(world(by_arm(ising=0.8, rff=0.6, linear=0.7), arms=arms)) == {"weak rival"}
