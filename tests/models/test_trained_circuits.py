@@ -109,3 +109,21 @@ def test_a_torch_module_is_read_with_its_own_values_and_gradients():
     module.rest = torch.nn.LayerNorm(2)
     with pytest.raises(ModelError, match=r"'layernorm' is none of.*model: estimator"):
         examine(live.register(module), Path(), [], pd.DataFrame(z), "classification")
+
+
+def test_a_qiskit_network_is_read_with_its_own_inputs_weights_and_observables():
+    networks = pytest.importorskip("qiskit_machine_learning.neural_networks")
+    from qiskit.circuit.library import real_amplitudes, zz_feature_map
+    from qiskit.primitives import StatevectorEstimator
+
+    encoding, ansatz = zz_feature_map(2), real_amplitudes(2, reps=1)
+    theirs = networks.EstimatorQNN(
+        circuit=encoding.compose(ansatz),
+        input_params=encoding.parameters,
+        weight_params=ansatz.parameters,
+        estimator=StatevectorEstimator(),
+        default_precision=0,
+    )
+    body = fitted(quadrants(Z), code=live.register(theirs), steps=1).body
+    expected = theirs.forward(Z[:3], body.initial)
+    np.testing.assert_allclose(body.forward(Z[:3], body.initial)[-1], expected, atol=1e-10)

@@ -140,15 +140,21 @@ def survey(reading: Reading, sample: Sample, kind: Family | None) -> Examination
         entry["search"] = {"window_values": ["latest", "projection"]}
 
     notes = [_summary(circuit, family), _use(circuit, family, width, chosen=kind is not None)]
+    if reading.is_hybrid:
+        notes.append(
+            f"Its classical layers take {inputs} inputs and are trained with it. The head takes "
+            "the place of a last linear layer."
+        )
     notes += _origins(circuit)
     if "given" not in usable:
         notes.append("It gives NaN on these rows as they are, so it will get them rescaled.")
     if read < circuit.n_inputs:
         notes.append(f"What it returns depends on only {read} of its {circuit.n_inputs} inputs.")
+    where = "on these rows" + ("" if trial.weights is None else " at random weights")
     notes.append(
-        f"Its entanglement on these rows is {entanglement:.2g} (Meyer–Wallach, from 0 to 1)."
+        f"Its entanglement {where} is {entanglement:.2g} (Meyer–Wallach, from 0 to 1)."
         if entangles
-        else "Its final state is not entangled on these rows."
+        else f"Its final state is not entangled {where}."
     )
     sizes = None if sample.series else inputs, circuit.n_outputs, circuit.n_weights, width
     return Examination(family, entry, *sizes, entangles, notes + about_twins)
