@@ -1,4 +1,5 @@
 import pickle
+import threading
 import tracemalloc
 
 import numpy as np
@@ -20,6 +21,7 @@ from qreferee.simulators.gates import fidelities, routine
 from qreferee.simulators.gates.expressions import ARITY, Expressions
 from qreferee.simulators.gates.program import Amplitudes, Flip, Matrix, PauliSum, Rotation
 from qreferee.simulators.gates.simulator import Simulator
+from qreferee.simulators.threads import each_chunk
 
 Z0 = [PauliSum(((1.0, "Z", (0,)),))]
 
@@ -150,6 +152,36 @@ def test_results_depend_on_neither_threads_nor_the_other_rows(monkeypatch):
     assert_array_equal(three.gradient(x, weights, features), gradient)
     close(sum(one.gradient(x[[i]], weights, features[[i]]) for i in range(301)), gradient, 1e-9)
     assert_array_equal(pickle.loads(pickle.dumps(one)).features(x, weights), features)
+
+
+def test_threads_keep_to_numbas_limit_and_end_with_the_call_so_a_fork_is_safe(monkeypatch):
+    def threads_used(limit):
+        monkeypatch.setattr("numba.config.NUMBA_NUM_THREADS", limit)
+        seen, all_there = set(), threading.Barrier(limit, timeout=30)
+
+        def work(rows):
+            seen.add(threading.current_thread())
+            all_there.wait()
+
+        each_chunk(work, 12, 1, None, 1)
+        return seen
+
+    assert threads_used(1) == {threading.current_thread()}
+    assert [thread.is_alive() for thread in threads_used(3)] == [False] * 3
+
+
+@pytest.mark.parametrize(
+    "part, said",
+    [
+        (Rotation("X", (2,), 0), "on wires"),
+        (Rotation("X", (1,), 0, ((1, 1),)), "on wires"),
+        (Matrix(np.eye(4), (0,)), "does not fit"),
+        (Amplitudes((0, 0, 0), (), (0, 1)), "does not fit"),
+    ],
+)
+def test_a_malformed_gate_list_is_refused(part, said):
+    with pytest.raises(ValueError, match=said):
+        Simulator(program_of(2, Expressions(), [part]))
 
 
 def test_memory_beyond_the_output_does_not_grow_with_the_rows():

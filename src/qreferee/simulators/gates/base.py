@@ -11,6 +11,7 @@ from qreferee.errors import ModelError
 from qreferee.simulators.gates import counts
 from qreferee.simulators.gates.arithmetic import Arithmetic
 from qreferee.simulators.gates.assembler import INPUTS, ROW, WEIGHTS, Register
+from qreferee.simulators.gates.checks import check_program
 from qreferee.simulators.gates.expressions import Node
 from qreferee.simulators.gates.fidelities import draw_shots
 from qreferee.simulators.gates.program import (
@@ -46,6 +47,7 @@ class BaseSimulator(ABC):
     """
 
     def __init__(self, program: Program, threads: int | None = None) -> None:
+        check_program(program)
         self.program, self.threads = program, threads
         self.n_outputs, self._noisy = program.n_outputs, program.noisy
         self._row_shape, self._weight_shape = (program.n_inputs,), (program.n_weights,)
