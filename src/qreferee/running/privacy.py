@@ -21,7 +21,8 @@ def keep_rows_out_of_git(study: Study, plan: Plan) -> None:
     names = {name for stage in STAGES.values() for name in stage.omissible}
     names |= {name for job in plan.jobs for name, needed in job.outputs.items() if not needed}
     folders = [f"artifacts/{name}/" for name in sorted(names) if not name.startswith(TIMINGS)]
-    ignore_paths(study.results, [PREDICTIONS, *folders])
+    # Beside the study's folder, in which every file is one that the manifest vouches for.
+    ignore_paths(study.results.parent, [f"{study.name}/{path}" for path in (PREDICTIONS, *folders)])
     # Snakemake keeps a copy there of each artifact that a job is replacing.
     ignore_folder(study.project / ".snakemake")
     own = [*_data_files(plan), *per_row_files(plan)]
