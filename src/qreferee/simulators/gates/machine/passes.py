@@ -127,7 +127,14 @@ def damp(memory: Pointer, op: Pointer) -> None:
 
 
 @inlined
-def _both_phases(even: Pair, odd: Pair) -> tuple[Pair, Pair]:
+def _halves(memory: Pointer, op: Pointer) -> tuple[Pointer, int, Pointer, int]:
+    return register(memory, op[3]), op[4], register(memory, op[5]), op[6]
+
+
+@inlined
+def _both_phases(halves: tuple[Pointer, int, Pointer, int], index: int) -> tuple[Pair, Pair]:
+    evens, even_mask, odds, odd_mask = halves
+    even, odd = load_pair(evens, index & even_mask), load_pair(odds, index & odd_mask)
     real, imaginary = even[0] * odd[0], even[1] * odd[0]
     return (
         (real - even[1] * odd[1], imaginary + even[0] * odd[1]),
@@ -139,15 +146,9 @@ def _both_phases(even: Pair, odd: Pair) -> tuple[Pair, Pair]:
 def spread(memory: Pointer, op: Pointer) -> None:
     """Build a table from two smaller ones, which may lie at the starts of its halves."""
     out, half = register(memory, op[1]), op[2]
-    evens, even_mask, odds, odd_mask = (
-        register(memory, op[3]),
-        op[4],
-        register(memory, op[5]),
-        op[6],
-    )
+    halves = _halves(memory, op)
     for index in range(half - 1, -1, -1):
-        even, odd = load_pair(evens, index & even_mask), load_pair(odds, index & odd_mask)
-        low, high = _both_phases(even, odd)
+        low, high = _both_phases(halves, index)
         store_pair(out, index, low)
         store_pair(out, half + index, high)
 
@@ -156,15 +157,9 @@ def spread(memory: Pointer, op: Pointer) -> None:
 def phases(memory: Pointer, op: Pointer) -> None:
     """Multiply a state by the table that `spread` would build."""
     state, half = register(memory, op[1]), op[2]
-    evens, even_mask, odds, odd_mask = (
-        register(memory, op[3]),
-        op[4],
-        register(memory, op[5]),
-        op[6],
-    )
+    halves = _halves(memory, op)
     for index in range(half):
-        even, odd = load_pair(evens, index & even_mask), load_pair(odds, index & odd_mask)
-        low, high = _both_phases(even, odd)
+        low, high = _both_phases(halves, index)
         store_pair(state, index, times(load_pair(state, index), low))
         store_pair(state, half + index, times(load_pair(state, half + index), high))
 
@@ -181,15 +176,9 @@ def _undo_phase(state: Pointer, adjoint: Pointer, slopes: Pointer, at: int, phas
 def phases_back(memory: Pointer, op: Pointer) -> None:
     """Undo `phases` on a state and its adjoint, and keep Im(adjoint* · state) for each index."""
     state, half = register(memory, op[1]), op[2]
-    evens, even_mask, odds, odd_mask = (
-        register(memory, op[3]),
-        op[4],
-        register(memory, op[5]),
-        op[6],
-    )
+    halves = _halves(memory, op)
     adjoint, slopes = register(memory, op[7]), register(memory, op[8])
     for index in range(half):
-        even, odd = load_pair(evens, index & even_mask), load_pair(odds, index & odd_mask)
-        low, high = _both_phases(even, odd)
+        low, high = _both_phases(halves, index)
         _undo_phase(state, adjoint, slopes, index, low)
         _undo_phase(state, adjoint, slopes, half + index, high)
