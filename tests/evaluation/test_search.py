@@ -3,8 +3,10 @@
 import numpy as np
 import pytest
 from support.projects import TINY
+from support.tuned import tuned_cell
 
 from qreferee.evaluation.search import Trial, best_trial, search
+from qreferee.evaluation.tuning import retuned
 from qreferee.evaluation.validation import Validation
 from qreferee.evaluation.variant import SCALING
 from qreferee.models.contract import Choice, Range
@@ -64,3 +66,11 @@ def test_it_passes_over_settings_that_fail():
     found, best = searched(error, {"gamma": Range(low=0, high=2)}, 40)
     assert found[0].validation is None
     assert best.setting["gamma"] == pytest.approx(0.3, abs=0.05)
+
+
+def test_retuning_mends_a_poor_setting_and_keeps_what_is_held():
+    cell = tuned_cell(parse_protocol(TINY), RFF.model_copy(update={"trials": 16})).cell
+    poor = {"gamma": 5.0, "width": 12}
+    found = retuned(cell, poor, held={"width"})
+    assert found["width"] == 12
+    assert cell.validate(found).score > cell.validate(poor).score + 0.1

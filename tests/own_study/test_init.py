@@ -13,6 +13,7 @@ from support.projects import analysis_of, published, qreferee, run_here
 from qreferee.datasets.registry import parse_source
 from qreferee.errors import DataError, ProtocolError
 from qreferee.evaluation.metrics import Metric
+from qreferee.protocol.freeze import freeze_study
 from qreferee.protocol.loading import load_protocol
 from qreferee.protocol.low_power import low_power
 from qreferee.store.layout import Study
@@ -69,7 +70,7 @@ def test_regression_from_arrays(tmp_path):
     errors = published(study, "scores").groupby("arm")["score"].mean()
     assert errors["kernel_ridge"] < 0.6 * errors["linear"]
     analysis = analysis_of(study)
-    assert analysis.headline.startswith("On data (t.npz), RMSE is")
+    assert analysis.headline.startswith("On t, RMSE is")
     assert analysis.findings[0].slices[0].label == "data"
 
 
@@ -170,5 +171,6 @@ def test_users_text_stays_text(tmp_path):
 )
 def test_public_tables_run_as_they_are(tmp_path, mirror, file, target, least):
     study = started(tmp_path, mirror / "wild" / file, target)
+    freeze_study(study)
     run_here(study)
     assert published(study, "scores").query("arm == 'ising'")["score"].mean() > least

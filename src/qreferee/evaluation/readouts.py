@@ -35,7 +35,7 @@ class LogisticPath:
         self._mean, spread = features.mean(axis=0), features.std(axis=0)
         self.constant = spread <= 1e-12 * np.maximum(np.abs(self._mean), 1)
         self._scale = 1 / np.where(self.constant, np.inf, spread if standardise else 1)
-        self._seen = targets.any(axis=0)
+        self._seen = np.asarray(targets.any(axis=0))
         self._weights = np.zeros((len(penalties), features.shape[1] + 1, self._seen.sum()))
         few = self._weights[0].size <= _MOST_NEWTON_WEIGHTS
         model = LogisticRegression(solver="newton-cholesky" if few else "lbfgs", warm_start=True)

@@ -22,6 +22,7 @@ class RidgePath:
     """
 
     weights: np.ndarray
+    constant: np.ndarray
 
     def __init__(
         self,

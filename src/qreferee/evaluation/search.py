@@ -8,7 +8,7 @@ a large budget goes to sweeps, which move one parameter of the best setting at a
 import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from math import inf
 from typing import Any
 
@@ -45,12 +45,19 @@ def best_trial(trials: list[Trial], sign: int) -> int:
 
 
 def search(
-    variant: Variant, run: Callable[[Setting], Trial], sign: int, seed: int | list[int]
+    variant: Variant,
+    run: Callable[[Setting], Trial],
+    sign: int,
+    seed: int | list[int],
+    start: Setting | None = None,
 ) -> list[Trial]:
-    """Exactly `variant.trials` trials. A setting is repeated only once no new one is left."""
+    """Exactly `variant.trials` trials. A setting is repeated only once no new one is left.
+
+    Given a `start` that is known to be good, it only sweeps from there.
+    """
     searcher = _Searcher(variant, sign, np.random.default_rng(seed))
     repeats = 0
-    for setting in searcher.proposals():
+    for setting in chain([start] if start else searcher.exploration(), searcher.sweeps()):
         repeats += 1
         if (spelling := _spelt(setting)) not in searcher.tried:
             searcher.tried[spelling], repeats = run(setting), 0
@@ -65,7 +72,7 @@ def _spelt(setting: Setting) -> str:
 
 
 class _Searcher:
-    """Proposes settings without end. Each is in `tried` before the next is asked for."""
+    """Proposes settings. Each is in `tried` before the next is asked for."""
 
     def __init__(self, variant: Variant, sign: int, rng: np.random.Generator) -> None:
         self.tried: dict[str, Trial] = {}
@@ -77,7 +84,7 @@ class _Searcher:
         trials = list(self.tried.values())
         return trials[best_trial(trials, self._sign)].setting
 
-    def proposals(self) -> Iterator[Setting]:
+    def exploration(self) -> Iterator[Setting]:
         budget = self._variant.trials
         first = {name: s.at(0.5) for name, s in self._spaces.items()}
         first |= self._variant.default_setting()
@@ -92,6 +99,8 @@ class _Searcher:
             yield setting | kept[index % len(kept)]
         if (count := round(_EXPLORING_SHARE * budget) - _MOST_SCATTERED) > 0:
             yield from islice(self._by_tpe(), count)
+
+    def sweeps(self) -> Iterator[Setting]:
         while True:
             before = len(self.tried)
             for step in _STEPS:

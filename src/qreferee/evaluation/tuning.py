@@ -1,7 +1,7 @@
 """Tune cells, and keep a ledger of every trial. No test row is read."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from statistics import fmean
 from typing import Any
@@ -16,6 +16,7 @@ from qreferee.evaluation.search import Trial, best_trial, search
 from qreferee.evaluation.validation import Validation
 from qreferee.evaluation.variant import Setting, Variant
 
+_LEAST_RETUNING_TRIALS = 16
 _MEASURED = ("score", "loss", "penalty", "width", "constant_features", "readout")
 _LEDGER = pa.schema(
     {
@@ -83,23 +84,42 @@ def _on_tuning_seeds(
     return ledger
 
 
+def retuned(cell: Cell, start: Setting, held: Collection[str]) -> Setting:
+    """The best setting that sweeps from `start` find, moving every parameter but those `held`.
+
+    It gets a quarter of the arm's trials, but no fewer than 16 unless the arm had fewer.
+    """
+    variant = cell.variant
+    free = {name: space for name, space in variant.search.items() if name not in held}
+    budget = max(variant.trials // 4, min(variant.trials, _LEAST_RETUNING_TRIALS))
+    searched = variant.model_copy(update={"search": free, "trials": budget})
+    kept = {name: value for name, value in start.items() if name not in free}
+
+    def run(setting: Setting) -> Trial:
+        return _trial([cell], setting | kept, [])
+
+    trials = search(searched, run, cell.metric.sign, cell.model_seed, start)
+    return trials[best_trial(trials, cell.metric.sign)].setting
+
+
+def _trial(cells: Sequence[Cell], setting: Setting, errors: list[ModelError]) -> Trial:
+    """One setting's mean result. A failure is added to `errors`."""
+    results = []
+    try:
+        for cell in cells:
+            with cell.blamed("every trial, such as the first", setting):
+                results.append(cell.validate(setting))
+    except ModelError as error:
+        errors.append(error)
+        return Trial(setting, None, str(error.__cause__))
+    return Trial(setting, _mean(results, cells[0].metric.classifies))
+
+
 def _search(cells: Sequence[Cell], seed: list[int]) -> tuple[list[Trial], int]:
     """The trials and the position of the best. Only an arm whose trials all fail stops the run."""
     errors: list[ModelError] = []
-
-    def run(setting: Setting) -> Trial:
-        results = []
-        try:
-            for cell in cells:
-                with cell.blamed("every trial, such as the first", setting):
-                    results.append(cell.validate(setting))
-        except ModelError as error:
-            errors.append(error)
-            return Trial(setting, None, str(error.__cause__))
-        return Trial(setting, _mean(results, cells[0].metric.classifies))
-
     sign = cells[0].metric.sign
-    trials = search(cells[0].variant, run, sign, seed)
+    trials = search(cells[0].variant, lambda setting: _trial(cells, setting, errors), sign, seed)
     best = best_trial(trials, sign)
     if trials[best].validation is None:
         raise errors[0]

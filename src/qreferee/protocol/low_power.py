@@ -8,7 +8,9 @@ from qreferee.evaluation.metrics import Metric
 from qreferee.findings import Alarm
 
 
-def low_power(test_rows: Mapping[str, int], metric: Metric, claims: Iterable[Claim]) -> list[Alarm]:
+def low_power(
+    test_rows: Mapping[str, int], metric: Metric, claims: Iterable[Claim], dependent: bool = False
+) -> list[Alarm]:
     """One alarm for all the data sets concerned, or none."""
     detectable = metric.detectable
     wanted = min(getattr(claim, "min_effect", None) or metric.min_effect for claim in claims)
@@ -29,5 +31,7 @@ def low_power(test_rows: Mapping[str, int], metric: Metric, claims: Iterable[Cla
         "A real gain as small as the minimum effect may come out inconclusive: a "
         f"{metric.gap_label} of {wanted:g} takes roughly {needed:,} test rows to find "
         f"reliably, and the study scores {listed(held)}."
+        + " Rows that depend on each other, as these do, count for less."
+        * dependent
     )
     return [Alarm(name="low power", detail=detail)]

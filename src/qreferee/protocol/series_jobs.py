@@ -13,7 +13,6 @@ class SeriesJobs(DatasetJobs):
     """Plans the jobs of a series."""
 
     prepare_stage = "prepare_series"
-    # Past this, running a reservoir again is quicker than storing and reading its states.
     most_stored_mb = 50
 
     def _stretches(self, draft: bool) -> Stretches:

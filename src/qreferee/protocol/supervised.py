@@ -84,7 +84,8 @@ class Supervised(Experiment, Protocol):
         jobs_class = SeriesJobs if self.on_series else DatasetJobs
         planned = {name: jobs_class(self, name, planner, seeds) for name in self.datasets}
         test_rows = {name: jobs.confirmatory_rows() for name, jobs in planned.items()}
-        planner.alarms += low_power(test_rows, self.scoring, self.claims.values())
+        grouped = any(jobs.profile.grouped or jobs.profile.timed for jobs in planned.values())
+        planner.alarms += low_power(test_rows, self.scoring, self.claims.values(), grouped)
         for name, jobs in planned.items():
             groups[f"scored/{name}"] = [jobs.prepared.output("scored")]
             for tuned, scored in jobs.add_fits():

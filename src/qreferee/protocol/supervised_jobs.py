@@ -1,8 +1,6 @@
 """The jobs that one data set needs."""
 
-from collections.abc import Iterable
 from functools import cache
-from math import inf
 from typing import Any
 
 from qreferee.claims.claim import Probe
@@ -27,7 +25,8 @@ class DatasetJobs:
     """Plans the jobs of a table. Creating one plans its materialisation and preparation."""
 
     prepare_stage = "prepare"
-    most_stored_mb = inf
+    # Past this, running a model again is quicker than storing and reading its features.
+    most_stored_mb = 100
 
     def __init__(self, protocol: Experiment, name: str, planner: Planner, seeds: str) -> None:
         self._protocol, self._name, self._planner, self._seeds = protocol, name, planner, seeds
@@ -103,12 +102,11 @@ class DatasetJobs:
         own = variant.typical_model.seconds(shape)
         return own + shared.get(variant.family or "", 0) + _SEARCH_SECONDS
 
-    def _code_of(self, variants: Iterable[Variant]) -> dict[str, dict[str, str]]:
+    def _code_of(self, variants: list[Variant]) -> dict[str, dict[str, str]]:
         """The digests of the user's files and of the simulators that these variants run."""
-        paths, engines, project = set(), set(), self._planner.study.project
-        for variant in variants:
-            paths.update(variant.typical_model.files())
-            engines.update(engines_of(variant.declaration.__module__))
+        paths = {path for variant in variants for path in variant.typical_model.files()}
+        engines = {name for v in variants for name in engines_of(v.declaration.__module__)}
+        project = self._planner.study.project
         return {
             "files": {path: digest_bytes(read_user_file(project, path)) for path in sorted(paths)},
             "engines": {engine: self._engine_digest(engine) for engine in sorted(engines)},

@@ -1,7 +1,8 @@
 """Claims that move one setting of a tuned arm and hold all the others.
 
 An arm's own `sweep` asks what is best at each value, since it tunes afresh. These ask what the
-setting itself does, and cost one fit per value.
+setting itself does, and cost one fit per value. Width alone is different: what suits one width may
+cripple a rival at another, so each arm is retuned for each.
 """
 
 from collections.abc import Iterator
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
     from qreferee.evaluation.batch import Tuned
 
 _SECONDS_PER_FIT = 0.1
+_TYPICAL_RETUNING_TRIALS = 20
 _WIDE_RANGE = 15
 
 
@@ -95,13 +97,19 @@ class VariedClaim(ArmClaim):
 
     def probes(self, experiment: Experiment) -> list[Probe]:
         moved, seconds = self.moved(experiment), _SECONDS_PER_FIT * len(self.values)
+        if WIDTH in self.changes[0]:
+            seconds *= min(experiment.parity.trials, _TYPICAL_RETUNING_TRIALS)
         return probes_by_dataset(moved, experiment.seeds, seconds, changes=self.changes)
 
     @classmethod
     def measure_cell(cls, settings: dict[str, Any], tuned: "Tuned") -> Iterator[dict[str, Any]]:
+        from qreferee.evaluation.tuning import retuned
+
         for position, changes in enumerate(settings["changes"]):
             cell = replace(tuned.cell, variant=_resized(tuned.cell.variant, changes))
             setting = tuned.setting | changes | _exactness(tuned, changes)
+            if WIDTH in changes:
+                setting = retuned(cell, setting, held={*changes, SCALING})
             with cell.blamed("a variation of its chosen trial", setting):
                 measured = cls.measure_setting(replace(tuned, cell=cell, setting=setting))
             yield {"position": position} | measured
@@ -178,9 +186,10 @@ class VariedClaim(ArmClaim):
                 scores = each["score"].to_numpy()
                 drawn.append({"on": dataset, "arm": variant.name, "x": x, "scores": scores})
         label, shown = evidence.metric.label, [r[k] for r in rows for k in ("Validation", "Test")]
-        caption = (
-            f"Median {label} over seeds as {self.parameter} varies{self.held}. All else is as "
-            "tuned, but for the readout's penalty."
+        caption = f"Median {label} over seeds as {self.parameter} varies{self.held}. " + (
+            "Each arm is retuned for each width."
+            if WIDTH in self.changes[0]
+            else "All else is as tuned, but for the readout's penalty."
         )
         return gathered(
             table(f"{name}_curve", caption, rows, {"Features": "integer"}, floats="error"),

@@ -8,10 +8,10 @@ from qreferee.findings import Column, Exhibits, Finding, Slice, Table, Verdict
 
 
 def with_decision_map(exhibits: Exhibits, findings: list[Finding]) -> Exhibits:
-    """Put the map first, if the study has several claims and several data sets."""
+    """Put the map first, if the study has several claims and its slices name data sets."""
     named = (piece.where.get("dataset") for finding in findings for piece in finding.slices)
     datasets = [str(dataset) for dataset in dict.fromkeys(named) if dataset is not None]
-    if len(findings) < 2 or len(datasets) < 2:
+    if len(findings) < 2 or not datasets:
         return exhibits
     grid: list[list[Any]] = []
     reasons: list[list[Any]] = []
