@@ -19,6 +19,7 @@ SCRIPTS = [
     "study",
     "studies",
     "own_table",
+    "trials",
     "cores",
     "verification",
     "planning",

@@ -16,28 +16,30 @@ sys.path.insert(0, str(ROOT / "tests"))
 from support.simulated_studies import simulated_gap
 
 LEAD = 0.7
-# Rows, features, the first arm's lead, and folds or None for a quarter held back.
+# Rows, features, the strength of the signal, the first arm's lead, and folds or None for one split.
 CASES = [
-    (150, 13, 0, 5),
-    (150, 108, 0, 5),
-    (400, 47, 0, 5),
-    (400, 13, LEAD, 5),
-    (400, 13, LEAD, None),
+    (150, 13, 1, 0, 5),
+    (150, 108, 1, 0, 5),
+    (150, 47, 0, 0, 5),
+    (400, 13, 1, LEAD, 5),
+    (400, 13, 1, LEAD, None),
 ]
 
 
 def main(studies=400):
     table = []
     with ProcessPoolExecutor() as pool:
-        for rows, width, lead, folds in CASES:
-            study = partial(simulated_gap, rows=rows, width=width, lead=lead, folds=folds)
+        for rows, width, signal, lead, folds in CASES:
+            study = partial(
+                simulated_gap, rows=rows, width=width, lead=lead, folds=folds, signal=signal
+            )
             gaps = list(pool.map(study, range(studies)))
             found = np.mean([gap.ci_low > 0 or (not lead and gap.ci_high < 0) for gap in gaps])
             design = "sealed" if folds else "a quarter held back"
             mean = f"{np.mean([gap.estimate for gap in gaps]):+.3f}"
-            table.append([design, rows, width, mean, f"{found:.1%}"])
+            table.append([design, rows, width, "no" if not signal else "yes", mean, f"{found:.1%}"])
             print(*table[-1], file=sys.stderr, flush=True)
-    print_table(["design", "rows", "features", "mean gap", "interval excludes 0"], table)
+    print_table(["design", "rows", "features", "signal", "mean gap", "interval excludes 0"], table)
 
 
 if __name__ == "__main__":

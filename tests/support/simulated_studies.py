@@ -51,20 +51,21 @@ sys.modules["qreferee.simulated"] = sys.modules[__name__]
 
 
 @patch.dict(MODELS, partial_fourier="simulated:PartialFourier")
-def simulated_gap(number, rows, width, lead=0.0, folds=5, trials=4):
+def simulated_gap(number, rows, width, lead=0.0, folds=5, signal=1.0, trials=4):
     """The gap that a frozen study finds. `lead` strengthens the first arm's columns.
 
     Without `folds`, a quarter of the rows are held back and scored.
     """
-    rng = np.random.default_rng([number, rows, width])
+    rng = np.random.default_rng([width, rows, number])
     x = rng.normal(size=(rows, 2 * COLUMNS))
     signals = [part[:, 0] + part[:, 1] * part[:, 2] for part in np.hsplit(x, 2)]
+    told = signal * ((1 + lead) * signals[0] + signals[1])
     frame = pd.DataFrame(x).add_prefix("x:")
     frame = frame.assign(
         row_id=np.arange(rows).astype(str),
         unit=rng.integers(2**62, size=rows),
         held_back=rng.random(rows) < (0.75 if folds else 0.25),
-        target=np.where((1 + lead) * signals[0] + signals[1] + rng.normal(size=rows) > 0, "a", "b"),
+        target=np.where(told + rng.normal(size=rows) > 0, "a", "b"),
     )
     arm = {"model": "partial_fourier"}
     protocol = parse_protocol(

@@ -64,7 +64,8 @@ class Trial:
     def gap(self, rival: str) -> Gap:
         floor = _ERROR_FLOOR * self.metric.spread(self.target)
         outcomes = [self._paired(self.arm), self._paired(rival)]
-        return self.metric.contrast([1, -1], outcomes, self.target, floor=floor, **self.sampling)
+        gap = self.metric.contrast([1, -1], outcomes, self.target, floor=floor, **self.sampling)
+        return gap if self.folds is None else gap.across_folds()
 
     def _paired(self, name: str) -> np.ndarray:
         """A single run is repeated, which leaves its interval the rows' variance and no more."""

@@ -130,9 +130,10 @@ class Evidence:
     ) -> Gap:
         """A weighted sum of merits on this data set's test rows: see `Metric.contrast`."""
         target, floor = self.test_rows(dataset)["target"].to_numpy(), self.error_floor(dataset)
-        return self.metric.contrast(
+        gap = self.metric.contrast(
             weights, outcomes, target, floor=floor, most=most, **self.sampling(dataset)
         )
+        return gap.across_folds() if self.test_rows(dataset)["fold"].any() else gap
 
     def interval(self, dataset: str, variant: Variant) -> tuple[float, float, float]:
         """One variant's mean score, and the ends of its 95% interval."""

@@ -6,6 +6,8 @@ from math import inf
 
 import numpy as np
 
+_FOLD_INFLATION = 1.25
+
 
 @dataclass(frozen=True)
 class Sample:
@@ -96,6 +98,17 @@ class Gap:
         handful = shared_handful([self], lambda gaps: gaps[0].rescaled(factor, shift))
         gap = replace(gap, sample=self.sample, handful=handful)
         return gap.within(abs(factor) * self.limit + abs(shift))
+
+    def across_folds(self) -> "Gap":
+        """This gap as it holds for rows that were scored by cross-validation.
+
+        Each row then helps to fit the models that score the others, so errors move together more
+        than the rows' spread shows. In simulations, the true variance was up to a quarter more.
+        """
+        error = self.std_error * _FOLD_INFLATION**0.5
+        gap = Gap.from_error(self.estimate, error, self.dof, self.per_seed).within(self.limit)
+        handful = shared_handful([self], lambda gaps: gaps[0].across_folds())
+        return replace(gap, sample=self.sample, handful=handful)
 
     def interval(self, confidence: float) -> tuple[float, float]:
         """The two-sided interval at another level, such as 0.9."""

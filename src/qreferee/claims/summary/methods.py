@@ -36,7 +36,9 @@ def methods(evidence: Evidence, draft: bool) -> str:
             if experiment.on_series
             else "Gaps are paired by seed and row. Their 95% intervals use Student's t on the sum "
             "of the variances over seeds and over scored rows, with Satterthwaite's degrees of "
-            "freedom.",
+            "freedom."
+            + " That sum is raised by a quarter, as folds share their training rows."
+            * bool(evidence.fits["fold"].any()),
             "A claim against several rivals takes the largest p and reports the smallest gap.",
         ]
     )
