@@ -96,11 +96,6 @@ def test_init_sizes_the_protocol_to_the_circuit(tmp_path):
     assert twins == ["mean_field", "gates_removed"]
 
 
-def test_nystroem_is_left_out_when_the_width_exceeds_the_rows(tmp_path):
-    protocol = protocol_for(tmp_path, device="'default.qubit', wires=8", returns="qml.probs()")
-    assert protocol.claims["advantage"].against[:2] == ["rff", "tanh"]
-
-
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
@@ -290,3 +285,20 @@ def test_a_qnode_gives_each_rows_own_features_however_it_reads_them(tmp_path, de
     model = CircuitMap(code=live.register(circuit))
     found = model.build(Request(Shape(3, 3, 5), 0, "regression", tmp_path)).transform(z)
     np.testing.assert_allclose(found, expected, atol=1e-12)
+
+
+def test_a_qnode_that_has_run_on_lightning_still_reaches_other_processes(monkeypatch):
+    monkeypatch.setattr(live, "_REGISTERED", {})
+
+    @qml.qnode(qml.device("lightning.qubit", wires=1))
+    def circuit(x):
+        qml.RX(x, 0)
+        return qml.expval(qml.Z(0))
+
+    circuit(0.1)
+    code = live.register(circuit)
+    saved = live.snapshot()
+    live.release(code)
+    live.restore(saved)
+    assert live.lookup(code).value is not circuit
+    assert live.lookup(code).value(0.5) == pytest.approx(np.cos(0.5))

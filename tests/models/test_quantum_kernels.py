@@ -117,6 +117,8 @@ def test_a_qiskit_kernel_is_read_as_its_circuit():
     ("source", "kind", "message"),
     [
         (overlap, "features", "two rows, so it is a kernel"),
+        (lambda a, b: 1.0, "kernel", "does not depend on the rows"),
+        (lambda a, b: None, "kernel", "no number"),
         (lambda a, b: a[0] - b[0], "kernel", "change places"),
         (lambda a, b: np.append(a, b), "kernel", "6 values for two rows"),
         (lambda a, b: np.vdot(state(a), state(b)), "kernel", "complex"),

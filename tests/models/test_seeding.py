@@ -125,7 +125,8 @@ def test_a_live_estimator_is_cloned_and_seeded_for_each_fit(tmp_path):
     assert mine.random_state is None
 
 
-def test_a_live_function_reaches_another_process_by_a_snapshot(tmp_path):
+def test_a_live_function_reaches_another_process_by_a_snapshot(tmp_path, monkeypatch):
+    monkeypatch.setattr(live, "_REGISTERED", {})
     code = live.register(lambda: ExtraTreesClassifier(7))
     saved = live.snapshot()
     live.release(code)

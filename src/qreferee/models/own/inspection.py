@@ -117,6 +117,10 @@ def _examine_kernel(model: KernelFunction, request: Request, sample: Sample) -> 
             failures.append(error)
     else:
         raise failures[0]
+    if not np.isfinite(gram).any():
+        raise ModelError("it returns no number for two rows.")
+    if np.ptp(gram) == 0:
+        raise ModelError("its output does not depend on the rows.")
     # The tolerance leaves room for shot noise.
     if np.abs(gram - gram.T).max() > 0.2 * np.abs(gram).max():
         raise ModelError("it changes when its two rows change places, so it is not a kernel.")

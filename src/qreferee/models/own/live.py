@@ -1,7 +1,9 @@
 """Objects that were defined in a running program, such as a notebook, in place of a file."""
 
 import inspect
+import io
 from dataclasses import dataclass
+from pickle import PicklingError
 from typing import Any
 from uuid import uuid4
 
@@ -61,7 +63,21 @@ def snapshot() -> bytes:
     """Everything that is registered, for another process of the same program."""
     import cloudpickle
 
-    return cloudpickle.dumps(_REGISTERED)
+    class Pickler(cloudpickle.Pickler):
+        def reducer_override(self, value: Any) -> Any:
+            # A Lightning device that has run holds a state in C++. Without one, it makes another.
+            if type(value).__name__ == "LightningStateVector":
+                return type(None), ()
+            return super().reducer_override(value)
+
+    buffer = io.BytesIO()
+    try:
+        Pickler(buffer).dump(_REGISTERED)
+    except (TypeError, PicklingError) as error:
+        raise ModelError(
+            f"The model cannot be sent to other processes ({error}). Pass `cores=1`."
+        ) from error
+    return buffer.getvalue()
 
 
 def restore(registered: bytes) -> None:
