@@ -3,11 +3,13 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.preprocessing import FunctionTransformer, PolynomialFeatures
 from support.projects import published, run_here, write_study
 
 from qreferee import referee
+from qreferee.api import in_memory
 from qreferee.errors import ModelError, ProtocolError
 
 QUICK = {"seeds": 2, "folds": 3, "trials": 4, "rivals": ["rff", "logistic"], "progress": False}
@@ -54,7 +56,10 @@ def test_it_gives_the_workflows_numbers_for_the_same_protocol(result, tmp_path):
         pd.testing.assert_frame_equal(published(study, name), getattr(result, name))
 
 
-def test_more_cores_give_the_same_numbers_and_no_file(result, tmp_path, monkeypatch):
+@pytest.mark.parametrize("forks", [True, False])
+def test_more_cores_give_the_same_numbers_and_no_file(result, tmp_path, monkeypatch, forks):
+    if not forks:
+        monkeypatch.setattr(in_memory, "_can_fork", lambda: False)
     monkeypatch.chdir(tmp_path)
     pd.testing.assert_frame_equal(referee(*table(), cores=2, **QUICK).scores, result.scores)
     assert not list(tmp_path.iterdir())
@@ -98,3 +103,57 @@ def test_a_model_that_always_fails_is_named():
 def test_a_bad_argument_is_named(options, message):
     with pytest.raises(ProtocolError, match=message):
         referee(*table(), **QUICK | options)
+
+
+def test_a_key_of_parity_replaces_that_key_alone():
+    changed = {"parity": {"readout": "logistic", "penalties": [0.01]}}
+    found = referee(*table(), protocol=changed, cores=1, **QUICK | {"seeds": np.arange(2)})
+    assert found.protocol["parity"].items() >= {"trials": 4, "refit": True}.items()
+    assert "logistic readout" in found.analysis.methods
+
+
+def test_a_win_without_a_twin_is_not_put_down_to_anything_quantum():
+    x = np.random.default_rng(0).uniform(-4, 4, (400, 3))
+    found = referee(x, np.sin(x).sum(axis=1) > 0, model=FunctionTransformer(np.sin), **QUICK)
+    assert found.verdicts["advantage"] == "supported"
+    assert "no sound unentangled twin" in found.analysis.answer[0]
+
+
+@pytest.mark.parametrize("extra", [np.nan, "text"])
+def test_a_transformer_takes_a_table_with_gaps_or_text(extra):
+    x, y = table()
+    x["d"] = np.where(x.c > 1, extra, "other" if extra == "text" else x.c**2)
+    found = referee(x, y, model=PolynomialFeatures(2), cores=1, **QUICK)
+    assert found.scores.query("arm == 'model'")["score"].min() > 0.7
+
+
+class Plain:
+    """Logistic regression with nothing but `fit` and `predict`."""
+
+    def fit(self, z, y):
+        self.inner = LogisticRegression().fit(z, y)
+
+    def predict(self, z):
+        return self.inner.predict(z)
+
+
+class OneColumn(Plain):
+    def predict_proba(self, z):
+        return self.inner.predict_proba(z)[:, 1:]
+
+
+@pytest.mark.parametrize("estimator", [Plain, OneColumn])
+def test_a_plainly_written_estimator_scores_as_the_same_challenger_does(estimator):
+    rng = np.random.default_rng(0)
+    rare = rng.random(600) < 0.08
+    x = rng.normal(size=(600, 2)) + [2, 0] * rare[:, None]
+    found = referee(x, rare, model=estimator(), cores=1, **QUICK | {"rivals": ["logistic"]})
+    scores = found.scores.groupby("arm")["score"].mean()
+    assert scores["model"] == pytest.approx(scores["logistic"], abs=0.04)
+
+
+def test_dated_rows_whose_first_stretch_has_one_class_are_scored():
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(150, 30)), (np.arange(150) > 45) & (rng.random(150) < 0.3)
+    found = referee(x, y, time=pd.date_range("2020-01-01", periods=150), cores=1, **QUICK)
+    assert found.predictions["row_id"].astype(int).min() > 45

@@ -88,3 +88,22 @@ def test_a_bounded_encoding_gets_its_range_and_challengers_every_column():
 
     assert circuit_score(encode, x, x[:, 0] > 0)["circuit"] > 0.9
     assert circuit_score(encode, x, x[:, 1] > x[:, 0])["logistic"] > 0.85
+
+
+def test_a_circuit_that_equals_its_twin_is_refuted_however_few_the_rows():
+    found = null_study("product in disguise", "features", 0, rows=80).run(rivals=["rff"], **QUICK)
+    assert found.verdicts == {"advantage": "unsupported", "entanglement": "unsupported"}
+
+
+def test_weights_found_in_a_notebook_support_nothing_until_they_are_passed():
+    study = planted_study("features", 0, rows=500, flipped=0)
+    study.circuit.func.__globals__["weights"] = study.weights
+    try:
+        found = study.run(weights=None, rivals=["rff"], **QUICK)
+    finally:
+        del study.circuit.func.__globals__["weights"]
+    assert not supported(found)
+    assert any("pass them as `weights=`" in caveat for caveat in found.analysis.caveats)
+    passed = study.run(rivals=["rff"], **QUICK)
+    assert "advantage" in supported(passed)
+    assert "given, not drawn" in passed.analysis.answer[-1]

@@ -2,16 +2,19 @@
 
 import multiprocessing
 import os
+import signal
 import sys
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor, ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
+import sklearn.ensemble  # noqa: F401  Its thread pools must be loaded before they can be limited.
 from threadpoolctl import threadpool_limits
 from tqdm.auto import tqdm
 
@@ -132,13 +135,21 @@ def _carried_out(
         raise RunError("A process was killed. If memory ran out, pass fewer `cores`.") from None
     finally:
         # Neither an interrupt nor a model's leftover thread may keep the caller waiting.
-        for process in list(pool._processes.values()):  # type: ignore[attr-defined]
-            process.kill()
+        for pid in list(pool._processes or ()):  # type: ignore[attr-defined]
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
         pool.shutdown()
 
 
+def _can_fork() -> bool:
+    """JAX's threads do not survive a fork once it has computed, nor do macOS's own libraries."""
+    bridge = sys.modules.get("jax._src.xla_bridge")
+    jax_has_run = "jax" in sys.modules and getattr(bridge, "_backends", True)
+    return sys.platform == "linux" and not jax_has_run
+
+
 def _pool(study: _Study, processes: int) -> Executor:
-    if sys.platform == "linux":
+    if _can_fork():
         # A fork inherits a notebook's objects, and need not load the libraries again.
         return ProcessPoolExecutor(processes, multiprocessing.get_context("fork"), _start, (study,))
     from joblib.externals import loky

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
+from copy import deepcopy
 from pathlib import Path
 from typing import Any, get_args
 
+import numpy as np
 import pandas as pd
 from joblib import cpu_count
 from pydantic import ValidationError
@@ -75,7 +77,8 @@ def referee(
     groups: a label for each row. Rows that share one stay on one side of every split.
     seeds, folds, trials, min_effect: these replace the defaults, which depend on the table's size.
     rivals: the names of the default rivals and challengers to keep. Controls always stay.
-    protocol: keys of a protocol, such as `claims`, that replace the default ones.
+    protocol: keys of a protocol, such as `claims`, that replace the default ones. Those under
+        `parity` are replaced one by one.
     options: `weights`, `n_inputs`, `inputs` and `observables` go to `Circuit`. Others say how to
         read the table, as under a protocol's `datasets`: `task`, `time`, `ignore` and so on.
 
@@ -100,8 +103,9 @@ def referee(
             notes += said
         document = parse_document(starter_text(_NAME, found, subject, metric).encode(), _NAME)
         document["datasets"] = {_NAME: next(iter(document["datasets"].values()))}
+        replaced = deepcopy(dict(protocol or {}))
+        document |= replaced | {"parity": _merged(document["parity"], replaced.get("parity", {}))}
         _adjust(document, seeds, folds, trials, min_effect, rivals)
-        document |= protocol or {}
         study = _checked(document, found)
         splitter = study.splitter(_NAME, found.profile, draft=True)
         evidence = evidence_in_memory(study, found.frame, splitter, cores or cpu_count(), progress)
@@ -119,12 +123,19 @@ def _examined(code: str, found: Inspection, kind: Family | None) -> tuple[Subjec
     try:
         seen = examine(code, Path(), [], rows, profile.task, kind, classes=profile.classes)
     except ModelError as error:
-        raise ModelError(f"The model is refused: {_for_python(str(error))}") from error
+        raise ModelError(
+            f"The model is refused: {_for_python(str(error))}{found.left_out}"
+        ) from error
     return Subject(seen.entry, seen.inputs, seen.width), [*map(_for_python, seen.notes)]
 
 
 def _for_python(message: str) -> str:
     return re.sub(r"`--as (\w+)`", r'`kind="\1"`', message)
+
+
+def _merged(parity: dict[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    replaced = {"width"} if "max_width" in given else set()
+    return {key: value for key, value in parity.items() if key not in replaced} | dict(given)
 
 
 def _adjust(
@@ -136,13 +147,14 @@ def _adjust(
     rivals: Sequence[str] | None,
 ) -> None:
     if seeds is not None:
-        document["seeds"] = list(seeds if isinstance(seeds, Sequence) else range(1, seeds + 1))
+        document["seeds"] = [*map(int, range(1, seeds + 1) if np.ndim(seeds) == 0 else seeds)]  # type: ignore[operator,arg-type]
     if folds is not None:
         document["folds"] = folds
     if trials is not None:
         document["parity"]["trials"] = trials
     for claim in document["claims"].values() if min_effect is not None else ():
-        claim["min_effect"] = min_effect
+        if claim.get("kind") == "superiority":
+            claim["min_effect"] = min_effect
     if rivals is None:
         return
     arms, kept = document["arms"], [rivals] if isinstance(rivals, str) else rivals

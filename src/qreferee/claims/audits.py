@@ -99,7 +99,8 @@ def _matched_audits(fits: "pd.DataFrame", parity: Parity) -> Iterator[Audit]:
             f"The readout was not given {allowed} columns",
         )
     if not (trained := matched[matched["family"] == "trained"]).empty:
-        most = trained["width"].where(trained["role"] == "quantum").max()
+        circuits = trained["width"].where(trained["role"] == "quantum")
+        most = circuits.groupby([trained[key] for key in _SPLIT]).transform("max")
         yield _audit(
             "same parameters",
             trained,
@@ -107,11 +108,12 @@ def _matched_audits(fits: "pd.DataFrame", parity: Parity) -> Iterator[Audit]:
             "Every matched rival trained at least as many parameters as the circuit.",
             "A matched rival trained fewer parameters than the circuit",
         )
+    readouts = matched.groupby("family")["readout"].first()
     yield _audit(
         "same readout",
         matched,
-        matched.groupby("family")["readout"].transform("nunique") > 1,
-        f"Matched arms were fitted alike: {'; '.join(matched['readout'].unique())}.",
+        matched.groupby([*_SPLIT, "family"])["readout"].transform("nunique") > 1,
+        f"Matched arms were fitted alike: {'; '.join(readouts)}.",
         "The readout or the training differed",
     )
     ran = {text: Variant.model_validate_json(text) for text in set(matched["definition"])}

@@ -1,5 +1,6 @@
 """What a study of fitted arms recorded, arranged for claims to question."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -16,6 +17,7 @@ from qreferee.evaluation.variant import Variant
 from qreferee.findings import Audit
 from qreferee.statistics.gap import Gap
 
+_SAME_LOSS = 1e-6
 _CELL = ["dataset", "variant", "seed"]
 
 
@@ -82,6 +84,15 @@ class Evidence:
         """(seeds, test rows): one outcome for each row, such as a hit or a squared error."""
         return np.stack(self.cells_of(dataset, variant)["outcomes"].to_list())
 
+    def diagnostics(self, dataset: str, variant: Variant) -> list[dict[str, Any]]:
+        """What the fitted model said of itself, in each seed's first fold."""
+        return [json.loads(text) for text in self.cells_of(dataset, variant)["diagnostics"]]
+
+    def has_fixed_weights(self, dataset: str, variant: Variant) -> bool:
+        """Whether it is an untrained circuit whose weights are the same for every seed."""
+        digests = {found.get("weights_digest") for found in self.diagnostics(dataset, variant)}
+        return len(digests) == 1 and None not in digests
+
     def probed(self, claim: str, dataset: str, variant: Variant) -> pd.DataFrame:
         """What a claim's probes measured on one variant, in ascending order of seed."""
         rows = self.probes[claim]
@@ -141,7 +152,17 @@ class Evidence:
         _, low, high = self.metric.interval(outcomes, target.to_numpy(), **self.sampling(dataset))
         return self.mean(dataset, variant), low, high
 
+    def _is_its_twin_exactly(self, dataset: str, variant: Variant, twin: Variant) -> bool:
+        """Equal losses in every fit show one model under two names, which no rows could part."""
+        if not twin.typical_model.is_twin:
+            return False
+        ours, theirs = (self.fits_of(dataset, each).get("loss") for each in (variant, twin))
+        return ours is not None and np.allclose(ours, theirs, rtol=_SAME_LOSS, atol=0)
+
     def gap(self, dataset: str, variant: Variant, rival: Variant) -> Gap:
+        if self._is_its_twin_exactly(dataset, variant, rival):
+            seeds = len(self.experiment.seeds)
+            return Gap.from_error(0, 0, seeds - 1, np.zeros(seeds))
         return self.contrast(
             dataset, [1, -1], [self.outcomes(dataset, v) for v in (variant, rival)]
         )
@@ -160,4 +181,6 @@ class Evidence:
         only_twins = rivals and all(rival.typical_model.is_twin for rival in rivals)
         if only_twins and len(unsound_twins(fits, subject, rivals)) == len(rivals):
             failed.append("a sound twin")
+        if self.diagnostics(dataset, subject)[0].get("weights_from_session"):
+            failed.append("weights of known origin")
         return failed + ["no naive arm"] * any(variant.naive for variant in variants)

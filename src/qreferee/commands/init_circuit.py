@@ -24,4 +24,4 @@ def examine_circuit(
             code, project, needs, rows, profile.task, kind, classes=profile.classes, series=series
         )
     except ModelError as error:
-        raise ModelError(f"--circuit {code}: {error}") from error
+        raise ModelError(f"--circuit {code}: {error}{found.left_out}") from error

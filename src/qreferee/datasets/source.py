@@ -69,6 +69,12 @@ class Inspection:
     inputs: list[str]
     frame: "pd.DataFrame"
 
+    @property
+    def left_out(self) -> str:
+        """A sentence on the columns that are no inputs, to follow a model's refusal of the rest."""
+        names = ", ".join(f"'{name}' ({why})" for name, why in self.entry.get("ignore", {}).items())
+        return f" The table's inputs leave out {names}; `numbers` keeps a column." * bool(names)
+
 
 class Source(Strict):
     """A protocol's entry under `datasets`. Importing a subclass loads no heavy library.

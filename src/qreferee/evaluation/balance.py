@@ -21,3 +21,12 @@ def balanced_choice(scores: np.ndarray, counts: np.ndarray) -> np.ndarray:
     weighted = scores / _without_chance(counts)
     weighted[..., counts == 0] = -np.inf
     return weighted.argmax(axis=-1)
+
+
+def evened_rows(y: np.ndarray) -> np.ndarray:
+    """Every row's position, with those of rarer classes repeated until the classes are even."""
+    classes, counts = np.unique(y, return_counts=True)
+    shares = _without_chance(counts)
+    wanted = np.round(counts * shares.max() / shares).astype(int)
+    repeated = (np.resize(np.flatnonzero(y == c), n) for c, n in zip(classes, wanted, strict=True))
+    return np.sort(np.concatenate(list(repeated)))

@@ -23,7 +23,7 @@ from qreferee.evaluation.validation import Fit, Validation, validated
 from qreferee.evaluation.variant import Setting, Variant, cell_name, spell
 from qreferee.models.contract import FailedTrial, Request
 
-__all__ = ["Cell", "Setting", "checked"]
+_KERNEL_ROWS_AT_ONCE = 4000
 
 
 @dataclass(frozen=True)
@@ -188,7 +188,7 @@ class Cell:
         scores = path.predict(features[asked])
         return Fit(
             scores,
-            self.rows.decide(scores),
+            self.rows.decide(scores, fitted),
             penalties,
             len(targets),
             _described(f"{self.variant.readout} readout", penalties),
@@ -200,20 +200,33 @@ class Cell:
         self, setting: Setting, fitted: Index, asked: Index, penalties: list[float]
     ) -> Fit:
         kernel, inputs = self.transformer(setting), self.inputs(setting)
-        known, new = inputs[fitted], inputs[asked]
-        gram = checked(kernel.gram(known.copy()), len(known), what="kernel values")
-        across = as_numbers(kernel.gram(new, known), len(new), what="kernel values")
+        positions = np.arange(len(inputs))
+        fitted = positions[fitted][self._at_most(self._most_rows(setting))]
+        gram = checked(kernel.gram(inputs[fitted]), len(fitted), what="kernel values")
         path = KernelPath(gram, self.rows.targets[fitted], penalties)
-        scores = path.predict(self._answered(across, asked, gram, "kernel values"))
-        readout = _described("kernel ridge solver", penalties)
-        return Fit(scores, self.rows.decide(scores), penalties, len(known), readout, model=kernel)
+
+        def predicted(block: np.ndarray) -> np.ndarray:
+            returned = kernel.gram(inputs[block], inputs[fitted])
+            across = as_numbers(returned, len(block), what="kernel values")
+            return path.predict(self._answered(across, block, gram, "kernel values"))
+
+        asked = positions[asked]
+        blocks = np.array_split(asked, -(-len(asked) // _KERNEL_ROWS_AT_ONCE))
+        scores = np.concatenate([predicted(block) for block in blocks])
+        decided, solver = self.rows.decide(scores, fitted), "kernel ridge solver"
+        return Fit(
+            scores, decided, penalties, len(fitted), _described(solver, penalties), model=kernel
+        )
+
+    def _most_rows(self, setting: Setting) -> int | None:
+        return getattr(self.variant.configured(setting), "max_rows", None)
 
     def _at_most(self, limit: int | None) -> slice:
         return slice(limit)
 
     def _fit_estimator(self, setting: Setting, fitted: Index, asked: Index) -> Fit:
         model, rows = self.variant.configured(setting), self.rows
-        inputs, kept = self.inputs(setting), self._at_most(getattr(model, "max_rows", None))
+        inputs, kept = self.inputs(setting), self._at_most(self._most_rows(setting))
         z, y = inputs[fitted][kept].copy(), rows.y[fitted][kept].copy()
         estimator, targets = model.build(self.request(setting, len(z))), rows.targets[fitted]
         if rows.classifies:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from qreferee.errors import ModelError
-from qreferee.evaluation.balance import balanced_choice
+from qreferee.evaluation.balance import balanced_choice, evened_rows
 from qreferee.evaluation.returned import as_numbers
 
 
@@ -14,7 +14,8 @@ def classify(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The class of each row that is asked about, and its (rows, classes) scores.
 
-    With `balanced`, all classes weigh alike. An estimator that already weighs them is left to.
+    With `balanced`, all classes weigh alike. An estimator that already weighs them is left to. One
+    with neither probabilities nor class weights sees the rarer classes' rows more often.
     """
     parameters = estimator.get_params() if hasattr(estimator, "get_params") else {}
     weights = {name: given for name, given in parameters.items() if name.endswith("class_weight")}
@@ -23,18 +24,23 @@ def classify(
     if rebalanced and weights and not has_probabilities:
         estimator.set_params(**dict.fromkeys(weights, "balanced"))
     seen, counts = np.unique(y, return_counts=True)
+    if rebalanced and not weights and not has_probabilities:
+        rows = evened_rows(y)
+        z, y = z[rows], y[rows]
     estimator.fit(z, y)
 
     scores = np.zeros((len(asked), classes))
-    if has_probabilities:
-        scores[:, seen] = as_numbers(estimator.predict_proba(asked.copy()), len(asked), 2, "scores")
+    chances = _by_class(estimator, "predict_proba", asked, len(seen))
+    if chances is not None:
+        scores[:, seen] = chances
         if rebalanced:
-            return seen[balanced_choice(scores[:, seen], counts)].astype(float), scores
+            return seen[balanced_choice(chances, counts)].astype(float), scores
     labels = _predictions(estimator, asked.copy())
     if len(strays := np.setdiff1d(labels[np.isfinite(labels)], seen)):
         raise ModelError(f"it predicted {strays[0]:g}, which is none of the classes in `y`")
-    if not has_probabilities:
-        margins = _margins(estimator, asked, labels, seen)
+    if chances is None:
+        margins = _by_class(estimator, "decision_function", asked, len(seen))
+        margins = (labels[:, None] == seen).astype(float) if margins is None else margins
         scores[:] = margins.min(axis=1, keepdims=True)
         scores[:, seen] = margins
     return labels, scores
@@ -50,11 +56,17 @@ def _predictions(estimator: Any, asked: np.ndarray) -> np.ndarray:
     return as_numbers(returned, len(asked), 1, "predictions")
 
 
-def _margins(estimator: Any, asked: np.ndarray, labels: np.ndarray, seen: np.ndarray) -> np.ndarray:
-    """A score for each class that was seen: the estimator's margins, or else 1 for its choice."""
-    if hasattr(estimator, "decision_function"):
-        margins = np.asarray(estimator.decision_function(asked), float)
-        margins = np.column_stack([-margins, margins]) / 2 if margins.ndim == 1 else margins
-        if margins.shape == (len(asked), len(seen)):
-            return margins
-    return (labels[:, None] == seen).astype(float)
+def _by_class(estimator: Any, method: str, asked: np.ndarray, classes: int) -> np.ndarray | None:
+    """What a method gives, with a column for each class. None if it gives no such thing.
+
+    One column for two classes belongs to the second: a margin, or a probability if it can be one.
+    """
+    if not hasattr(estimator, method):
+        return None
+    returned = np.reshape(getattr(estimator, method)(asked.copy()), (len(asked), -1))
+    values = as_numbers(returned, len(asked), what="class scores")
+    if values.shape[1] == 1 and classes == 2:
+        if method == "decision_function":
+            return np.hstack([-values, values]) / 2
+        return None if (values < 0).any() or (values > 1).any() else np.hstack([1 - values, values])
+    return values if values.shape[1] == classes else None

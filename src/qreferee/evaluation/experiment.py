@@ -128,8 +128,9 @@ class Experiment(Strict):
             except ValidationError as error:
                 raise ValueError(explain(error, within=f"arms.{name}")) from None
             for variant in variants[name]:
-                # A circuit has no input to spare for a flag, and so its rivals get none either.
-                variant.flags_gaps = arm.role == "challenger" or not self.has_circuit
+                # A model that is built for the table's columns has no input to spare for a flag,
+                # and so its rivals get none either.
+                variant.flags_gaps = arm.role == "challenger" or "given" not in self.scalings
         self._assign_pool([v for group in variants.values() for v in group if v.policy != "fixed"])
         return variants
 

@@ -66,12 +66,16 @@ class Rows:
         classes = self.y[self.where("train", "validation")].max() + 1
         return (self.y[:, None] == np.arange(classes)).astype(float)
 
-    def decide(self, scores: np.ndarray) -> np.ndarray:
-        """Predictions from readout scores, whose last axis matches `targets`."""
+    def decide(self, scores: np.ndarray, fitted: Index | None = None) -> np.ndarray:
+        """Predictions from the scores of a model of the `fitted` rows, by default those that train.
+
+        The last axis of `scores` matches `targets`.
+        """
         if not self.classifies:
             return scores[..., 0]
         if self.balanced:
-            return balanced_choice(scores, self.targets[self.train].sum(axis=0)).astype(float)
+            counts = self.targets[self.train if fitted is None else fitted].sum(axis=0)
+            return balanced_choice(scores, counts).astype(float)
         return scores.argmax(axis=-1).astype(float)
 
     def at_unit_variance(self) -> "Rows":

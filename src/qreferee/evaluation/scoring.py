@@ -37,8 +37,10 @@ def score(batch: Batch, folds: Iterable[tuple[Tuned, np.ndarray | None]]) -> Sco
         if tuned.calibration:
             chances.append(probabilities(fit.scores[:, 0], tuned.calibration))
         # Tuning for a ranking or for probabilities says nothing of where raw scores divide classes.
-        by_chances = cell.metric.needs_probabilities
-        predicted.append(cell.rows.decide(chances[-1]) if by_chances else fit.predictions[:, 0])
+        if cell.metric.needs_probabilities:
+            predicted.append(cell.rows.decide(chances[-1], cell.fitted_rows))
+        else:
+            predicted.append(fit.predictions[:, 0])
         fitted_rows.append(fit.fitted_rows)
         unanswered += len(cell.unanswered)
 

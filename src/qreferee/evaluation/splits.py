@@ -117,8 +117,11 @@ class CrossValidation:
     ) -> list[Fold]:
         """Stretches of time, each predicted from the rows before it."""
         units, time = frame["unit"].to_numpy(), frame["time"].to_numpy()
-        # The earliest rows of all have nothing to be predicted from.
-        scored = _take(scored, units, min(len(scored), 3 * len(usable) // 4))[0]
+        # The earliest rows only train, until there are enough and their target varies.
+        in_order = frame["target"].to_numpy()[_drawn(frame, usable, 0)[::-1]]
+        unvaried = int(np.argmax(in_order != in_order[0])) + 1
+        skipped = max(len(usable) // 4, unvaried + unvaried // 2)
+        scored = _take(scored, units, min(len(scored), max(len(usable) - skipped, 1)))[0]
         folds: list[Fold] = []
         while len(scored):
             test, scored = _take(scored, units, -(-len(scored) // (self.folds - len(folds))))

@@ -207,6 +207,9 @@ class Kernel(Model):
     What it builds has `fit(z, y)` and `gram(a, b=None)`, of shape (rows of a, rows of b).
     """
 
+    # The solver's time grows as the cube of this.
+    max_rows: int = Field(4000, ge=10, le=20_000, description="Fit on no more rows than this.")
+
     arm_family = "kernel"
 
 

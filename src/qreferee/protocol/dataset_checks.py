@@ -7,7 +7,6 @@ from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.splits import LEAST_ROWS, Sizes
 
 MAX_CELLS = 1_000_000
-MAX_KERNEL_ROWS = 20_000
 
 
 def check_dataset(
@@ -33,11 +32,6 @@ def check_dataset(
             variant.typical_model.check_use(project, source)
         except ValueError as error:
             raise ValueError(f"arms.{variant.arm}.{error}") from None
-        if variant.family == "kernel" and sizes.train + sizes.validation > MAX_KERNEL_ROWS:
-            raise ValueError(
-                f"arms.{variant.arm}: a kernel is limited to {MAX_KERNEL_ROWS:,} training and "
-                f"validation rows. Lower datasets.{name}.train and datasets.{name}.validation."
-            )
     for part, rows in sizes._asdict().items():
         if source.is_series and rows < LEAST_ROWS:
             raise ValueError(

@@ -27,8 +27,6 @@ _MOST_QUBITS = 8
 _ROWS_PER_FEATURE = 3
 _LEAST_SERIES_WIDTH, _MOST_SERIES_WIDTH = 30, 200
 _TABLE_TRIALS, _SERIES_TRIALS = 16, 48
-# A kernel's solver takes time as the cube of the rows.
-_KERNEL_CAPS = {"train": 3000, "validation": 1000}
 _RIVALS: dict[Family | None, tuple[str, ...]] = {
     "features": ("rff", "nystroem", "tanh"),
     "kernel": ("rbf_kernel", "laplacian_kernel", "polynomial_kernel"),
@@ -82,7 +80,7 @@ def starter_text(
         seeds=_SEEDS,
         on_series=on_series,
         metric=scoring,
-        datasets={_dataset_name(found.entry["path"]): found.entry | design.pop("caps", {})},
+        datasets={_dataset_name(found.entry["path"]): found.entry},
         groups=[
             (comment, {name: {"role": role} | keys for name, keys in arms.items()})
             for comment, role, arms in groups
@@ -101,9 +99,6 @@ def _on_table(found: Inspection, subject: Subject | None) -> dict[str, Any]:
     family = model_class(subject.entry["model"]).arm_family if subject else "features"
     folds = sizing.fold_count(profile, family)
     drafted, final = (_sizes(found, folds, draft) for draft in (True, not profile.held_back))
-    rows, caps = final.train + final.validation, {}
-    if family == "kernel" and rows > (most := sum(_KERNEL_CAPS.values())):
-        rows, caps = most, _KERNEL_CAPS
     parity: dict[str, Any] = {"trials": _TABLE_TRIALS, "refit": True}
     if subject is None:
         arm, noun = "ising", "an Ising reservoir"
@@ -113,12 +108,14 @@ def _on_table(found: Inspection, subject: Subject | None) -> dict[str, Any]:
         qubits = max((q for q in fitting if fixed_count(q) <= allowed), default=MIN_QUBITS)
         subject = Subject({"model": "ising", "n_qubits": qubits}, width=fixed_count(qubits))
         is_wide = profile.inputs > 2 * _MOST_QUBITS
-        rank = max(2, min(2 * _MOST_QUBITS, allowed, drafted.train // 2)) if is_wide else None
+        # By time, the first fold trains on about a third as many rows as the last.
+        fewest = drafted.train // (4 if profile.timed else 2)
+        rank = max(2, min(2 * _MOST_QUBITS, allowed, fewest)) if is_wide else None
     else:
         arm, noun = _name_of(subject)
-        rank = None if subject.inputs is None or _fits(found, subject.inputs) else subject.inputs
+        rank = _components_for(found, subject.inputs) if family else None
         parity["scaling"] = ["standard", "unit"] if rank else ["standard", "given", "unit"]
-    challengers = sizing.challengers(profile, rows)
+    challengers = sizing.challengers(profile, final.train + final.validation)
     if subject.width:
         parity = {"width": subject.width} | parity
     return {
@@ -128,7 +125,6 @@ def _on_table(found: Inspection, subject: Subject | None) -> dict[str, Any]:
         "challengers": challengers,
         "folds": folds,
         "rank": rank,
-        "caps": caps,
         "parity": parity,
         "shared": _SHARED[family],
     }
@@ -137,7 +133,7 @@ def _on_table(found: Inspection, subject: Subject | None) -> dict[str, Any]:
 def _on_series(found: Inspection, subject: Subject | None) -> dict[str, Any]:
     arm, noun = _name_of(subject) if subject else ("photonic", "a photonic reservoir")
     subject = subject or Subject({"model": "photonic"})
-    horizon, rows = found.entry["horizon"], found.profile.rows
+    horizon = found.entry["horizon"]
     allowed = _sizes(found, None, draft=True).train // _ROWS_PER_FEATURE
     family = model_class(subject.entry["model"]).arm_family
     width = max(min(allowed, _MOST_SERIES_WIDTH), _LEAST_SERIES_WIDTH, 2 * (subject.width or 0))
@@ -147,7 +143,6 @@ def _on_series(found: Inspection, subject: Subject | None) -> dict[str, Any]:
         "classical models?",
         "subject": (arm, subject.entry),
         "rivals": _SERIES_RIVALS if family == "features" else _RIVALS[family],
-        "caps": _KERNEL_CAPS if family == "kernel" and rows > _KERNEL_CAPS["train"] else {},
         "challengers": {name: {"model": name} for name in ("persistence", "boosting")},
         "folds": None,
         "rank": None,
@@ -165,10 +160,15 @@ def _sizes(found: Inspection, folds: int | None, draft: bool) -> Sizes:
     return splitter.sizes(found.profile.rows - found.profile.held_back, found.profile.held_back)
 
 
-def _fits(found: Inspection, inputs: int) -> bool:
-    """Whether the table's own columns are as many numbers as the model reads."""
+def _components_for(found: Inspection, inputs: int | None) -> int | None:
+    """None if the table's own columns suit a model that takes `inputs` values, or any number.
+
+    Text becomes as many columns as each fold has categories, so it needs components too.
+    """
     columns = found.frame.filter(regex=f"^{INPUT_PREFIX}")
-    return columns.shape[1] == columns.select_dtypes(["number", "bool"]).shape[1] == inputs
+    count = columns.shape[1]
+    all_numbers = count == columns.select_dtypes(["number", "bool"]).shape[1]
+    return None if all_numbers and inputs in (None, count) else inputs or count
 
 
 def _name_of(subject: Subject) -> tuple[str, str]:

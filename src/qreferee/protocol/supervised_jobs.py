@@ -1,6 +1,7 @@
 """The jobs that one data set needs."""
 
 from functools import cache
+from math import inf
 from typing import Any
 
 from qreferee.claims.claim import Probe
@@ -97,7 +98,7 @@ class DatasetJobs:
         shape = variant.shape(variant.typical_setting(), rows, self.profile.inputs)
         shared = {
             "features": rows * shape.width * (shape.width + 10 * self.profile.classes) / 1e10,
-            "kernel": self._sizes.train**3 / 1e10,
+            "kernel": min(self._sizes.train, _most_rows(variant)) ** 3 / 1e10,
         }
         own = variant.typical_model.seconds(shape)
         return own + shared.get(variant.family or "", 0) + _SEARCH_SECONDS
@@ -170,7 +171,9 @@ class DatasetJobs:
     def _memory_mb(self, variants: list[Variant]) -> float:
         rows = sum(self._sizes)
         numbers = max(
-            3 * rows**2 if v.family == "kernel" else 8 * rows * (v.pool or v.width)
+            4 * min(rows, _most_rows(v)) ** 2
+            if v.family == "kernel"
+            else 8 * rows * (v.pool or v.width)
             for v in variants
         )
         columns = (4 + 4 * self._folds) * self._table_mb * self._reads_columns(variants)
@@ -203,6 +206,10 @@ class DatasetJobs:
             seconds=probe.seconds * self._folds,
             memory_mb=3 * self._prepared_mb + 800,
         )
+
+
+def _most_rows(variant: Variant) -> float:
+    return getattr(variant.typical_model, "max_rows", None) or inf
 
 
 def _stores_features(variant: Variant) -> bool:

@@ -183,6 +183,9 @@ def against_all(gaps: Mapping[str, Gap]) -> tuple[str, Gap]:
     if not gaps:
         raise ValueError("against_all needs at least one rival")
     hardest = min(gaps, key=lambda n: (gaps[n].estimate, gaps[n].ci_high, -gaps[n].ci_low))
+    # An exact tie refutes the claim, where a rival that is ahead within its error may not.
+    ties = [name for name, gap in gaps.items() if gap.ci_low == gap.ci_high == 0]
+    hardest = ties[0] if ties and gaps[hardest].ci_high > 0 else hardest
     p_value = max(gap.p_value if gap.estimate > 0 else 1.0 for gap in gaps.values())
     handful = shared_handful(
         [*gaps.values()], lambda parts: against_all(dict(zip(gaps, parts, strict=True)))[1]

@@ -6,9 +6,11 @@ by its name. A study that does not ask a question gets no sentence on it.
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from qreferee.claims.audits import unsound_twins
 from qreferee.claims.claim import Claim, listed
 from qreferee.claims.evidence import Evidence
 from qreferee.evaluation.experiment import Experiment
+from qreferee.evaluation.variant import Variant
 from qreferee.findings import Finding
 
 _BEATS_RIVALS = ("superiority", "benchmark", "support_region", "pooled")
@@ -28,11 +30,33 @@ def answer(
     # Of several claims on one question, the weakest speaks, so that none is picked to please.
     order = ["unsupported", "mixed", "inconclusive", "supported"]
     writers = {"helps": _helps, "entanglement": _entanglement, "practice": _in_practice}
-    return [
+    sentences = [
         write(evidence, *min(asked[question], key=lambda item: order.index(item[0].verdict)))
         for question, write in writers.items()
         if question in asked
     ]
+    winners = {arm for group in asked.values() for f, arm, _ in group if f.verdict == "supported"}
+    return sentences + [
+        f"The weights of {arm} were given, not drawn. Its wins hold only if they were not fitted "
+        "on any scored row."
+        for arm in sorted(winners)
+        if any(evidence.has_fixed_weights(*pair) for pair in _variants(evidence, arm))
+    ]
+
+
+def _variants(evidence: Evidence, arm: str) -> Iterator[tuple[str, Variant]]:
+    for dataset in evidence.datasets:
+        yield from ((dataset, variant) for variant in evidence.experiment.variants(dataset, arm))
+
+
+def _sound_controls(evidence: Evidence, arm: str) -> set[str]:
+    """The unentangled controls that read all the arm's inputs."""
+    names = set(_unentangled(evidence.experiment, arm))
+    for dataset, variant in _variants(evidence, arm):
+        controls = [v for v in evidence.experiment.variants(dataset) if v.arm in names]
+        fits = evidence.fits_of(dataset, variant, *controls)
+        names -= set(unsound_twins(fits, variant, controls))
+    return names
 
 
 def _question(experiment: Experiment, arm: str, against: list[str]) -> str | None:
@@ -62,6 +86,11 @@ def _helps(evidence: Evidence, finding: Finding, arm: str, against: list[str]) -
             return (
                 f"The arm {arm} beats its matched rivals{_gap(evidence, finding)}. That claim "
                 f"omits {listed(sorted(left_out))}, so it cannot show that the quantum part helps."
+            )
+        if not _sound_controls(evidence, arm):
+            return (
+                f"The arm {arm} beats its matched rivals{_gap(evidence, finding)}. With no sound "
+                "unentangled twin, that cannot show that anything quantum is the reason."
             )
         return (
             f"The quantum part helps: {arm} beats every classical model that had the same "

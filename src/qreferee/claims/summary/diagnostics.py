@@ -1,6 +1,5 @@
 """What the fitted models said of themselves: entanglement, kernel spectra, learning curves."""
 
-import json
 from collections.abc import Iterator
 from typing import Any
 
@@ -46,8 +45,7 @@ def _recorded(evidence: Evidence) -> Iterator[tuple[str, Variant, list[dict[str,
     """Each data set and variant that has diagnostics, with those of each seed's first fold."""
     for dataset in evidence.datasets:
         for variant in evidence.experiment.variants(dataset):
-            texts = evidence.cells_of(dataset, variant)["diagnostics"]
-            if any(found := [json.loads(text) for text in texts]):
+            if any(found := evidence.diagnostics(dataset, variant)):
                 yield dataset, variant, found
 
 
@@ -101,6 +99,12 @@ def circuit_caveats(evidence: Evidence) -> Iterator[str]:
             continue
         if found[0].get("traced") is False:
             yield f"Arm {variant.arm} could not be read into one gate list, so it ran row by row."
+        if found[0].get("weights_from_session"):
+            yield (
+                f"Arm {variant.arm} took its weights from a variable. They may have been trained "
+                "on these rows, so no claim on it is supported. If they were not, pass them as "
+                '`weights=`. To train them fairly, use kind="trained".'
+            )
         entanglement = _mean(found, "entanglement")
         if entanglement is not None and entanglement < _NO_ENTANGLEMENT:
             yield f"Arm {variant.arm} ends with no entanglement on the rows of {dataset}."

@@ -96,9 +96,13 @@ def _readouts(evidence: Evidence) -> Iterator[str]:
     experiment, fits = evidence.experiment, evidence.fits
     matched = [name for name, group in experiment.all_variants.items() if group[0].is_matched]
     shared = fits[fits["arm"].isin(matched)]
-    for readout, group in shared.groupby("readout", sort=False):
+    families = shared["arm"].map(
+        {name: experiment.all_variants[name][0].family for name in matched}
+    )
+    for family, group in shared.groupby(families, sort=False):
+        # Folds of other sizes may train for a few more steps, so the first speaks for each arm.
+        readout = " or ".join(group.groupby("arm", sort=False)["readout"].first().unique())
         arms = [name for name in matched if name in set(group["arm"])]
-        family = experiment.all_variants[arms[0]][0].family
         least, most = group["width"].min(), group["width"].max()
         size = f"{least:.0f}" if least == most else f"{least:.0f} to {most:.0f}"
         did = {
@@ -112,7 +116,8 @@ def _readouts(evidence: Evidence) -> Iterator[str]:
     least, most = fits["fitted_rows"].min(), fits["fitted_rows"].max()
     rows = f"{least:,.0f}" if least == most else f"{least:,.0f} to {most:,.0f}"
     parts = "training and validation" if experiment.parity.refit else "training"
-    yield f"Final models were fitted on {rows} {parts} rows."
+    averaged = ", on average over folds" * bool(fits["fold"].any())
+    yield f"Final models were fitted on {rows} {parts} rows{averaged}."
 
 
 def caveats(evidence: Evidence) -> list[str]:
@@ -123,7 +128,7 @@ def caveats(evidence: Evidence) -> list[str]:
         model = variants[0].typical_model
         if note := model.caveat():
             said.append(f"Arm {name}: {note}")
-        if (limit := getattr(model, "max_rows", None)) and (cells["fitted_rows"] == limit).any():
+        if (limit := getattr(model, "max_rows", None)) and (cells["fitted_rows"] >= limit).any():
             said.append(f"Arm {name} was trained on only {limit:,} rows, its max_rows.")
         if unanswered := cells["unanswered"].max():
             said.append(

@@ -111,6 +111,7 @@ class GateCircuit(Code, Sampled, Noisy, Emulated, CountedOnRows):
             channel=self.noise_channel if self.noise_strength else None,
             noise=self.noise_strength,
             seed=request.seed,
+            is_live=self.is_live,
         )
 
     def without_shots(self) -> Self:

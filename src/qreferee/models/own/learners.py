@@ -1,11 +1,14 @@
 """A user's circuit as a layer of the shared training loop."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 
 from qreferee.circuits.circuit import Circuit
+from qreferee.circuits.symbols import plain
+from qreferee.circuits.weights import leaves
 from qreferee.errors import ModelError
 from qreferee.models.abilities import Cost
 from qreferee.models.contract import Request
@@ -41,6 +44,25 @@ class CircuitLayer:
         return self.circuit.flat_gradient(x, cotangent, weights, inputs=to_inputs)
 
 
+def _shuffled_weights(circuit: Circuit, rng: np.random.Generator) -> np.ndarray:
+    """Each array's values in a new order, which keeps the scale that its author chose.
+
+    The weights may have been trained already, on rows that this study will score.
+    """
+    ends = np.cumsum([plain(leaf).size for leaf in leaves(circuit.weights)], dtype=int)
+    return np.concatenate([rng.permutation(part) for part in np.split(circuit.flat_weights, ends)])
+
+
+def _forgetting(layers: Sequence[Layer], rng: np.random.Generator) -> list[Layer]:
+    """Classical layers with their weights shuffled, for the same reason."""
+    return [
+        replace(layer, initial=rng.permutation(layer.initial))
+        if isinstance(layer, Dense)
+        else layer
+        for layer in layers
+    ]
+
+
 @dataclass
 class CircuitLearner:
     """The shared loop around a circuit, which is layer number `position` of its body."""
@@ -57,16 +79,16 @@ class CircuitLearner:
         reading, rng = use.reading, np.random.default_rng(request.seed)
         if reading.circuit.takes_two_rows:
             raise ModelError("it takes two rows, so it is a kernel. Use `model: circuit_kernel`.")
-        before: list[Layer] = list(reading.before)
+        before, after = (_forgetting(layers, rng) for layers in (reading.before, reading.after))
         if front:
             dense = Dense.drawn(request.shape.inputs, reading.inputs, rng, 0.5, 0)
             before = [dense, Activation("tanh", np.pi / 2), *before]
-        initial = initial_scale * reading.circuit.flat_weights
+        initial = initial_scale * _shuffled_weights(reading.circuit, rng)
         if not initial.any():
             initial = rng.normal(0, _NUDGE, len(initial))
         trained = CircuitLayer(use.circuit, initial)
         deployed = replace(trained, options=use.options)
-        body = Body([*before, trained, *reading.after])
+        body = Body([*before, trained, *after])
         if len(body.initial) == 0:
             raise ModelError(
                 "it has no weights to train. Use it as features, or give it an argument for them "
@@ -77,7 +99,7 @@ class CircuitLearner:
             schedule,
             request.task == "classification",
             request.seed,
-            Body([*before, deployed, *reading.after]),
+            Body([*before, deployed, *after]),
         )
         return cls(use, learner, len(before), request.shape.inputs if front else reading.inputs)
 

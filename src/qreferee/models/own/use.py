@@ -12,6 +12,7 @@ from qreferee.models.abilities import Channel, Cost, Emulator
 from qreferee.models.gram import Gaussian
 from qreferee.models.own.sources import Reading
 from qreferee.simulators.gates.program import Hermitian, PauliSum
+from qreferee.store.digests import digest_bytes
 
 _ROWS_FOR_DIAGNOSTICS = 64
 
@@ -28,6 +29,7 @@ class Use:
     channel: Channel | None
     noise: float
     seed: int
+    is_live: bool = False
 
     @cached_property
     def circuit(self) -> Circuit:
@@ -86,7 +88,18 @@ class Use:
             "entanglement": float(entanglement),
             "inputs_read": int(self.circuit.inputs_used(rows, of, weights).sum()),
             "traced": self.circuit.traced,
-        } | ({} if self.twin else {"executions": executions, "drawing": self.circuit.draw()})
+        } | ({} if self.twin else self._of_the_circuit(executions, weights is None))
+
+    def _of_the_circuit(self, executions: int, untrained: bool) -> dict[str, Any]:
+        circuit = self.circuit
+        found = {"executions": executions, "drawing": circuit.draw()}
+        if not (untrained and circuit.n_weights):
+            return found
+        # Weights that no seed changes may have been fitted on the very rows that are scored.
+        return found | {
+            "weights_digest": digest_bytes(circuit.flat_weights.tobytes())[:16],
+            "weights_from_session": self.is_live and bool(circuit.from_variables),
+        }
 
 
 def _largest_outcome(output: Any) -> float:
