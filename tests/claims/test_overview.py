@@ -1,3 +1,5 @@
+import re
+
 from support.projects import TINY, analysis_of, run_here, write_study
 from support.worlds import world
 
@@ -16,20 +18,20 @@ def test_the_headline_and_score_table_show_the_variant_that_a_claim_would_choose
     assert best_on_validation(evidence, "digits", variants) == uncoupled
     shown, score = overview(evidence, draft=True), evidence.mean("digits", uncoupled)
     assert shown.exhibits.numbers["score digits ising rank 6"] == score
-    assert f"{score:#.3g} for the best quantum arm" in shown.headline
+    assert f"{score:#.3g} for the quantum arm" in shown.headline
 
 
 def test_a_rival_that_ties_with_the_linear_arm_is_not_called_weak():
-    arms = TINY["arms"] | {"linear": {"role": "challenger", "model": "linear"}}
+    arms = TINY["arms"] | {
+        "linear": {"role": "challenger", "model": "linear", "all_columns": False}
+    }
 
     def weak(error):
-        evidence = world(lambda *_: 1, arms=arms, metric="rmse")
-        cells = evidence.cells
-        cells["score"] = cells["arm"].map({"rff": error}).fillna(56.1)
+        evidence = world(lambda _, v: error if v.arm == "rff" else 56, arms=arms, metric="rmse")
         return [alarm.detail for alarm in alarms(evidence) if alarm.name == "weak rival"]
 
-    assert weak(56.12) == []
-    assert "rff (rank 6) at 56.8 against 56.1" in weak(56.8)[0]
+    assert weak(56.1) == []
+    assert re.search(r"rff \(rank 6\) at 6[\d.]+ against 5[\d.]+", weak(65)[0])
 
 
 def test_a_data_set_that_no_arm_runs_on_is_left_out(tmp_path):

@@ -70,7 +70,7 @@ def test_it_passes_over_settings_that_fail():
 
 def test_retuning_mends_a_poor_setting_and_keeps_what_is_held():
     cell = tuned_cell(parse_protocol(TINY), RFF.model_copy(update={"trials": 16})).cell
-    poor = {"gamma": 5.0, "width": 12}
+    poor = {"gamma": 5.0, "width": 18}
     found = retuned(cell, poor, held={"width"})
-    assert found["width"] == 12
+    assert found["width"] == 18
     assert cell.validate(found).score > cell.validate(poor).score + 0.1

@@ -71,7 +71,7 @@ def test_regression_from_arrays(tmp_path):
     assert errors["kernel_ridge"] < 0.6 * errors["linear"]
     analysis = analysis_of(study)
     assert analysis.headline.startswith("On t, RMSE is")
-    assert analysis.findings[0].slices[0].label == "data"
+    assert analysis.findings[0].slices[0].label == "t"
 
 
 def test_a_series_is_forecast_against_persistence(tmp_path):

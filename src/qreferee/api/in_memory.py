@@ -10,6 +10,7 @@ from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from pickle import PicklingError
 from typing import Any
 
 import pandas as pd
@@ -123,10 +124,9 @@ def _carried_out(
     """Each task's position and outcome, as it is done."""
     # The first runs here, so that libraries and the user's circuit are loaded once for all.
     yield 0, worker(tasks[0])
-    if cores == 1:
+    if cores == 1 or not (pool := _pool(study, min(cores, len(tasks) - 1))):
         yield from enumerate(map(worker, tasks[1:]), 1)
         return
-    pool = _pool(study, min(cores, len(tasks) - 1))
     try:
         futures = {pool.submit(_work, task): n for n, task in enumerate(tasks[1:], 1)}
         for future in as_completed(futures):
@@ -148,15 +148,18 @@ def _can_fork() -> bool:
     return sys.platform == "linux" and not jax_has_run
 
 
-def _pool(study: _Study, processes: int) -> Executor:
+def _pool(study: _Study, processes: int) -> Executor | None:
+    """None if the user's model cannot be sent to another process, as a compiled device cannot."""
     if _can_fork():
         # A fork inherits a notebook's objects, and need not load the libraries again.
         return ProcessPoolExecutor(processes, multiprocessing.get_context("fork"), _start, (study,))
     from joblib.externals import loky
 
-    return loky.ProcessPoolExecutor(
-        processes, initializer=_start, initargs=(study, live.snapshot())
-    )
+    try:
+        objects = live.snapshot()
+    except (TypeError, PicklingError):
+        return None
+    return loky.ProcessPoolExecutor(processes, initializer=_start, initargs=(study, objects))
 
 
 def _start(study: _Study, objects: bytes | None = None) -> None:
