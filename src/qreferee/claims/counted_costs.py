@@ -47,7 +47,7 @@ def model_cost(tuned: "Tuned", model: Model) -> Cost:
     cell, request = tuned.cell, tuned.cell.request(tuned.setting)
     if not isinstance(model, CountedOnRows):
         return _declared_cost(model, request.shape, request.shape.width)
-    with cell.blamed("a count of its cost", tuned.setting):
+    with cell.naming_failures("a count of its cost", tuned.setting):
         return model.count(request, cell.inputs(tuned.setting)[cell.rows.train])
 
 

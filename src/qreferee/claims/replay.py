@@ -37,7 +37,7 @@ def replay(tuned: "Tuned", model: Model, *, validation: bool = False) -> np.ndar
     cell, setting, rows = tuned.cell, tuned.setting, tuned.cell.rows
     validation = validation or cell.refit or cell.metric.needs_probabilities
     read = rows.where("train", "test", *["validation"] * validation)
-    with cell.blamed("a replay of its chosen trial", setting):
+    with cell.naming_failures("a replay of its chosen trial", setting):
         inputs, transformer = cell.inputs(setting), model.build(cell.request(setting))
         transformer.fit(inputs[rows.train].copy(), rows.y[rows.train].copy())
         simulated = np.asarray(transformer.transform(inputs[read]))
@@ -72,7 +72,7 @@ def predicted_by(tuned: "Tuned", model: Model) -> Predicted:
     if cell.variant.family == "features":
         return predicted(tuned, replay(tuned, model))
     variant = _Replaced.model_construct(**dict(cell.variant), stand_in=model)
-    with cell.blamed("a replay of its chosen trial", tuned.setting):
+    with cell.naming_failures("a replay of its chosen trial", tuned.setting):
         return predicted(replace(tuned, cell=replace(cell, variant=variant)))
 
 

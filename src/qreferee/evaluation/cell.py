@@ -57,7 +57,7 @@ class Cell:
         return self.rows.where("train", "validation") if self.refit else self.rows.train
 
     @contextmanager
-    def blamed(self, occasion: str, setting: Setting) -> Iterator[None]:
+    def naming_failures(self, occasion: str, setting: Setting) -> Iterator[None]:
         """Report any failure in the block as one of this arm's model."""
         try:
             with warnings.catch_warnings():

@@ -28,7 +28,7 @@ def score(batch: Batch, folds: Iterable[tuple[Tuned, np.ndarray | None]]) -> Sco
     diagnostics, unanswered = {}, 0
     for tuned, features in folds:
         cell = tuned.cell
-        with cell.blamed("its chosen trial", tuned.setting):
+        with cell.naming_failures("its chosen trial", tuned.setting):
             fit = _final_fit(tuned, features)
             if cell.fold == 0:
                 diagnostics = _diagnostics(tuned, fit)

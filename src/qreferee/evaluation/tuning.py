@@ -79,7 +79,7 @@ def _on_tuning_seeds(
     setting = trials[best].setting
     for seed in seeds:
         cell = batch.cell(seed, variant)
-        with cell.blamed("its chosen trial", setting):
+        with cell.naming_failures("its chosen trial", setting):
             ledger.append(_entry(cell, best, Trial(setting, cell.validate(setting)), True, number))
     return ledger
 
@@ -107,7 +107,7 @@ def _trial(cells: Sequence[Cell], setting: Setting, errors: list[ModelError]) ->
     results = []
     try:
         for cell in cells:
-            with cell.blamed("every trial, such as the first", setting):
+            with cell.naming_failures("every trial, such as the first", setting):
                 results.append(cell.validate(setting))
     except ModelError as error:
         errors.append(error)

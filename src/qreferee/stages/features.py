@@ -14,7 +14,7 @@ def features(context: Context) -> None:
     def matrices() -> Iterator[pa.Table]:
         for tuned in job_batch(context).tuned(context.read("ledger")):
             cell = tuned.cell
-            with context.timing(cell.name), cell.blamed("its chosen trial", tuned.setting):
+            with context.timing(cell.name), cell.naming_failures("its chosen trial", tuned.setting):
                 matrix = cell.features(tuned.setting)
             yield pa.table(
                 {

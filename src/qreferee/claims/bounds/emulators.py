@@ -44,7 +44,7 @@ def feature_pair(tuned: Tuned, emulator: str, landmarks: int) -> tuple[np.ndarra
     """The arm's features and the emulator's."""
     cell = tuned.cell
     if emulator == "fitted":
-        with cell.blamed("its chosen trial", tuned.setting):
+        with cell.naming_failures("its chosen trial", tuned.setting):
             features = cell.features(tuned.setting)
         return features, fitted_features(cell, features, landmarks)
     model = tuned_model(tuned)

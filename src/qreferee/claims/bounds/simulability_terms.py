@@ -28,7 +28,7 @@ def boundary_terms(tuned: "Tuned") -> dict[str, Any]:
     cell, model, test = tuned.cell, tuned_model(tuned), tuned.cell.rows.test
     assert isinstance(model, Sampled) and isinstance(model, Emulated)
     mean_field, shots = model.emulators()["mean_field"], model.model_dump()["shots"]
-    with cell.blamed("its chosen trial", tuned.setting):
+    with cell.naming_failures("its chosen trial", tuned.setting):
         sampled = cell.features(tuned.setting)
         in_range, checks = _shot_checks(tuned, model, shots)
     exact = replay(tuned, model.without_shots())[test]

@@ -139,7 +139,7 @@ def _measured(
     signal, z = rng.uniform(-1, 1, steps), np.zeros((steps, cell.rows.z.shape[1]))
     z[:, 0] = sqrt(3) * signal
     driven = replace(cell, rows=replace(cell.rows, z=z))
-    with cell.blamed("a run on random input", setting):
+    with cell.naming_failures("a run on random input", setting):
         mapped = np.asarray(cell.transformer(setting).transform(driven.inputs(setting)))
         features = driven.extended(mapped, setting)
     groups = [lagged(signal, memory_lags)]

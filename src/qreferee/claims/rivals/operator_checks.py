@@ -21,7 +21,7 @@ _ROUNDING = 1e-8
 def operator_diagnostics(tuned: "Tuned") -> dict[str, Any]:
     """A slack is the unused share of a limit, so a negative one is a violation."""
     cell, train = tuned.cell, tuned.cell.rows.train
-    with cell.blamed("its chosen trial", tuned.setting):
+    with cell.naming_failures("its chosen trial", tuned.setting):
         candidates = cell.candidates(tuned.setting)
         weighting = cell.selection(candidates)
     limits = cell.variant.operator

@@ -23,7 +23,7 @@ ENTROPY_ROWS = 256
 def measure_geometry(tuned: Tuned) -> dict[str, Any]:
     """Silhouette and margin by test row and as validation means; calibration error; entropy."""
     cell, rows = tuned.cell, tuned.cell.rows
-    with cell.blamed("its chosen trial", tuned.setting):
+    with cell.naming_failures("its chosen trial", tuned.setting):
         features = cell.features(tuned.setting)
         entropies = _entropies(tuned)
     train, validation, test = rows.train, rows.validation, rows.test

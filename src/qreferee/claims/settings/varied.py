@@ -110,7 +110,7 @@ class VariedClaim(ArmClaim):
             setting = tuned.setting | changes | _exactness(tuned, changes)
             if WIDTH in changes:
                 setting = retuned(cell, setting, held={*changes, SCALING})
-            with cell.blamed("a variation of its chosen trial", setting):
+            with cell.naming_failures("a variation of its chosen trial", setting):
                 measured = cls.measure_setting(replace(tuned, cell=cell, setting=setting))
             yield {"position": position} | measured
 
