@@ -16,8 +16,9 @@ class Record(BaseModel):
 
 
 class Column(Record):
-    """`style` says how to print a value. An interval's value is a [low, high] pair.
+    """A table's column.
 
+    `style` says how to print a value. An interval's value is a [low, high] pair.
     An error prints as a number, or in scientific form where that would show under two digits.
     """
 
@@ -48,7 +49,10 @@ class Series(Record):
 
 
 class Panel(Record):
-    """`guides` maps a label to a reference value of y, such as a minimum effect."""
+    """One set of axes in a figure.
+
+    `guides` maps a label to a reference value of y, such as a minimum effect.
+    """
 
     title: str = ""
     series: list[Series]
@@ -73,7 +77,10 @@ class Figure(Record):
 
 
 class Exhibits(Record):
-    """`numbers` become macros in `numbers.tex`, named after their keys."""
+    """The tables, figures and named numbers of a finding or a study.
+
+    `numbers` become macros in `numbers.tex`, named after their keys.
+    """
 
     tables: list[Table] = []
     figures: list[Figure] = []

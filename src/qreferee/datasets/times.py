@@ -36,7 +36,10 @@ class RepeatedTime(RowProblem):
 
 @dataclass(frozen=True)
 class Timeline:
-    """`steps` is each row's place on the grid. `moments` are its seconds from 1970, or numbers."""
+    """The times of the rows, laid on a regular grid.
+
+    `steps` is each row's place on the grid. `moments` are its seconds from 1970, or numbers.
+    """
 
     steps: np.ndarray
     moments: np.ndarray

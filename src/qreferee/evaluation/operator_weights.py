@@ -24,7 +24,10 @@ _MEMORY = 8
 
 @dataclass(frozen=True)
 class Optimum:
-    """`stationarity` is the projected gradient's relative length: 0 at a local optimum."""
+    """The weights at which the descent ended.
+
+    `stationarity` is the projected gradient's relative length: 0 at a local optimum.
+    """
 
     weights: np.ndarray
     objective: float
@@ -33,7 +36,10 @@ class Optimum:
 
 @dataclass(frozen=True)
 class OperatorProblem:
-    """`gram` is ΦᵀΦ / n, `moments` Φᵀy / n, (pool, outputs), and ‖y‖² / n is 1."""
+    """The search for weights over one pool of columns.
+
+    `gram` is ΦᵀΦ / n, `moments` Φᵀy / n, (pool, outputs), and ‖y‖² / n is 1.
+    """
 
     gram: np.ndarray
     moments: np.ndarray

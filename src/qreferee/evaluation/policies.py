@@ -35,7 +35,10 @@ class Selection:
 
 @dataclass(frozen=True)
 class Weighting(Selection):
-    """`scales` standardise the kept columns and then apply the optimum's weights."""
+    """A selection whose columns are also weighted.
+
+    `scales` standardise the kept columns and then apply the optimum's weights.
+    """
 
     scales: np.ndarray
     optimum: "Optimum"

@@ -9,7 +9,10 @@ from qreferee.evaluation.variant import Variant
 
 
 class SeriesArm(Arm):
-    """`window`, `averages`, `average_rate` and `block` may be fixed or swept like parameters."""
+    """An arm on a time series.
+
+    `window`, `averages`, `average_rate` and `block` may be fixed or swept like parameters.
+    """
 
     on_series: ClassVar[bool] = True
     stage_keys: ClassVar[tuple[str, ...]] = MEMORY_KEYS

@@ -18,7 +18,10 @@ _START_UP_MB = 400
 
 @dataclass
 class Planner:
-    """`freeze` is the record of the freeze being planned, or None for a draft."""
+    """Collects a study's jobs and the alarms that planning raises.
+
+    `freeze` is the record of the freeze being planned, or None for a draft.
+    """
 
     study: Study
     freeze: dict[str, Any] | None = None

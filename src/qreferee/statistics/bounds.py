@@ -10,7 +10,10 @@ from qreferee.statistics.rows import Floats
 
 @dataclass(frozen=True)
 class KernelNull:
-    """`epsilon_k` is ‖K_q − K_c‖₂. `observed` and `bound` hold a value for each test row."""
+    """How far an emulator's predictions lie from an arm's, and the bound on that.
+
+    `epsilon_k` is ‖K_q − K_c‖₂. `observed` and `bound` hold a value for each test row.
+    """
 
     epsilon_k: float
     observed: Floats

@@ -14,7 +14,10 @@ from qreferee.statistics.rows import Floats
 
 @dataclass(frozen=True)
 class DieboldMariano:
-    """`statistic` is positive when the arm has the smaller loss. `p_value` is two-sided."""
+    """The Diebold–Mariano test of two forecasts.
+
+    `statistic` is positive when the arm has the smaller loss. `p_value` is two-sided.
+    """
 
     statistic: float
     p_value: float

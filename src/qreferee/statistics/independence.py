@@ -11,7 +11,10 @@ _MIN_SHOTS = 8
 
 @dataclass(frozen=True)
 class ShotIndependence:
-    """`lag_correlations` start at lag 1. `effective_shots` independent ones would be as precise."""
+    """How far a record of shots is from independent draws.
+
+    `lag_correlations` start at lag 1. `effective_shots` independent ones would be as precise.
+    """
 
     passed: bool
     p_value: float

@@ -17,7 +17,11 @@ Blocks = int | Literal["auto"] | None
 
 @dataclass(frozen=True)
 class RowNoise:
-    """`unseen` is the variance of a score in [0, 1] had one more row gone each way."""
+    """The variance that a mean owes to its rows.
+
+    `unseen` is added for scores in [0, 1], so that arms that agree on a few rows do not pass for
+    equal. It is the variance had one more row gone each way.
+    """
 
     variance: float
     dof: float

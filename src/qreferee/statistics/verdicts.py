@@ -16,7 +16,10 @@ _ROUNDING = 1e-9
 
 @dataclass(frozen=True)
 class Ruling:
-    """`reason` is a clause with the numbers, written to follow a colon."""
+    """A verdict and its reason.
+
+    `reason` is a clause with the numbers, written to follow a colon.
+    """
 
     verdict: Verdict
     reason: str

@@ -9,7 +9,10 @@ MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
 @dataclass(frozen=True)
 class Fault:
-    """`state` is damaged, missing, unlisted or changed."""
+    """A file that is not as it should be.
+
+    `state` is damaged, missing, unlisted or changed.
+    """
 
     state: str
     path: Path

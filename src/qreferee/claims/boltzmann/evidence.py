@@ -22,8 +22,9 @@ def rows_of(trajectories: pd.DataFrame, cell: Cell) -> pd.DataFrame:
 
 @dataclass(frozen=True)
 class Evidence:
-    """`trajectories`, `replays` and `longer` have a row per trajectory. `seeds` is the commitment.
+    """What a Boltzmann study recorded, arranged for claims to question.
 
+    `trajectories`, `replays` and `longer` have a row per trajectory. `seeds` is the commitment.
     `amended` names the claims that were changed after results existed.
     """
 

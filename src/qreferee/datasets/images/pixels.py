@@ -18,7 +18,10 @@ HELD_BACK_SHARE = 0.25
 
 
 class Images(NamedTuple):
-    """`pixels` is (images, height, width) in uint8."""
+    """Grey images and their labels.
+
+    `pixels` is (images, height, width) in uint8.
+    """
 
     pixels: np.ndarray
     labels: np.ndarray

@@ -20,7 +20,10 @@ _EMPTY = r"|#?n/?a|<na>|nan|null|none|[?.-]|\*+"
 
 @dataclass(frozen=True)
 class Sheet:
-    """`cells` is indexed by line, and null where a cell is empty. `reading` has no gap left."""
+    """The cells of a series' file.
+
+    `cells` is indexed by line, and null where a cell is empty. `reading` has no gap left.
+    """
 
     name: str
     cells: pd.DataFrame

@@ -24,7 +24,10 @@ _TIME_NAME = re.compile(r"(.* )?(time|timestamp|date|datetime|epoch|step|frame|d
 
 
 class Unusable(NamedTuple):
-    """`incidental` columns say which row it is, or when, so fingerprints leave them out."""
+    """Why a column is no input.
+
+    `incidental` columns say which row it is, or when, so fingerprints leave them out.
+    """
 
     reason: str
     incidental: bool = False

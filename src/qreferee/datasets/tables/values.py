@@ -23,7 +23,10 @@ _DRESSED = r"[-+(<>~]?[$€£¥]? ?-?[.,]?\d[\d.,'’\s\xa0\u202f]*(e[+-]?\d+)?(
 
 @dataclass(frozen=True)
 class Column:
-    """`numbers` is NaN where a cell is missing or a word. `text` is None if no cell is a word."""
+    """One column's cells, read as numbers and as words.
+
+    `numbers` is NaN where a cell is missing or a word. `text` is None if no cell is a word.
+    """
 
     name: str
     numbers: np.ndarray

@@ -18,7 +18,10 @@ MAX_SEARCHED_SPINS = 20
 
 @dataclass(frozen=True)
 class Resources:
-    """`controls` counts each spin's neighbours when it goes, in elimination `order`."""
+    """What it takes to prepare a machine's state on a device.
+
+    `controls` counts each spin's neighbours when it goes, in elimination `order`.
+    """
 
     order: tuple[int, ...]
     controls: tuple[int, ...]
