@@ -12,6 +12,8 @@ import pandas as pd
 from commands import ROOT
 from timing import print_table
 
+from qreferee.protocol.starter import MATCHED_RIVALS
+
 sys.path.insert(0, str(ROOT / "tests"))
 
 from support.known_answers import FAMILIES, NULL_KINDS, null_study, planted_study
@@ -22,7 +24,10 @@ BUDGET = {"seeds": 3, "trials": 8}
 def outcome(kind, family, number):
     planted = kind not in NULL_KINDS
     study = planted_study(family, number) if planted else null_study(kind, family, number)
-    claims = study.run(folds=3 if planted else 2, **BUDGET).claims.set_index("claim")
+    # Challengers bear on `in_practice` alone, so they run only where its answer is known.
+    rivals = None if "in_practice" in study.false else MATCHED_RIVALS[family]
+    result = study.run(folds=3 if planted else 2, rivals=rivals, **BUDGET)
+    claims = result.claims.set_index("claim")
     supported = set(claims.index[claims["verdict"] == "supported"])
     row = {
         "kind": kind,
@@ -35,7 +40,7 @@ def outcome(kind, family, number):
     return row
 
 
-def main(nulls=18, planted=15):
+def main(nulls=16, planted=20):
     counts = dict.fromkeys(NULL_KINDS, nulls) | {"planted gap": planted}
     cases = [
         (kind, family, number)

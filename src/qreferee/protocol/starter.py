@@ -27,7 +27,7 @@ _MOST_QUBITS = 8
 _ROWS_PER_FEATURE = 3
 _LEAST_SERIES_WIDTH, _MOST_SERIES_WIDTH = 30, 200
 _TABLE_TRIALS, _SERIES_TRIALS = 16, 48
-_RIVALS: dict[Family | None, tuple[str, ...]] = {
+MATCHED_RIVALS: dict[Family | None, tuple[str, ...]] = {
     "features": ("rff", "nystroem", "tanh"),
     "kernel": ("rbf_kernel", "laplacian_kernel", "polynomial_kernel"),
     "trained": ("network", "trainable_fourier"),
@@ -121,7 +121,7 @@ def _on_table(found: Inspection, subject: Subject | None) -> dict[str, Any]:
     return {
         "question": f"Does {noun} predict {found.entry['target']} better than classical models?",
         "subject": (arm, subject.entry),
-        "rivals": _RIVALS[family],
+        "rivals": MATCHED_RIVALS[family],
         "challengers": challengers,
         "folds": folds,
         "rank": rank,
@@ -142,7 +142,7 @@ def _on_series(found: Inspection, subject: Subject | None) -> dict[str, Any]:
         "question": f"Does {noun} forecast {found.entry['target']} {steps} ahead better than "
         "classical models?",
         "subject": (arm, subject.entry),
-        "rivals": _SERIES_RIVALS if family == "features" else _RIVALS[family],
+        "rivals": _SERIES_RIVALS if family == "features" else MATCHED_RIVALS[family],
         "challengers": {name: {"model": name} for name in ("persistence", "boosting")},
         "folds": None,
         "rank": None,
