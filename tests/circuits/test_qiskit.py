@@ -11,9 +11,12 @@ from qreferee.errors import ModelError
 pytest.importorskip("qiskit")
 pytest.importorskip("qiskit_qasm3_import")
 
-from qiskit import QuantumCircuit, qasm2, qasm3
-from qiskit.circuit import Gate, Parameter, ParameterVector, library
+from qiskit import QuantumCircuit, qasm2, qasm3, transpile
+from qiskit.circuit import Gate, Instruction, Parameter, ParameterVector, library
 from qiskit.quantum_info import Pauli, SparsePauliOp, Statevector
+from qiskit.transpiler import CouplingMap
+
+from qreferee.circuits.qiskit_states import final_state
 
 
 def states(circuit, values):
@@ -188,3 +191,149 @@ SECOND = 'OPENQASM 2.0; include "qelib1.inc"; qreg q[1]; '
 def test_refusals_name_the_cause(source, options, message):
     with pytest.raises(ModelError, match=message):
         Circuit(source, **options)
+
+
+def test_an_ansatz_never_takes_the_row_because_the_counts_happen_to_fit():
+    source = library.z_feature_map(2).compose(library.real_amplitudes(2, reps=1))
+    with pytest.raises(ModelError, match="n_inputs is 6, but the circuit has 2 inputs in 'x'"):
+        Circuit(source, n_inputs=6)
+    assert Circuit(source, n_inputs=6, inputs=["x", "θ"]).n_weights == 0
+
+
+def test_a_transpiled_circuit_keeps_the_devices_qubits():
+    source, X = library.zz_feature_map(3, reps=1), rows(2, 3)
+    source.ry(0.7, 0)
+    device = {"basis_gates": ["rz", "sx", "cx"], "seed_transpiler": 0, "optimization_level": 1}
+    line = transpile(
+        source, coupling_map=CouplingMap.from_line(4), initial_layout=[3, 1, 2], **device
+    )
+    observable = SparsePauliOp("XIZ")
+    expected = [
+        [Statevector(state).expectation_value(observable).real] for state in states(source, X)
+    ]
+    circuit = Circuit(line, observables=observable.apply_layout(line.layout))
+    assert circuit.traced
+    assert_close(circuit.features(X), expected)
+    with pytest.raises(ModelError, match=r"30 qubits.*before transpiling"):
+        Circuit(transpile(source, coupling_map=CouplingMap.from_line(30), **device))
+
+
+def test_a_delay_after_a_final_measurement_is_dropped():
+    source = QuantumCircuit(1, 1)
+    source.ry(Parameter("x"), 0)
+    source.measure(0, 0)
+    source.delay(16, 0)
+    assert_close(Circuit(source, observables="Z").features([[0.4]]), [[np.cos(0.4)]])
+
+
+def test_a_reset_within_any_kind_of_instruction_is_refused():
+    class Renew(Instruction):
+        def _define(self):
+            self.definition = QuantumCircuit(1)
+            self.definition.reset(0)
+
+    source = library.zz_feature_map(2)
+    source.append(Renew("renew", 1, 0, []), [0])
+    with pytest.raises(ModelError, match="'reset' among its gates"):
+        Circuit(source)
+
+
+def test_an_evolution_whose_terms_do_not_commute_is_exact_and_has_twins():
+    source, X = QuantumCircuit(2), rows(3, 1)
+    source.append(library.PauliEvolutionGate(SparsePauliOp(["XY", "IZ"]), Parameter("x")), [0, 1])
+    circuit = Circuit(source, observables="state")
+    assert_close(circuit.features(X), as_columns(states(source, X)))
+    assert circuit.twin("mean_field").bloch_vectors(X).shape == (3, 2, 3)
+
+
+@pytest.mark.parametrize("qubits", [11, 14])
+def test_a_large_circuits_state_is_qiskits_own(qubits):
+    source = QuantumCircuit(qubits, global_phase=0.3)
+    source.initialize([0.6, 0.8j], 9)
+    source.compose(random_circuit(0), [10, 2, 9, 0, 5], inplace=True)
+    source.append(random_circuit(1).assign_parameters([1, 2, 3]).to_instruction(), [1, 9, 3, 2, 8])
+    source.append(library.SGate().control(2, annotated=True), [2, 0, 1])
+    source.mcx([0, 1, 2, 3, 5], 9)
+    source.append(library.PauliEvolutionGate(SparsePauliOp(["XY", "II", "ZZ"]), 0.4), [9, 2])
+    source = source.assign_parameters([0.3, -0.8, 1.1])
+    assert_close(final_state(source).data, Statevector(source).data)
+
+
+def test_a_wide_evolution_is_read_without_its_matrix():
+    source, X = QuantumCircuit(16), rows(2, 1)
+    source.append(library.PauliEvolutionGate(SparsePauliOp("X" * 16), Parameter("x")), range(16))
+    assert_close(Circuit(source, observables="I" * 15 + "Z").features(X), np.cos(2 * X))
+
+
+def encoded(x, step):
+    circuit = QuantumCircuit(3)
+    for qubit in range(3):
+        circuit.ry(0.4, qubit)
+        step(circuit, x[qubit], qubit)
+    circuit.rzz((np.pi - x[0]) * x[2], 0, 2)
+    return circuit
+
+
+@pytest.mark.parametrize(
+    ("step", "traced"),
+    [
+        (lambda c, value, qubit: c.rx(2 * np.arctan(value), qubit), True),
+        (lambda c, value, qubit: c.rx(float(value), qubit), False),
+        (lambda c, value, qubit: c.h(qubit) if value > 0 else c.rx(value, qubit), False),
+        (lambda c, value, qubit: c.h(qubit) if value == 3 else c.rx(value, qubit), False),
+        (lambda c, value, qubit: c.h(qubit) if value else c.x(qubit), False),
+    ],
+)
+def test_a_function_that_builds_a_circuit_gives_its_states(step, traced):
+    X = np.array([[0.3, -1.2, 0.8], [3, 0, 1]])
+    circuit = Circuit(lambda x: encoded(x, step), observables="state")
+    assert (circuit.n_inputs, circuit.traced) == (3, traced)
+    expected = np.array([Statevector(encoded(row, step)).data for row in X])
+    assert_close(circuit.features(X), as_columns(expected))
+    assert circuit.twin("mean_field").kernel(X).shape == (2, 2)
+
+
+@pytest.mark.parametrize("angle", [lambda value: value, float])
+def test_a_function_may_take_weights_and_use_blocks(angle):
+    def build(x, weights):
+        circuit = QuantumCircuit(len(x))
+        circuit.append(library.z_feature_map(2).assign_parameters([*map(angle, x)]), [1, 0])
+        circuit.compose(library.real_amplitudes(2, reps=1).assign_parameters(weights), inplace=True)
+        return circuit
+
+    def loss(weights):
+        return sum(
+            Statevector(build(row, weights)).expectation_value(Pauli("XZ")).real for row in X
+        )
+
+    X, weights = rows(2, 2), rows(1, 4)[0]
+    circuit = Circuit(build, weights=weights, observables="XZ", most_inputs=5)
+    assert circuit.traced == (angle is not float)
+    expected = [(loss(weights + s) - loss(weights - s)) / 2 for s in np.eye(4) * np.pi / 2]
+    assert_close(circuit.gradient(X, np.ones(2)), expected, 1e-8)
+
+
+def test_a_function_may_prepare_amplitudes():
+    def build(x):
+        circuit = QuantumCircuit(2)
+        circuit.initialize(x / np.linalg.norm(x))
+        return circuit
+
+    X = rows(2, 4)
+    found = Circuit(build, observables="probs", most_inputs=6).features(X)
+    assert_close(found, X**2 / np.sum(X**2, axis=1, keepdims=True))
+
+
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [
+        (lambda x: x.sum(), "returns a float64"),
+        (lambda x1, x2: QuantumCircuit(1), "must take one row"),
+        (lambda x: QuantumCircuit(1), "does not depend on the row"),
+        (lambda x: encoded(x, lambda c, v, q: c.rx(Parameter(f"w{q}"), q)), "'w0' without a value"),
+        (lambda x: encoded(x, lambda c, v, q: c.rx(np.random.default_rng().random(), q)), "random"),
+    ],
+)
+def test_a_functions_refusals_name_the_cause(function, message):
+    with pytest.raises(ModelError, match=message):
+        Circuit(function, most_inputs=3)

@@ -7,7 +7,6 @@ those list their wires in reverse.
 import ast
 import operator
 from collections.abc import Mapping
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -67,10 +66,8 @@ class CircuitReader:
             return []
         if direct := self._parts(operation, wires):
             return [Gate(name, direct)]
-        if isinstance(operation, standard.PauliEvolutionGate) and (
-            rotations := self._commuting(operation, wires)
-        ):
-            return rotations
+        if has_commuting_terms(operation):
+            return self._rotations(operation, wires)
         # A cu gate has a phase that its base gate lacks.
         if isinstance(operation, ControlledGate) and not isinstance(operation, standard.CUGate):
             count = operation.num_ctrl_qubits
@@ -111,6 +108,9 @@ class CircuitReader:
             state = np.array([self._value(value) for value in values], dtype=object)
             return (parts.amplitudes(trace, state, wires[::-1], normalise=True),)
         is_small = len(wires) <= parts.MOST_MATRIX_QUBITS and hasattr(operation, "__array__")
+        # Qiskit's states take an evolution's exact matrix, which its definition only approximates.
+        if isinstance(operation, standard.PauliEvolutionGate):
+            is_small = len(wires) <= parts.MOST_MATRIX_QUBITS and not has_commuting_terms(operation)
         if kind is standard.UnitaryGate or (is_small and not _is_free(operation)):
             return (Matrix(np.asarray(operation.to_matrix(), dtype=complex), wires[::-1]),)
         return ()
@@ -118,15 +118,10 @@ class CircuitReader:
     def _phase(self, angle: Any, controls: Any = ()) -> Phase:
         return Phase(self._trace.node(self._value(angle)), controls)
 
-    def _commuting(self, evolution: Any, wires: Wires) -> list[Gate]:
-        """exp(−i·t·H) as a rotation for each term, if the terms commute."""
-        terms = evolution.operator
-        if not isinstance(terms, SparsePauliOp):
-            return []
-        if not all(first.commutes(second) for first, second in combinations(terms.paulis, 2)):
-            return []
+    def _rotations(self, evolution: Any, wires: Wires) -> list[Gate]:
+        """exp(−i·t·H) as a rotation for each term."""
         gates = []
-        for label, factor in terms.to_list():
+        for label, factor in evolution.operator.to_list():
             angle = 2 * self._value(evolution.time) * self._value(factor).real
             part = parts.pauli_rotation(self._trace, label[::-1], wires, angle)
             gates.append(Gate(evolution.name, (part,)))
@@ -148,6 +143,16 @@ class CircuitReader:
             tree = ast.parse(str(value.subs(renamed)), mode="eval")
             self._known[text] = _evaluated(tree.body, values)
         return self._known[text]
+
+
+def has_commuting_terms(operation: Any) -> bool:
+    """Whether this is an evolution under Pauli words that commute, so that their product is it."""
+    if not isinstance(operation, standard.PauliEvolutionGate):
+        return False
+    terms = operation.operator
+    return isinstance(terms, SparsePauliOp) and all(
+        terms.paulis.commutes(word).all() for word in terms.paulis
+    )
 
 
 def _is_free(operation: Any) -> bool:

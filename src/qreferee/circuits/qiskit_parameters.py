@@ -109,10 +109,12 @@ def _likely_inputs(free: list[Any], given: Given) -> list[Any]:
     count = given.n_inputs
     if count is None and given.weights is not None:
         count = len(free) - plain(given.weights).size
-    if count in (0, len(free)) or not free:
-        return free if count else []
     row_like = [families[name] for usual in ROW_NAMES for name in families if name.lower() == usual]
     others = [parameter for parameter in free if family_of(parameter).lower() not in WEIGHT_NAMES]
+    # A table may have as many columns as the inputs and an ansatz's weights together.
+    has_ansatz = bool(row_like) and len(others) < len(free)
+    if count == 0 or not free or (count == len(free) and not has_ansatz):
+        return free if count else []
     guesses = [others] if others and len(others) < len(free) else []
     if len(families) == 1:
         guesses.append(free)

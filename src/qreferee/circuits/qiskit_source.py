@@ -4,7 +4,7 @@ from os import PathLike
 from typing import Any
 
 import numpy as np
-from qiskit.circuit import ControlFlowOp
+from qiskit.circuit import ControlFlowOp, Gate
 from qiskit.exceptions import QiskitError
 from qiskit.quantum_info import Operator, PauliList, SparseObservable, SparsePauliOp, Statevector
 
@@ -13,6 +13,7 @@ from qreferee.circuits.arguments import Given
 from qreferee.circuits.openqasm import HOW_TO_DECLARE, read_openqasm
 from qreferee.circuits.qiskit_gates import PREPARATIONS, CircuitReader, pauli_sum
 from qreferee.circuits.qiskit_parameters import assign_roles, family_of
+from qreferee.circuits.qiskit_states import final_state
 from qreferee.circuits.source import Source, real_columns
 from qreferee.circuits.symbols import Trace
 from qreferee.circuits.weights import WeightLayout
@@ -20,6 +21,7 @@ from qreferee.errors import ModelError
 from qreferee.simulators.gates.program import Output, Probabilities, Program, State
 
 _RESETS = ("reset", "initialize", "ParameterizedInitialize")
+_PAUSES = ("barrier", "delay")
 
 
 class QiskitSource(Source):
@@ -29,12 +31,7 @@ class QiskitSource(Source):
         is_text = isinstance(source, str | PathLike)
         self.library = "OpenQASM" if is_text else "Qiskit"
         circuit, declared = read_openqasm(source) if is_text else (source, [])
-        self.n_qubits = circuit.num_qubits
-        parts.check_qubits(self.n_qubits)
-        if not self.n_qubits:
-            raise ModelError("The circuit has no qubits.")
-        self._circuit, self._measured = _without_final_measurements(_unrolled(circuit))
-        _check_unitary(self._circuit, set(), list(range(self.n_qubits)))
+        self._take(circuit, given)
         if not circuit.parameters and (given.n_inputs or given.most_inputs):
             advice = HOW_TO_DECLARE if is_text else "Put the row in a ParameterVector named x."
             raise ModelError(
@@ -49,13 +46,18 @@ class QiskitSource(Source):
                 f"{given.most_inputs} values."
             )
         self.layout = WeightLayout(self._roles.weights)
+
+    def _take(self, circuit: Any, given: Given) -> None:
+        self.n_qubits = circuit.num_qubits
+        self._circuit, self._measured = gates_and_measured(circuit)
         self._observables = _observables(given.observables, self.n_qubits)
 
     def program(self, trace: Trace, row: np.ndarray, weights: np.ndarray) -> Program:
-        values = self._values(row, weights)
         # Some gates have a definition only when their parameters are numbers.
-        has_numbers = row.dtype != object and weights.dtype != object
-        circuit = self._circuit.assign_parameters(values) if has_numbers else self._circuit
+        has_numbers = row.dtype != object and (weights.dtype != object or not len(weights))
+        circuit, values = (
+            (self._bound(row, weights), {}) if has_numbers else self._free(row, weights)
+        )
         gates = tuple(CircuitReader(trace, values).gates(circuit, tuple(range(self.n_qubits))))
         outputs = tuple(map(self._output, self._observables))
         return Program(self.n_qubits, len(row), len(weights), trace.expressions, gates, outputs)
@@ -82,18 +84,23 @@ class QiskitSource(Source):
 
     def accepts(self, row: np.ndarray) -> bool:
         try:
-            self._circuit.assign_parameters(self._values(row, self.layout.flat))
+            self._bound(row, self.layout.flat)
         except (QiskitError, ArithmeticError, TypeError, ValueError, RuntimeError):
             return False
         return True
 
-    def _values(self, row: np.ndarray, weights: np.ndarray) -> dict[Any, Any]:
+    def _free(self, row: np.ndarray, weights: np.ndarray) -> tuple[Any, dict[Any, Any]]:
+        """The circuit with free parameters, and the number or symbol that each stands for."""
         roles = self._roles
         free = zip([*roles.inputs, *roles.trained], [*row, *weights], strict=True)
-        return roles.fixed | dict(free)
+        return self._circuit, roles.fixed | dict(free)
+
+    def _bound(self, row: np.ndarray, weights: np.ndarray) -> Any:
+        circuit, values = self._free(row, weights)
+        return circuit.assign_parameters(values)
 
     def _state(self, row: np.ndarray, weights: np.ndarray) -> Statevector:
-        return Statevector(self._circuit.assign_parameters(self._values(row, weights)))
+        return final_state(self._bound(row, weights))
 
     def _output(self, observable: Any) -> Output:
         if not isinstance(observable, str):
@@ -141,6 +148,23 @@ def _observable(item: Any, n_qubits: int) -> Any:
     return paulis
 
 
+def gates_and_measured(circuit: Any) -> tuple[Any, list[int]]:
+    """A circuit's gates alone, and the qubits that "probs" covers. It must make one state."""
+    try:
+        parts.check_qubits(circuit.num_qubits)
+    except ModelError as error:
+        if circuit.layout is None:
+            raise
+        raise ModelError(
+            f"{error} It holds every qubit of a device: pass it as it was before transpiling."
+        ) from None
+    if not circuit.num_qubits:
+        raise ModelError("The circuit has no qubits.")
+    gates, measured = _without_final_measurements(_unrolled(circuit))
+    _check_unitary(gates, set(), list(range(circuit.num_qubits)))
+    return gates, measured
+
+
 def _unrolled(circuit: Any) -> Any:
     if "for_loop" not in circuit.count_ops():
         return circuit
@@ -158,12 +182,12 @@ def _without_final_measurements(circuit: Any) -> tuple[Any, list[int]]:
         if instruction.name == "measure" and not busy & {*instruction.qubits, *instruction.clbits}:
             bit, qubit = instruction.clbits[0], instruction.qubits[0]
             measured.setdefault(circuit.find_bit(bit).index, circuit.find_bit(qubit).index)
-        elif instruction.name != "barrier":
+        elif instruction.name not in _PAUSES:
             kept.append(instruction)
             busy |= {*instruction.qubits, *instruction.clbits}
     gates = circuit.copy_empty_like()
     for instruction in reversed(kept):
-        gates.append(instruction)
+        gates._append(instruction)
     qubits = list(dict.fromkeys(measured[bit] for bit in sorted(measured)))
     return gates, qubits or list(range(circuit.num_qubits))
 
@@ -184,7 +208,8 @@ def _check_unitary(circuit: Any, touched: set[int], qubits: list[int]) -> None:
                 "measurements and initial resets: use controlled gates and fresh qubits instead."
             )
         # A block that is an instruction, and not a gate, may hold resets of its own.
-        if type(operation).__name__ == "Instruction" and operation.definition is not None:
+        is_block = not resets and not isinstance(operation, Gate)
+        if is_block and getattr(operation, "definition", None) is not None:
             _check_unitary(operation.definition, touched, own)
-        elif operation.name not in ("reset", "barrier"):
+        elif operation.name not in ("reset", *_PAUSES):
             touched.update(own)
