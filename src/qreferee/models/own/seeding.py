@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 Restore = Callable[[], Any]
+_QISKIT = "qiskit_machine_learning.utils.algorithm_globals"
 
 
 def _global_states() -> dict[str, Restore]:
@@ -20,11 +21,14 @@ def _global_states() -> dict[str, Restore]:
     }
     if torch := sys.modules.get("torch"):
         states["torch"] = partial(torch.set_rng_state, torch.get_rng_state())
+    if qiskit := sys.modules.get(_QISKIT):
+        held = vars(qiskit.algorithm_globals)
+        states["qiskit"] = partial(held.update, dict(held))
     return states
 
 
 class Streams:
-    """One model's own run of the global generators of Python, NumPy and Torch.
+    """One model's own run of the global generators of Python, NumPy, Torch and Qiskit.
 
     They carry on from call to call, whatever other models draw between, and the caller's are
     left as they were. A NumPy generator that is made without a seed takes one from them.
@@ -43,6 +47,10 @@ class Streams:
             "random": random.seed,
             "numpy": np.random.seed,
             "torch": lambda seed: sys.modules["torch"].default_generator.manual_seed(seed),
+            # It then makes a new NumPy generator, as it does when the model is first to import it.
+            "qiskit": lambda _: setattr(
+                sys.modules[_QISKIT].algorithm_globals, "random_seed", None
+            ),
         }
         for name in outside:
             self._paused.get(name, partial(seeders[name], self._seed))()
@@ -71,4 +79,6 @@ def rewinders(values: Iterable[Any]) -> list[Restore]:
             found.append(partial(value.set_state, value.get_state()))
         elif kind is random.Random:
             found.append(partial(value.setstate, value.getstate()))
+        elif (torch := sys.modules.get("torch")) and issubclass(kind, torch.Generator):
+            found.append(partial(value.set_state, value.get_state()))
     return found
