@@ -4,12 +4,14 @@ import inspect
 from collections import OrderedDict
 from contextlib import suppress
 from dataclasses import dataclass, field
+from math import ceil
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from qreferee.circuits.circuit import Circuit
+from qreferee.circuits.opening import uses_qiskit
 from qreferee.errors import ModelError
 from qreferee.models.abilities import Emulator
 from qreferee.models.contract import Request
@@ -130,7 +132,12 @@ def _read(found: Any, given: dict[str, Any], options: dict[str, Any]) -> Reading
     except TypeError as error:
         if reading := _read_wrapped_kernel(found, given, options):
             return reading
-        raise NotACircuit(f"{_ADVICE}. Calling it failed: {error}.", found) from None
+        if not uses_qiskit(found):
+            raise NotACircuit(f"{_ADVICE}. Calling it failed: {error}.", found) from None
+        try:
+            return Reading(Circuit(found, arguments=given, **options))
+        except ModelError as refusal:
+            raise NotACircuit(str(refusal), found) from refusal.__cause__
     return _read(found(**given), {}, options)
 
 
@@ -140,9 +147,17 @@ def _read_qiskit_model(found: Any, given: dict[str, Any], options: dict[str, Any
     if kind == "EstimatorQNN":
         row = [parameter.name for parameter in found.input_params]
         options = {"inputs": row, "observables": list(found.observables)} | options
-        return Reading(Circuit(found.circuit, arguments=given, **options))
+        circuit = Circuit(found.circuit, arguments=given, **options)
+        circuit.shots = _network_shots(found)
+        return Reading(circuit)
     if kind.removeprefix("Trainable") not in ("FidelityQuantumKernel", "FidelityStatevectorKernel"):
         raise NotACircuit(f"{_ADVICE}, not {kind}.", found)
+    if getattr(getattr(found, "fidelity", None), "_local", False):
+        raise NotACircuit(
+            "its fidelity is local, which is not the overlap of two states. Use "
+            "`model: kernel_function`.",
+            found,
+        )
     trained = {}
     if kind.startswith("Trainable"):
         trained = dict(zip(found.training_parameters, found.parameter_values, strict=True))
@@ -151,7 +166,32 @@ def _read_qiskit_model(found: Any, given: dict[str, Any], options: dict[str, Any
     feature_map = found.feature_map.assign_parameters(trained)
     row = [parameter.name for parameter in feature_map.parameters if parameter.name not in given]
     options = {"inputs": row} | options
-    return Reading(Circuit(feature_map, arguments=given, **options), is_kernel=True)
+    circuit = Circuit(feature_map, arguments=given, **options)
+    circuit.shots = _kernel_shots(found)
+    return Reading(circuit, is_kernel=True)
+
+
+def _network_shots(network: Any) -> int | None:
+    """The shots that Qiskit takes for an `EstimatorQNN`'s precision, unless it is exact."""
+    precision = network.default_precision
+    if not precision or getattr(network.estimator, "_exact_mode", False):
+        return None
+    return ceil(1 / precision**2)
+
+
+def _kernel_shots(kernel: Any) -> int | None:
+    """A fidelity kernel's shots. Qiskit has no public way to ask for them."""
+    if not hasattr(kernel, "fidelity"):
+        return getattr(kernel, "_shots", None)
+    sampler = getattr(kernel.fidelity, "_sampler", None)
+    if getattr(sampler, "_exact_mode", False):
+        return None
+    stated = (
+        getattr(getattr(kernel.fidelity, "_default_options", None), "shots", None),
+        getattr(sampler, "default_shots", None),
+        getattr(getattr(sampler, "options", None), "default_shots", None),
+    )
+    return next((shots for shots in stated if isinstance(shots, int)), None)
 
 
 def _read_wrapped_kernel(

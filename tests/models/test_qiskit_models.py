@@ -1,0 +1,106 @@
+"""Qiskit's kernels, networks and classifiers as arms."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from qreferee.evaluation.estimators import classify
+from qreferee.models.contract import Request, Shape
+from qreferee.models.own import live
+from qreferee.models.own.circuits import CircuitKernel, CircuitMap
+from qreferee.models.own.inspection import examine
+from qreferee.models.own.scikit import Estimator
+from qreferee.models.own.seeding import Streams
+
+pytest.importorskip("qiskit_machine_learning")
+
+from qiskit import QuantumCircuit
+from qiskit.circuit import Parameter
+from qiskit.circuit.library import zz_feature_map
+from qiskit.primitives import StatevectorEstimator, StatevectorSampler
+from qiskit.quantum_info import Statevector
+from qiskit_machine_learning.algorithms import QSVC, NeuralNetworkClassifier
+from qiskit_machine_learning.kernels import FidelityQuantumKernel, FidelityStatevectorKernel
+from qiskit_machine_learning.neural_networks import EstimatorQNN
+from qiskit_machine_learning.optimizers import L_BFGS_B
+from qiskit_machine_learning.primitives import QMLSampler
+from qiskit_machine_learning.state_fidelities import ComputeUncompute
+from qiskit_machine_learning.utils import algorithm_globals
+
+Z = np.random.default_rng(0).normal(size=(6, 2))
+REQUEST = Request(Shape(6, 2, 1), 0, "classification", Path())
+MAP = zz_feature_map(2)
+
+
+def sampled(sampler, **options):
+    return FidelityQuantumKernel(feature_map=MAP, fidelity=ComputeUncompute(sampler, **options))
+
+
+def network(**options):
+    return EstimatorQNN(circuit=MAP, input_params=MAP.parameters, **options)
+
+
+@pytest.mark.parametrize(
+    ("model", "shots"),
+    [
+        (FidelityStatevectorKernel(feature_map=MAP, shots=20), 20),
+        (FidelityQuantumKernel(feature_map=MAP), None),
+        (sampled(StatevectorSampler()), 1024),
+        (sampled(QMLSampler(shots=30)), 30),
+        (sampled(StatevectorSampler(), options={"shots": 40}), 40),
+        (network(), None),
+        (network(estimator=StatevectorEstimator()), 4096),
+    ],
+)
+def test_a_model_keeps_its_own_shots(model, shots):
+    assert CircuitMap(code=live.register(model)).use(REQUEST).shots == shots
+
+
+def test_a_local_fidelity_is_not_read_as_the_overlap():
+    code = live.register(sampled(QMLSampler(), local=True))
+    found = examine(code, Path(), [], pd.DataFrame(Z), "regression")
+    assert found.entry["model"] == "kernel_function"
+
+
+def test_a_function_that_builds_a_circuit_is_an_arm():
+    def feature_map(x):
+        return zz_feature_map(len(x)).assign_parameters(x)
+
+    code = live.register(feature_map)
+    found = examine(code, Path(), [], pd.DataFrame(Z), "regression", "kernel")
+    assert (found.entry["model"], found.entangles) == ("circuit_kernel", True)
+    states = np.array([Statevector(feature_map(row)).data for row in Z])
+    gram = CircuitKernel(code=code).build(REQUEST).fit(Z).gram(Z)
+    np.testing.assert_allclose(gram, np.abs(states @ states.conj().T) ** 2, atol=1e-10)
+
+
+def test_a_classifier_of_one_output_is_trained_on_signs():
+    circuit, x, weight = QuantumCircuit(1), Parameter("x"), Parameter("w")
+    circuit.ry(x, 0)
+    circuit.ry(weight, 0)
+    theirs = NeuralNetworkClassifier(
+        EstimatorQNN(circuit=circuit, input_params=[x], weight_params=[weight]),
+        optimizer=L_BFGS_B(maxiter=4),
+    )
+    z, y = np.array([[-1], [-0.3], [0.3], [1]]), np.array([1, 1, 0, 0])
+    built = Estimator(code=live.register(theirs)).build(REQUEST)
+    labels, scores = classify(built, z, y, z, 2, False)
+    np.testing.assert_array_equal(labels, y)
+    np.testing.assert_array_equal(scores.argmax(axis=1), y)
+
+
+def test_a_copy_of_a_support_vector_machine_keeps_its_settings():
+    theirs = QSVC(quantum_kernel=FidelityStatevectorKernel(feature_map=MAP), C=7)
+    assert Estimator(code=live.register(theirs)).build(REQUEST).C == 7
+
+
+def test_qiskits_generator_follows_the_seed_and_is_left_as_it_was():
+    def drawn(seed):
+        with Streams(seed).active():
+            return algorithm_globals.random.random()
+
+    outside = algorithm_globals.random
+    assert drawn(1) == drawn(1) != drawn(2)
+    assert algorithm_globals.random is outside
