@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pennylane as qml
 import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
@@ -157,3 +158,21 @@ def test_dated_rows_whose_first_stretch_has_one_class_are_scored():
     x, y = rng.normal(size=(150, 30)), (np.arange(150) > 45) & (rng.random(150) < 0.3)
     found = referee(x, y, time=pd.date_range("2020-01-01", periods=150), cores=1, **QUICK)
     assert found.predictions["row_id"].astype(int).min() > 45
+
+
+@pytest.mark.parametrize("prepare", [pd.DataFrame.copy, pd.get_dummies])
+def test_a_circuit_sized_for_one_hot_text_gets_those_columns(prepare):
+    @qml.qnode(qml.device("default.qubit", wires=6))
+    def circuit(x):
+        qml.AngleEmbedding(x, range(6))
+        return [qml.expval(qml.Y(wire)) for wire in range(6)]
+
+    x = table()[0].assign(site=np.resize(["north", "south", "west"], 150))
+    found = referee(prepare(x), x["site"].eq("west").to_numpy(), circuit=circuit, **QUICK)
+    assert "sweep" not in found.protocol and "the table's columns" in found.notes[-1]
+    assert found.scores.query("arm == 'circuit'")["score"].min() == 1
+
+
+def test_without_a_matched_rival_there_is_no_claim_of_advantage():
+    found = referee(*table(), cores=1, **QUICK | {"rivals": "logistic"})
+    assert list(found.verdicts) == ["entanglement", "in_practice"]

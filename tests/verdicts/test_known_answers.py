@@ -54,7 +54,7 @@ def test_boosting_shows_that_threshold_rules_are_classical():
     rng = np.random.default_rng(0)
     x = rng.uniform(-1, 1, (400, 4))
     y = (np.abs(x[:, :2]) > 0.5) @ [1.0, 2.0] + (x[:, 2] > 0) + rng.normal(size=400) / 10
-    found = referee(x, y, seeds=2, folds=2, trials=3, rivals=["boosting"], progress=False)
+    found = referee(x, y, seeds=2, folds=2, trials=3, rivals=["rff", "boosting"], progress=False)
     assert found.verdicts["in_practice"] == "unsupported"
     assert found.verdicts["advantage"] != "supported"
 

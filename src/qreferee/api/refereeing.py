@@ -14,7 +14,7 @@ from pydantic import ValidationError
 
 from qreferee.api.in_memory import evidence_in_memory
 from qreferee.api.result import Result
-from qreferee.datasets.source import INPUT_PREFIX, Inspection
+from qreferee.datasets.source import Inspection
 from qreferee.datasets.tables.memory import table_in_memory
 from qreferee.errors import ModelError, ProtocolError
 from qreferee.findings import Analysis
@@ -23,6 +23,7 @@ from qreferee.models.own import live
 from qreferee.protocol.analysis import analysed
 from qreferee.protocol.dataset_checks import check_dataset
 from qreferee.protocol.document import parse_document
+from qreferee.protocol.model_inputs import inputs_note, open_inputs
 from qreferee.protocol.schema import parse_protocol
 from qreferee.protocol.starter import Subject, starter_text
 from qreferee.protocol.supervised import Supervised
@@ -117,7 +118,7 @@ def referee(
 def _examined(code: str, found: Inspection, kind: Family | None) -> tuple[Subject, list[str]]:
     from qreferee.models.own.inspection import examine
 
-    profile, rows = found.profile, found.frame.filter(regex=f"^{INPUT_PREFIX}")
+    profile, rows = found.profile, open_inputs(found)
     if kind not in (None, *get_args(Family)):
         raise ProtocolError(unknown("kind", kind, get_args(Family)))
     try:
@@ -126,7 +127,8 @@ def _examined(code: str, found: Inspection, kind: Family | None) -> tuple[Subjec
         raise ModelError(
             f"The model is refused: {_for_python(str(error))}{found.left_out}"
         ) from error
-    return Subject(seen.entry, seen.inputs, seen.width), [*map(_for_python, seen.notes)]
+    notes = [*map(_for_python, seen.notes), *[inputs_note(found, seen.inputs)] * bool(seen.family)]
+    return Subject(seen.entry, seen.inputs, seen.width), notes
 
 
 def _for_python(message: str) -> str:
@@ -162,9 +164,15 @@ def _adjust(
     for name in (name for name in kept if name not in offered):
         raise ProtocolError(f"rivals: {unknown('rival', name, offered)}")
     document["arms"] = {n: arm for n, arm in arms.items() if n in kept or n not in offered}
-    for claim in document["claims"].values():
-        claim["against"] = [name for name in claim["against"] if name in document["arms"]]
-    document["claims"] = {name: c for name, c in document["claims"].items() if c["against"]}
+    for claim in (claim for claim in document["claims"].values() if "against" in claim):
+        named = [claim["against"]] if isinstance(claim["against"], str) else claim["against"]
+        claim["against"] = [name for name in named if name in document["arms"]]
+    # Against its controls alone, `advantage` would only repeat `entanglement`.
+    if not any(arm["role"] == "classical" for arm in document["arms"].values()):
+        document["claims"].pop("advantage", None)
+    document["claims"] = {
+        name: c for name, c in document["claims"].items() if c.get("against") != []
+    }
 
 
 def _checked(document: dict[str, Any], found: Inspection) -> Supervised:

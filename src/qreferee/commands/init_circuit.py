@@ -1,11 +1,13 @@
 """`qreferee init --circuit`: try the user's circuit on the open rows of their data."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from qreferee.datasets.source import INPUT_PREFIX, Inspection
+from qreferee.datasets.source import Inspection
 from qreferee.errors import ModelError
 from qreferee.models.contract import Family
+from qreferee.protocol.model_inputs import inputs_note, open_inputs
 
 if TYPE_CHECKING:
     from qreferee.models.own.survey import Examination
@@ -16,12 +18,13 @@ def examine_circuit(
 ) -> "Examination":
     from qreferee.models.own.inspection import examine
 
-    frame, profile = found.frame, found.profile
-    rows = frame.loc[~frame["held_back"]].filter(regex=f"^{INPUT_PREFIX}")
-    series = "replicate" in frame
+    profile, rows, series = found.profile, open_inputs(found), "replicate" in found.frame
     try:
-        return examine(
+        seen = examine(
             code, project, needs, rows, profile.task, kind, classes=profile.classes, series=series
         )
     except ModelError as error:
         raise ModelError(f"--circuit {code}: {error}{found.left_out}") from error
+    if series or not seen.family:
+        return seen
+    return replace(seen, notes=[*seen.notes, inputs_note(found, seen.inputs)])

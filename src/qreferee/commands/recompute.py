@@ -25,6 +25,7 @@ def recompute_and_say(study: Study, manifest: Manifest) -> bool:
     if outcome.skipped and not outcome.stored and not outcome.rebuilt:
         say(Text(f"{study.name}: NOT recomputed", "bold red"))
         say(f"  None of its data sets is at hand: {', '.join(outcome.skipped)}.")
+        say("  Ask the authors for the data file, and put it in the unzipped bundle's folder.")
         return False
     if found.faults:
         say(Text(f"{study.name}: NOT reproduced", "bold red"))

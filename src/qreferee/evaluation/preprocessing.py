@@ -1,5 +1,7 @@
 """The preprocessing that all arms share, fitted on training rows alone."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 
@@ -22,6 +24,7 @@ def encoded(
     if scaling == "common":
         given = inputs.to_numpy(float)
         return given, given
+    inputs = _with_truth_as_numbers(inputs)
     numeric = inputs.select_dtypes(["number", "bool"])
     numbers = numeric.to_numpy(float, copy=True)
     gaps = np.isnan(numbers)
@@ -40,6 +43,20 @@ def encoded(
     standard[:, :width] /= np.where(constant[:width], 1, numbers[train].std(axis=0))
     standard[:, constant] = 0
     return given, standard
+
+
+def is_truth(words: Iterable[object]) -> bool:
+    """Whether these are true and false, as `get_dummies` makes them. They count as one number."""
+    return {str(word).lower() for word in words} <= {"true", "false"}
+
+
+def _with_truth_as_numbers(inputs: pd.DataFrame) -> pd.DataFrame:
+    truths = {
+        str(name): (column.astype("str").str.lower() == "true").mask(column.isna()).astype(float)
+        for name, column in inputs.select_dtypes(exclude=["number", "bool"]).items()
+        if is_truth(column.dropna().unique())
+    }
+    return inputs.assign(**truths)
 
 
 def _clip_wild(numbers: np.ndarray, train: np.ndarray) -> None:

@@ -30,7 +30,7 @@ def low_power(
     detail = (
         "A real gain as small as the minimum effect may come out inconclusive: a "
         f"{metric.gap_label} of {wanted:g} takes roughly {needed:,} test rows to find "
-        f"reliably, and the study scores {listed(held)}."
+        f"reliably, even with many seeds, and the frozen study scores {listed(held)}."
         + " Rows that depend on each other, as these do, count for less."
         * dependent
     )

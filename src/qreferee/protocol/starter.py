@@ -9,7 +9,7 @@ from typing import Any, get_args
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from ruamel.yaml import YAML
 
-from qreferee.datasets.source import INPUT_PREFIX, Inspection
+from qreferee.datasets.source import Inspection
 from qreferee.errors import ProtocolError
 from qreferee.evaluation.metrics import Metric, MetricName
 from qreferee.evaluation.splits import Sizes, make_splitter
@@ -17,6 +17,7 @@ from qreferee.models.contract import Family, Model
 from qreferee.models.registry import model_class
 from qreferee.names import is_name
 from qreferee.protocol import sizing
+from qreferee.protocol.model_inputs import components_for
 from qreferee.simulators.ising.counts import MIN_QUBITS, fixed_count
 from qreferee.strict import unknown
 
@@ -113,7 +114,7 @@ def _on_table(found: Inspection, subject: Subject | None) -> dict[str, Any]:
         rank = max(2, min(2 * _MOST_QUBITS, allowed, fewest)) if is_wide else None
     else:
         arm, noun = _name_of(subject)
-        rank = _components_for(found, subject.inputs) if family else None
+        rank = components_for(found, subject.inputs) if family else None
         parity["scaling"] = ["standard", "unit"] if rank else ["standard", "given", "unit"]
     challengers = sizing.challengers(profile, final.train + final.validation)
     if subject.width:
@@ -158,17 +159,6 @@ def _on_series(found: Inspection, subject: Subject | None) -> dict[str, Any]:
 def _sizes(found: Inspection, folds: int | None, draft: bool) -> Sizes:
     splitter = make_splitter(folds, (None, None, None), draft)
     return splitter.sizes(found.profile.rows - found.profile.held_back, found.profile.held_back)
-
-
-def _components_for(found: Inspection, inputs: int | None) -> int | None:
-    """None if the table's own columns suit a model that takes `inputs` values, or any number.
-
-    Text becomes as many columns as each fold has categories, so it needs components too.
-    """
-    columns = found.frame.filter(regex=f"^{INPUT_PREFIX}")
-    count = columns.shape[1]
-    all_numbers = count == columns.select_dtypes(["number", "bool"]).shape[1]
-    return None if all_numbers and inputs in (None, count) else inputs or count
 
 
 def _name_of(subject: Subject) -> tuple[str, str]:

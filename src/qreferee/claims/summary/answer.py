@@ -5,6 +5,7 @@ by its name. A study that does not ask a question gets no sentence on it.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from math import expm1
 
 from qreferee.claims.audits import unsound_twins
 from qreferee.claims.claim import Claim, listed
@@ -96,9 +97,13 @@ def _helps(evidence: Evidence, finding: Finding, arm: str, against: list[str]) -
             f"The quantum part helps: {arm} beats every classical model that had the same "
             f"budget{_gap(evidence, finding)}."
         )
+    loses = all(piece.ci_high is not None and piece.ci_high < 0 for piece in finding.slices)
+    shortfall = (
+        "loses to a classical model with the same budget" if loses else "has no lead that matters"
+    )
     opening = {
-        "unsupported": "The quantum part does not help by an amount that matters",
-        "inconclusive": "This study cannot tell whether the quantum part helps",
+        "unsupported": f"The quantum part does not help: {arm} {shortfall}",
+        "inconclusive": f"This study cannot tell whether the quantum part of {arm} helps",
         "mixed": "The quantum part helps in some settings, and does worse in others",
     }
     return f"{opening[finding.verdict]}{_gap(evidence, finding)}."
@@ -107,8 +112,8 @@ def _helps(evidence: Evidence, finding: Finding, arm: str, against: list[str]) -
 def _entanglement(evidence: Evidence, finding: Finding, arm: str, against: list[str]) -> str:
     opening = {
         "supported": f"Entanglement matters: {arm} does worse without it",
-        "unsupported": "Entanglement adds nothing that matters",
-        "inconclusive": "Whether entanglement adds anything is not settled",
+        "unsupported": f"Entanglement adds nothing that matters to {arm}",
+        "inconclusive": f"Whether entanglement adds anything to {arm} is not settled",
         "mixed": "Entanglement helps in some settings, and hurts in others",
     }
     return f"{opening[finding.verdict]}{_gap(evidence, finding)}."
@@ -122,8 +127,8 @@ def _in_practice(evidence: Evidence, finding: Finding, arm: str, against: list[s
     best = {piece.against: None for piece in finding.slices if piece.against} or against
     which = f"{' or '.join(best)}{', depending on the setting' * (len(best) > 1)}"
     if finding.verdict == "unsupported":
-        return f"A practitioner would use {which}{_gap(evidence, finding)}."
-    return f"A practitioner has no proven reason to give up {which}{_gap(evidence, finding)}."
+        return f"A practitioner would use {which}, not {arm}{_gap(evidence, finding)}."
+    return f"A practitioner has no proven reason to give up {which} for {arm}{_gap(evidence, finding)}."
 
 
 def _gap(evidence: Evidence, finding: Finding) -> str:
@@ -134,8 +139,12 @@ def _gap(evidence: Evidence, finding: Finding) -> str:
         return f" (a gain is shown in {held} of {len(finding.slices)} comparisons)"
     if first.estimate is None or first.ci_low is None or first.ci_high is None:
         return ""
-    rival = f" against {first.against}" if first.against else ""
-    return (
-        f" (the {evidence.metric.gap_label}{rival} is {first.estimate:+z.3f}, with a 95% interval "
-        f"of {first.ci_low:+z.3f} to {first.ci_high:+z.3f})"
-    )
+    metric, rival = evidence.metric, first.against or "its rivals"
+    ends = first.estimate, first.ci_low, first.ci_high
+    if metric.classifies:
+        gap, low, high = (f"{abs(end):.3f} {'worse' if end < 0 else 'better'}" for end in ends)
+    else:
+        gap, low, high = (
+            f"{abs(expm1(-end)):.0%} {'higher' if end < 0 else 'lower'}" for end in ends
+        )
+    return f" (its {metric.label} is {gap} than that of {rival}; 95% interval {low} to {high})"

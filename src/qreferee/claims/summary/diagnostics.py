@@ -18,7 +18,7 @@ _HEADINGS = {
     "executions": ("Device runs", "integer"),
     "alignment": ("Alignment", "number"),
     "effective_rank": ("Eff. rank", "number"),
-    "concentration": ("Concentration", "error"),
+    "concentration": ("Variance", "error"),
     "geometric_difference": ("Geom. difference", "number"),
     "initial_score": ("Initial score", "number"),
     "gradient_variance": ("Gradient variance", "error"),
@@ -31,8 +31,9 @@ _TABLES = {
     ),
     "kernels": (
         ("alignment", "effective_rank", "concentration", "geometric_difference"),
-        "Each tuned kernel's alignment with the target, effective rank, concentration of its "
-        "off-diagonal entries, and geometric difference from classical kernels.",
+        "Each tuned kernel's alignment with the target (1 at best), its effective rank, the "
+        "variance of its off-diagonal entries (near 0 if it has concentrated), and its geometric "
+        "difference from the nearest RBF kernel (near 1 if that can learn whatever it can).",
     ),
     "training": (
         ("initial_score", "gradient_variance"),

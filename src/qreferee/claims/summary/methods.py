@@ -7,6 +7,15 @@ from qreferee.claims.evidence import Evidence
 from qreferee.claims.summary.diagnostics import circuit_caveats
 from qreferee.claims.summary.naming import introduced
 from qreferee.claims.summary.series_methods import series_intervals, series_sampling
+from qreferee.evaluation.arm import Arm
+from qreferee.evaluation.variant import spell
+
+_TWINS = {
+    "mean_field": "The mean-field twin runs the circuit, but keeps only each qubit's own state "
+    "after each block of gates.",
+    "gates_removed": "The gates-removed twin runs the circuit without its entangling gates.",
+    "distinguishable": "The distinguishable twin runs it with photons that cannot interfere.",
+}
 
 
 def methods(evidence: Evidence, draft: bool) -> str:
@@ -16,7 +25,7 @@ def methods(evidence: Evidence, draft: bool) -> str:
         for name in evidence.datasets
     ]
     arms = [
-        f"{name} ({arm.declaration.label}, {'naive ' * arm.naive}{arm.role})"
+        f"{name} ({arm.declaration.label}, {'naive ' * arm.naive}{arm.role}{_fixed(arm)})"
         for name, arm in experiment.arms.items()
     ]
     positive = sorted(set(evidence.cells["positive"]) - {""})
@@ -25,10 +34,11 @@ def methods(evidence: Evidence, draft: bool) -> str:
         [
             f"We compared {listed(arms)} on {listed(data)}, by {evidence.metric.label}"
             f"{of_class * bool(positive)}.",
-            "The study was not frozen beforehand, and scored no held-back row."
+            "The study was not frozen beforehand, so it is exploratory."
             if draft
             else "Protocol, seeds, data and source were frozen before test rows were scored.",
             series_sampling(evidence) if experiment.on_series else _splits(evidence),
+            *_twins(evidence),
             *_inputs(evidence),
             _tuning(evidence),
             *_readouts(evidence),
@@ -42,6 +52,17 @@ def methods(evidence: Evidence, draft: bool) -> str:
             "A claim against several rivals takes the largest p and reports the smallest gap.",
         ]
     )
+
+
+def _fixed(arm: Arm) -> str:
+    """The parameters that the protocol fixes, apart from where the model's code is."""
+    fixed = {key: value for key, value in arm.parameters.items() if key not in ("code", "needs")}
+    return f", with {spell(fixed)}" if fixed else ""
+
+
+def _twins(evidence: Evidence) -> list[str]:
+    used = {arm.parameters.get("twin") for arm in evidence.experiment.arms.values()}
+    return [meaning for twin, meaning in _TWINS.items() if twin in used]
 
 
 def _splits(evidence: Evidence) -> str:
@@ -112,7 +133,8 @@ def _readouts(evidence: Evidence) -> Iterator[str]:
         }
         yield f"The arm{'s' * bool(arms[1:])} {listed(arms)} {did[str(family)]}."
     if own := [name for name in experiment.arms if name not in matched]:
-        yield f"A width and readout of its own went to {'each of ' * bool(own[1:])}{listed(own)}."
+        noun, whose = ("arms", "their") if own[1:] else ("arm", "its")
+        yield f"The {noun} {listed(own)} had {whose} own width and readout."
     least, most = fits["fitted_rows"].min(), fits["fitted_rows"].max()
     rows = f"{least:,.0f}" if least == most else f"{least:,.0f} to {most:,.0f}"
     parts = "training and validation" if experiment.parity.refit else "training"

@@ -18,6 +18,9 @@ from qreferee.evaluation.variant import Variant
 from qreferee.findings import Alarm, Audit, Exhibits
 
 _MOST_SPELLED_OUT = 3
+_CHOICE = (
+    "These are the best on validation rows, whereas a claim faces its hardest rival on test rows."
+)
 
 
 @dataclass(frozen=True)
@@ -82,7 +85,7 @@ def _headline(evidence: Evidence) -> str:
             parts = [f"{scores[role]} for {_noun(v)}" for role, v in best.items()]
             label = introduced(evidence, dataset)
             sentences.append(f"On {label}, {evidence.metric.label} is {listed(parts)}.")
-    return " ".join([*sentences, "Validation rows chose the best of each."])
+    return " ".join([*sentences, _CHOICE])
 
 
 def _noun(variant: Variant) -> str:

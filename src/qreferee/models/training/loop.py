@@ -57,7 +57,7 @@ class Learner:
         self.n_parameters_ = len(self.weights_) + (first.shape[1] + 1) * self._targets.shape[1]
         self.training_ = (
             f"a linear head, {'cross-entropy' if self.classifies else 'squared error'}, and "
-            f"{self.steps_:,} steps of Adam on {self.schedule.batch_size} rows"
+            f"{self.steps_:,} steps of Adam on batches of {self.schedule.batch_size} rows"
         )
         return self
 
