@@ -128,7 +128,7 @@ def _in_practice(evidence: Evidence, finding: Finding, arm: str, against: list[s
     which = f"{' or '.join(best)}{', depending on the setting' * (len(best) > 1)}"
     if finding.verdict == "unsupported":
         return f"A practitioner would use {which}, not {arm}{_gap(evidence, finding)}."
-    return f"A practitioner has no proven reason to give up {which} for {arm}{_gap(evidence, finding)}."
+    return f"A practitioner has no clear reason to drop {which} for {arm}{_gap(evidence, finding)}."
 
 
 def _gap(evidence: Evidence, finding: Finding) -> str:
