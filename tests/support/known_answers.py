@@ -12,7 +12,7 @@ CLAIMS = ("advantage", "entanglement", "in_practice")
 QUBITS = 4
 WIRES = range(QUBITS)
 # The share of labels that are flipped, which leaves the circuit about 0.1 ahead on 1,000 rows.
-FLIPPED = {"features": 0.3, "kernel": 0.02, "trained": 0.25}
+FLIPPED = {"features": 0.25, "kernel": 0.02, "trained": 0.25}
 
 
 @dataclass
