@@ -15,18 +15,19 @@ sys.path.insert(0, str(ROOT / "tests"))
 
 from support.simulated_studies import simulated_gap
 
-LEAD = 0.7
 # Rows, features, the strength of the signal, the first arm's lead, and folds or None for one split.
 CASES = [
     (150, 13, 1, 0, 5),
     (150, 108, 1, 0, 5),
     (150, 47, 0, 0, 5),
-    (400, 13, 1, LEAD, 5),
-    (400, 13, 1, LEAD, None),
+    (400, 13, 1, 0.25, 5),
+    (400, 13, 1, 0.25, None),
+    (400, 13, 1, 0.7, 5),
+    (400, 13, 1, 0.7, None),
 ]
 
 
-def main(studies=400):
+def main(studies=300):
     table = []
     with ProcessPoolExecutor() as pool:
         for rows, width, signal, lead, folds in CASES:
