@@ -125,6 +125,22 @@ def test_width_moves_for_the_rivals_too():
 
 
 @pytest.mark.parametrize(
+    ("budget", "asked", "given"), [(100, None, 25), (40, None, 16), (4, None, 4), (100, 60, 60)]
+)
+def test_every_arm_is_retuned_with_the_same_trials(budget, asked, given):
+    claim = VARIED | {"kind": "lead_curve", "against": "rff", "parameter": "width", "trials": asked}
+    parity = FORECAST["parity"] | {"trials": budget}
+    protocol = parse_protocol(
+        FORECAST | {"parity": parity, "claims": {"c": claim | {"values": [30, 60]}}}
+    )
+    probes = protocol.claims["c"].probes(protocol)
+    assert {(*probe.variants, probe.settings["trials"]) for probe in probes} == {
+        ("photonic", given),
+        ("rff", given),
+    }
+
+
+@pytest.mark.parametrize(
     ("floors", "verdict"),
     [([0, 0, 0], "supported"), ([0.5] * 3, "unsupported"), ([0.05] * 3, "inconclusive")],
 )
@@ -204,6 +220,7 @@ def test_reproduction(score, verdict):
         (VARIED | {"kind": "echo_state", "parameter": "leak"}, "greater than 0"),
         (VARIED | {"kind": "echo_state", "parameter": "width"}, "a width is a whole number"),
         (VARIED | {"kind": "lead_curve", "against": "rff", "fixed": {"block": 99}}, "every arm"),
+        (VARIED | {"kind": "lead_curve", "against": "rff", "trials": 20}, "changes their width"),
         ({"kind": "capacity", "arm": "photonic", "against": "persistence"}, "not a feature map"),
     ],
 )

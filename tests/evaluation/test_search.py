@@ -71,6 +71,6 @@ def test_it_passes_over_settings_that_fail():
 def test_retuning_mends_a_poor_setting_and_keeps_what_is_held():
     cell = tuned_cell(parse_protocol(TINY), RFF.model_copy(update={"trials": 16})).cell
     poor = {"gamma": 5.0, "width": 18}
-    found = retuned(cell, poor, held={"width"})
+    found = retuned(cell, poor, held={"width"}, trials=16)
     assert found["width"] == 18
     assert cell.validate(found).score > cell.validate(poor).score + 0.1

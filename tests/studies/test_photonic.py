@@ -27,7 +27,7 @@ def miniature():
             entry["values"] = [entry["values"][0], entry["values"][-1]]
         if "sweep" in entry:
             entry["sweep"] = {"n_photons": [2], "window": [12]}
-    claims["matched_capacity"]["values"] = [50, 100]
+    claims["matched_capacity"] |= {"values": [50, 100], "trials": None}
     claims["advantage"]["resamples"] = 100
     claims["capacity"] |= {"steps": 600, "lags": 4}
     scores = claims["reproduction"]["scores"]["narma10"]
@@ -52,17 +52,23 @@ def rows_of(finding, what):
     return next(t.rows for t in finding.exhibits.tables if t.name == f"{finding.claim}_{what}")
 
 
-def test_the_full_protocol_sets_every_rival_against_the_reservoir_on_ten_series():
+def test_the_full_protocol_sets_every_rival_against_the_reservoir_on_eleven_series():
     protocol = parse_protocol(declared())
     pairings = protocol.claims["advantage"].pairings(protocol)
-    assert [len(pairing.rivals) for pairing in pairings] == [4] * 10
+    assert [len(pairing.rivals) for pairing in pairings] == [4] * 11
 
 
 def test_the_devices_meet_one_circuit_on_narma10_at_every_count_of_coincidences():
     claims = parse_protocol(declared()).claims
     fixed = [claims[f"devices{ending}"].fixed for ending in ("", "_at_10000", "_at_1000")]
     assert fixed == [{}, {"coincidences": 10000}, {"coincidences": 1000}]
-    assert claims["devices_on_narma20"].fixed == {"window": 25}
+
+
+@pytest.mark.parametrize("sweep", ["devices", "visibility", "multiphoton"])
+def test_each_sweep_of_noise_is_repeated_on_narma20_with_a_longer_window(sweep):
+    claims = parse_protocol(declared()).claims
+    changes = {"only": {"dataset": ["narma20"]}, "fixed": {"window": 25}}
+    assert claims[f"{sweep}_on_narma20"] == claims[sweep].model_copy(update=changes)
 
 
 def test_every_parity_audit_passes_and_no_arm_passes_the_cap(study):

@@ -13,6 +13,7 @@ from pydantic import (
     model_validator,
 )
 
+from qreferee.evaluation.operator import LIMIT_AXES
 from qreferee.evaluation.parity import MAX_TRIALS, MAX_WIDTH, Parity
 from qreferee.evaluation.policies import PolicyName
 from qreferee.evaluation.variant import SCALING, WIDTH, ReadoutName, Role, Variant
@@ -111,7 +112,7 @@ class Arm(Strict):
                 raise ValueError(f"'{key}' may be fixed, swept or searched, but only one of these")
             if model.model_config["extra"] == "forbid" and key not in (*known, "policy"):
                 raise ValueError(unknown("key", key, [*known, *Arm.model_fields]))
-        for axis in sorted(self.sweep.keys() & {"dataset", "rank"}):
+        for axis in sorted(self.sweep.keys() & {"dataset", "rank", *LIMIT_AXES}):
             raise ValueError(f"sweep: '{axis}' names an axis that all arms share. Use another name")
         for policy in self.sweep.get("policy", []):
             if policy not in get_args(PolicyName):
@@ -133,22 +134,28 @@ class Arm(Strict):
         at_a_rank = "rank" in self.only or self.declaration.has_fixed_inputs
         return self.role == "challenger" and not at_a_rank
 
+    def _points(self, shared: dict[str, list[Any]]) -> Iterator[dict[str, Any]]:
+        """The swept values of each variant. Only a weighted one has limits to sweep."""
+        follows = {
+            "policy": self.declaration.arm_family == "features" and self.role != "challenger",
+            "rank": not self.gets_all_columns(shared),
+        }
+        axes = {axis: values for axis, values in shared.items() if follows.get(axis)} | self.sweep
+        limits = {axis: shared[axis] for axis in LIMIT_AXES if axis in shared}
+        for point in _grid(axes):
+            is_weighted = point.get("policy", self.policy) == "weighted"
+            for where in (point | each for each in _grid(limits if is_weighted else {})):
+                if all(where[axis] in kept for axis, kept in self.only.items() if axis in where):
+                    yield where
+
     def variants(
         self, name: str, shared: dict[str, list[Any]], parity: Parity, scalings: list[Scaling]
     ) -> Iterator[Variant]:
         """One variant per point of the shared sweep and the arm's own; `pool` is left unset."""
         model = self.declaration
-        follows = {
-            "policy": model.arm_family == "features" and self.role != "challenger",
-            "rank": not self.gets_all_columns(shared),
-        }
-        axes = {axis: values for axis, values in shared.items() if follows[axis]} | self.sweep
         first = model.first_scaling if model.first_scaling in scalings else scalings[0]
         rescales = len(scalings) > 1 and model.first_scaling and model.reads == "inputs"
-        for values in product(*axes.values()):
-            where = dict(zip(axes, values, strict=True))
-            if any(where[axis] not in kept for axis, kept in self.only.items() if axis in where):
-                continue
+        for where in self._points(shared):
             fixed = self.parameters | {axis: where[axis] for axis in self.sweep if axis != "policy"}
             usual = {key: v for key, v in model.search_space(fixed).items() if key not in fixed}
             variant = Variant(
@@ -175,6 +182,10 @@ class Arm(Strict):
     def _staged(self, variant: Variant, parity: Parity) -> Variant:
         """The variant with the settings of any stage around its model."""
         return variant
+
+
+def _grid(axes: dict[str, list[Any]]) -> Iterator[dict[str, Any]]:
+    return (dict(zip(axes, values, strict=True)) for values in product(*axes.values()))
 
 
 def _completed(variant: Variant) -> Variant:

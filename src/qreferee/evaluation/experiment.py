@@ -19,6 +19,7 @@ from qreferee.datasets.registry import parse_source
 from qreferee.datasets.source import Profile, Source
 from qreferee.evaluation.arm import Arm, check_only, distinct
 from qreferee.evaluation.metrics import Metric, MetricName
+from qreferee.evaluation.operator import LIMIT_AXES, Limit
 from qreferee.evaluation.parity import Parity, check_declared_trials, check_width
 from qreferee.evaluation.policies import PolicyName
 from qreferee.evaluation.series_arm import SeriesArm, memory_faults
@@ -30,6 +31,7 @@ from qreferee.strict import Name, Seed, Strict, explain
 MAX_VARIANTS = 20_000
 MAX_RANK = 1024
 Seeds = Annotated[list[Seed], Field(max_length=10_000), AfterValidator(distinct)]
+Limits = Annotated[list[Limit], AfterValidator(distinct)]
 
 
 class Sweep(Strict):
@@ -39,6 +41,8 @@ class Sweep(Strict):
     policy: Annotated[list[PolicyName], AfterValidator(distinct)] = Field(
         [], description="How every matched arm's columns are chosen."
     )
+    l1_limit: Limits = Field([], description="Values of parity.operator.l1, for weighted arms.")
+    l2_limit: Limits = Field([], description="Values of parity.operator.l2, for weighted arms.")
 
     @property
     def axes(self) -> dict[str, list[Any]]:
@@ -156,7 +160,10 @@ class Experiment(Strict):
                     f"arms.{variant.arm}.policy needs a parity.pool of at least the width"
                 )
             variant.pool = pool
-            variant.operator = self.parity.operator if variant.policy == "weighted" else None
+            if variant.policy == "weighted":
+                swept = LIMIT_AXES.keys() & self.sweep.axes
+                limits = {LIMIT_AXES[axis]: variant.where[axis] for axis in swept}
+                variant.operator = self.parity.operator.model_copy(update=limits)
 
     @model_validator(mode="after")
     def _check_data(self) -> Self:
@@ -224,6 +231,9 @@ class Experiment(Strict):
                     f"arms.{name}.{key} breaks parity: every arm gets parity.{key}. "
                     "Remove it, or mark the arm `naive: true`."
                 )
+        weighted = any(v.operator for group in self.all_variants.values() for v in group)
+        for axis in (axis for axis in LIMIT_AXES if axis in shared and not weighted):
+            raise ValueError(f"sweep.{axis}: no arm has `policy: weighted`, which it would limit")
         for variants in self.all_variants.values():
             for variant in variants:
                 check_width(variant, inputs=1)

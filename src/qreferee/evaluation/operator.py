@@ -1,17 +1,22 @@
 """The limits on the weighted policy. `operator_weights` solves the problem that they pose."""
 
 from math import sqrt
+from typing import Annotated
 
 from pydantic import Field
 
 from qreferee.strict import Strict
 
+Limit = Annotated[float, Field(gt=0, le=1e3)]
+# The axes of a protocol's sweep that move a limit, and the limit that each moves.
+LIMIT_AXES = {"l1_limit": "l1", "l2_limit": "l2"}
+
 
 class OperatorLimits(Strict):
     """Norms are stated relative to those of `width` unit weights, so they suit any width."""
 
-    l1: float = Field(1.0, gt=0, le=1e3, description="‖a‖₁ is at most this times the width.")
-    l2: float = Field(1.0, gt=0, le=1e3, description="‖a‖₂ is at most this times √width.")
+    l1: Limit = Field(1.0, description="‖a‖₁ is at most this times the width.")
+    l2: Limit = Field(1.0, description="‖a‖₂ is at most this times √width.")
     cost_weight: float = Field(
         1e-3, ge=0, le=1, description="γ: the share of target variance that `width` columns cost."
     )

@@ -16,7 +16,6 @@ from qreferee.evaluation.search import Trial, best_trial, search
 from qreferee.evaluation.validation import Validation
 from qreferee.evaluation.variant import Setting, Variant
 
-_LEAST_RETUNING_TRIALS = 16
 _MEASURED = ("score", "loss", "penalty", "width", "constant_features", "readout")
 _LEDGER = pa.schema(
     {
@@ -84,22 +83,18 @@ def _on_tuning_seeds(
     return ledger
 
 
-def retuned(cell: Cell, start: Setting, held: Collection[str]) -> Setting:
-    """The best setting that sweeps from `start` find, moving every parameter but those `held`.
-
-    It gets a quarter of the arm's trials, but no fewer than 16 unless the arm had fewer.
-    """
+def retuned(cell: Cell, start: Setting, held: Collection[str], trials: int) -> Setting:
+    """The best setting that sweeps from `start` find, moving every parameter but those `held`."""
     variant = cell.variant
     free = {name: space for name, space in variant.search.items() if name not in held}
-    budget = max(variant.trials // 4, min(variant.trials, _LEAST_RETUNING_TRIALS))
-    searched = variant.model_copy(update={"search": free, "trials": budget})
+    searched = variant.model_copy(update={"search": free, "trials": trials})
     kept = {name: value for name, value in start.items() if name not in free}
 
     def run(setting: Setting) -> Trial:
         return _trial([cell], setting | kept, [])
 
-    trials = search(searched, run, cell.metric.sign, cell.model_seed, start)
-    return trials[best_trial(trials, cell.metric.sign)].setting
+    tried = search(searched, run, cell.metric.sign, cell.model_seed, start)
+    return tried[best_trial(tried, cell.metric.sign)].setting
 
 
 def _trial(cells: Sequence[Cell], setting: Setting, errors: list[ModelError]) -> Trial:

@@ -22,7 +22,7 @@ from qreferee.claims.validation import as_merits, on_log_scale
 from qreferee.evaluation.arm import Axis
 from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.memory import MEMORY_KEYS
-from qreferee.evaluation.parity import MAX_WIDTH, width_fault
+from qreferee.evaluation.parity import MAX_TRIALS, MAX_WIDTH, width_fault
 from qreferee.evaluation.variant import SCALING, WIDTH, Variant, spell
 from qreferee.findings import Exhibits, Slice
 from qreferee.models.abilities import Sampled
@@ -36,7 +36,8 @@ if TYPE_CHECKING:
     from qreferee.evaluation.batch import Tuned
 
 _SECONDS_PER_FIT = 0.1
-_TYPICAL_RETUNING_TRIALS = 20
+_SECONDS_PER_SQUARED_WIDTH = 4e-7
+_LEAST_RETUNING_TRIALS = 16
 _WIDE_RANGE = 15
 
 
@@ -59,6 +60,9 @@ class VariedClaim(ArmClaim):
     parameter: str = Field(description="A parameter of the model or the memory stage, or width.")
     values: Axis
     fixed: dict[str, Scalar] = Field({}, description="Other settings to change, at every value.")
+    trials: int | None = Field(
+        None, ge=_LEAST_RETUNING_TRIALS, le=MAX_TRIALS, description="Retuning trials at each width."
+    )
 
     over_folds: ClassVar[dict[str, Merge]] = {"width": max}
 
@@ -83,6 +87,8 @@ class VariedClaim(ArmClaim):
         super().check(experiment)
         if self.parameter in self.fixed:
             raise ValueError(f"fixed: '{self.parameter}' is the parameter that varies")
+        if self.trials and WIDTH not in self.changes[0]:
+            raise ValueError("trials: arms are retuned only where the claim changes their width")
         if SCALING in self.changes[0]:
             key = "parameter" if self.parameter == SCALING else "fixed"
             raise ValueError(f"{key}: every arm tunes its scaling, so a claim cannot change it")
@@ -95,11 +101,25 @@ class VariedClaim(ArmClaim):
             for changes in self.changes:
                 _check_changes(variant, changes)
 
+    def retuning_trials(self, experiment: Experiment) -> int:
+        budget = experiment.parity.trials
+        return self.trials or max(budget // 4, min(budget, _LEAST_RETUNING_TRIALS))
+
     def probes(self, experiment: Experiment) -> list[Probe]:
-        moved, seconds = self.moved(experiment), _SECONDS_PER_FIT * len(self.values)
-        if WIDTH in self.changes[0]:
-            seconds *= min(experiment.parity.trials, _TYPICAL_RETUNING_TRIALS)
-        return probes_by_dataset(moved, experiment.seeds, seconds, changes=self.changes)
+        moved, seeds, changes = self.moved(experiment), experiment.seeds, self.changes
+        if WIDTH not in changes[0]:
+            return probes_by_dataset(moved, seeds, _SECONDS_PER_FIT * len(changes), changes=changes)
+        trials = self.retuning_trials(experiment)
+        squares = sum(float(each[WIDTH] or 0) ** 2 for each in changes)
+        seconds = trials * (_SECONDS_PER_FIT * len(changes) + _SECONDS_PER_SQUARED_WIDTH * squares)
+        # Retuning is slow, so each arm has a job of its own.
+        return [
+            probe
+            for subject in moved
+            for probe in probes_by_dataset(
+                [subject], seeds, seconds, changes=changes, trials=trials
+            )
+        ]
 
     @classmethod
     def measure_cell(cls, settings: dict[str, Any], tuned: "Tuned") -> Iterator[dict[str, Any]]:
@@ -109,7 +129,7 @@ class VariedClaim(ArmClaim):
             cell = replace(tuned.cell, variant=_resized(tuned.cell.variant, changes))
             setting = tuned.setting | changes | _exactness(tuned, changes)
             if WIDTH in changes:
-                setting = retuned(cell, setting, held={*changes, SCALING})
+                setting = retuned(cell, setting, {*changes, SCALING}, settings["trials"])
             with cell.naming_failures("a variation of its chosen trial", setting):
                 measured = cls.measure_setting(replace(tuned, cell=cell, setting=setting))
             yield {"position": position} | measured
@@ -186,8 +206,9 @@ class VariedClaim(ArmClaim):
                 scores = each["score"].to_numpy()
                 drawn.append({"on": dataset, "arm": variant.name, "x": x, "scores": scores})
         label, shown = evidence.metric.label, [r[k] for r in rows for k in ("Validation", "Test")]
+        trials = self.retuning_trials(evidence.experiment)
         caption = f"Median {label} over seeds as {self.parameter} varies{self.held}. " + (
-            "Each arm is retuned for each width."
+            f"Each arm is retuned for each width, in {trials} trials."
             if WIDTH in self.changes[0]
             else "All else is as tuned, but for the readout's penalty."
         )

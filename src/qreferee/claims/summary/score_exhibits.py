@@ -55,7 +55,7 @@ def score_exhibits(evidence: Evidence) -> Exhibits:
         for variant in _best_by_rank(evidence, dataset, arm)
     ]
     ranked = bool(experiment.sweep.rank)
-    swept = any(arm.sweep for arm in experiment.arms.values()) or experiment.sweep.policy
+    swept = any(v.where.keys() - {"rank"} for _, v, _ in shown)
     caption = (
         f"Test {metric.label} of each arm: the mean over {len(experiment.seeds)} seeds, with its "
         "95% interval. Arms share their rows, so gaps are known more closely than scores."
