@@ -116,6 +116,7 @@ class Finding(Record):
     A `self_check` tests the study's own code or records, and finds nothing about an arm.
     If it `judges_equivalence`, its threshold is a margin on both sides of zero.
     `confidence` is the level of the slices' intervals.
+    `original_verdict` is the one reached before an amendment that changed the claim or its verdict.
     """
 
     claim: str
@@ -131,6 +132,7 @@ class Finding(Record):
     statement: str = ""
     self_check: bool = False
     judges_equivalence: bool = False
+    original_verdict: Verdict | None = None
 
     @model_validator(mode="before")
     @classmethod

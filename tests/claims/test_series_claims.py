@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 from support.forecasts import FORECAST
 from support.projects import TINY, analysis_of, published, run_here, write_study
 from support.worlds import findings, world
@@ -250,3 +251,26 @@ def test_a_setting_can_be_varied_on_a_table(tmp_path):
 def test_a_kind_for_series_is_refused_on_a_table(claim):
     with pytest.raises(ValueError, match=r"claims\.c\.kind: .* needs time series"):
         parse_protocol(TINY | {"claims": {"c": claim}})
+
+
+def test_seeds_count_as_replicates_unless_they_share_a_search(tmp_path):
+    pinned = {"role": "control", "model": "rff", "width": 20, "naive": True, "gamma": 1}
+    pinned |= {"window": 2, "averages": 0, "block": 0}
+    arms = {"a": pinned, "b": pinned | {"gamma": 2}, "tuned": {"role": "classical", "model": "rff"}}
+    varied = {"kind": "setting_gain", "parameter": "gamma", "values": [1, 2], "reference": 1}
+    claims = {
+        "untuned_pair": {"kind": "superiority", "arm": "a", "against": "b"},
+        "untuned_curve": varied | {"arm": "a"},
+        "tuned_pair": {"kind": "superiority", "arm": "a", "against": "tuned"},
+        "tuned_curve": varied | {"arm": "tuned"},
+    }
+    parity = {"max_width": 20, "trials": 2, "tuning_seeds": [9], "searches": 3}
+    study = write_study(
+        tmp_path, base=FORECAST, seeds=[*range(6)], arms=arms, claims=claims, parity=parity
+    )
+    run_here(study)
+    for found in analysis_of(study).findings:
+        (piece,) = found.slices
+        t = stats.t(6 - 1 if found.claim.startswith("untuned") else 3 - 1)
+        error = (piece.ci_high - piece.estimate) / t.ppf(0.975)
+        assert piece.p_value == pytest.approx(2 * t.sf(abs(piece.estimate) / error)), found.claim

@@ -130,7 +130,10 @@ def test_an_amendment_after_results_marks_only_the_claims_it_touches(study):
     assert finding.exploratory and finding.verdict != original.verdict
     assert f"Its original verdict was: {original.verdict}." in finding.remarks
     assert [a.results_existed for a in analysis.amendments] == [True, True]
-    assert "a second claim" in (study.results / "report.html").read_text()
+    assert finding.original_verdict == original.verdict
+    assert "amended after its test rows had been scored" in analysis.methods
+    page = (study.results / "report.html").read_text()
+    assert "a second claim" in page and "amended</a> after its results existed" in page
     assert not verify_study(study).faults
     assert "since amended: a second claim" in str(*verify_study(study, first).faults)
 

@@ -106,11 +106,15 @@ class Evidence:
         rows = self.scored[dataset]
         return rows[rows["seed"] == rows["seed"].iloc[0]]
 
-    def sampling(self, dataset: str) -> dict[str, Any]:
-        """How the test rows were sampled, as options for `compare` and its relatives."""
+    def sampling(self, dataset: str, of: Sequence[Variant] = ()) -> dict[str, Any]:
+        """How the test rows were sampled, as options for `compare` and its relatives.
+
+        Seeds that share a search count as one, unless the scores are `of` untuned variants alone.
+        """
         rows, experiment = self.test_rows(dataset), self.experiment
         options: dict[str, Any] = {}
-        if len(experiment.searches) < len(experiment.seeds):
+        is_tuned = not of or any(variant.search for variant in of)
+        if is_tuned and len(experiment.searches) < len(experiment.seeds):
             options["searches"] = np.arange(len(experiment.seeds)) % len(experiment.searches)
         if experiment.on_series:
             recorded = rows["replicate"].iloc[0] == RECORDED
@@ -138,18 +142,20 @@ class Evidence:
         outcomes: Sequence[np.ndarray],
         *,
         most: float = 1,
+        of: Sequence[Variant] = (),
     ) -> Gap:
         """A weighted sum of merits on this data set's test rows: see `Metric.contrast`."""
         target, floor = self.test_rows(dataset)["target"].to_numpy(), self.error_floor(dataset)
         gap = self.metric.contrast(
-            weights, outcomes, target, floor=floor, most=most, **self.sampling(dataset)
+            weights, outcomes, target, floor=floor, most=most, **self.sampling(dataset, of)
         )
         return gap.across_folds() if self.test_rows(dataset)["fold"].any() else gap
 
     def interval(self, dataset: str, variant: Variant) -> tuple[float, float, float]:
         """One variant's mean score, and the ends of its 95% interval."""
         target, outcomes = self.test_rows(dataset)["target"], self.outcomes(dataset, variant)
-        _, low, high = self.metric.interval(outcomes, target.to_numpy(), **self.sampling(dataset))
+        sampling = self.sampling(dataset, [variant])
+        _, low, high = self.metric.interval(outcomes, target.to_numpy(), **sampling)
         return self.mean(dataset, variant), low, high
 
     def _is_its_twin_exactly(self, dataset: str, variant: Variant, twin: Variant) -> bool:
@@ -163,9 +169,8 @@ class Evidence:
         if self._is_its_twin_exactly(dataset, variant, rival):
             seeds = len(self.experiment.seeds)
             return Gap.from_error(0, 0, seeds - 1, np.zeros(seeds))
-        return self.contrast(
-            dataset, [1, -1], [self.outcomes(dataset, v) for v in (variant, rival)]
-        )
+        pair = variant, rival
+        return self.contrast(dataset, [1, -1], [self.outcomes(dataset, v) for v in pair], of=pair)
 
     def failed_audits(
         self, dataset: str, variants: Sequence[Variant], seeds: Sequence[int] | None = None

@@ -17,6 +17,8 @@ from qreferee.store.layout import Study, artifact_path
 from qreferee.store.manifest import intact_manifest
 from qreferee.store.stage_table import STAGES
 
+_MOST_FILES_NAMED = 12
+
 
 def confirmatory_results_exist(study: Study) -> bool:
     """Whether any freeze of this study has been scored on its held-back rows, even in part."""
@@ -66,7 +68,7 @@ def amended(
         if record["data"].get(n, pin)["digest"] != pin["digest"]
     ]
     changes = differences(old, new) + [f"the rows of {name} changed" for name in data]
-    changes += [f"source changed: {', '.join(files)}"] if files else []
+    changes += [f"source changed: {_named(files)}"] if files else []
     if not changes:
         raise FreezeError(
             f"Nothing differs from the freeze of {study.name}, so nothing is amended."
@@ -92,6 +94,13 @@ def amended(
         "exploratory": sorted({*before["exploratory"], *touched}),
         "original_verdicts": verdicts,
     }
+
+
+def _named(files: list[str]) -> str:
+    """Each of the user's files, and qreferee's own unless they are too many to read."""
+    users = [name for name in files if name.startswith(f"{frozen.USER_FOLDER}/")]
+    own = len(files) - len(users)
+    return ", ".join([*users, f"{own} files of qreferee"] if own > _MOST_FILES_NAMED else files)
 
 
 def _left_results(study: Study, freeze: Freeze) -> bool:

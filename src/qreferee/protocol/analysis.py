@@ -25,6 +25,7 @@ def analysed(
     """`freeze` is the record of the freeze, or None for a draft. `alarms` come from the plan."""
     draft, record = freeze is None, freeze or {}
     findings = [mark_amended(finding, record) for finding in assess(protocol.claims, evidence)]
+    amendments = [Amendment(**amendment) for amendment in record.get("amendments", [])]
     overview = protocol.overview(evidence, draft)
     analysis = Analysis(
         study=study,
@@ -37,11 +38,11 @@ def analysed(
         audits=overview.audits,
         alarms=[*alarms, *overview.alarms],
         exhibits=with_decision_map(overview.exhibits, findings),
-        methods=f"{overview.methods} {_multiplicity(protocol)}",
+        methods=f"{overview.methods} {_multiplicity(protocol)}{_amended(amendments)}",
         caveats=[*overview.caveats, *overlap_caveats(record)],
         credits=overview.credits,
         provenance=provenance,
-        amendments=[Amendment(**amendment) for amendment in record.get("amendments", [])],
+        amendments=amendments,
     )
     return analysis, overview
 
@@ -51,3 +52,12 @@ def _multiplicity(protocol: Protocol) -> str:
     declared = any(claim.family for claim in protocol.claims.values())
     scope = "each declared family of claims" if declared else "the comparisons of each claim"
     return f"P-values were adjusted over {scope} by {listed(methods)}, using qreferee."
+
+
+def _amended(amendments: Sequence[Amendment]) -> str:
+    if not any(amendment.results_existed for amendment in amendments):
+        return ""
+    return (
+        " The study was amended after its test rows had been scored, and each claim that this "
+        "changed is marked as exploratory."
+    )

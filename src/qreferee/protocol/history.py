@@ -34,11 +34,14 @@ def mark_amended(finding: Finding, freeze: dict[str, Any]) -> Finding:
     remarks = []
     if exploratory:
         remarks.append("This claim was added or changed after results existed.")
-    if original and (exploratory or original != finding.verdict):
+    if original == finding.verdict and not exploratory:
+        original = None
+    if original:
         remarks.append(f"Its original verdict was: {original}.")
     return finding.model_copy(
         update={
             "exploratory": finding.exploratory or exploratory,
+            "original_verdict": original,
             "remarks": [*finding.remarks, *remarks],
         }
     )

@@ -53,7 +53,8 @@ class DeviceRun:
 
     def gap(self, evidence: "Evidence", rival: np.ndarray) -> Gap:
         """In favour of the device, over a rival's outcomes."""
-        return evidence.contrast(self.pairing.dataset, [1, -1], [self.stacked("device"), rival])
+        pair = [self.stacked("device"), rival]
+        return evidence.contrast(self.pairing.dataset, [1, -1], pair, of=self.pairing.members)
 
 
 def _scores(evidence: "Evidence", run: DeviceRun) -> Row:
@@ -69,7 +70,7 @@ def _scores(evidence: "Evidence", run: DeviceRun) -> Row:
     return {
         **scores,
         "Lift": (device / control) ** metric.sign if device and control else None,
-        "Unexplained": evidence.contrast(dataset, [1, -1], pair),
+        "Unexplained": evidence.contrast(dataset, [1, -1], pair, of=[run.pairing.variant]),
     }
 
 

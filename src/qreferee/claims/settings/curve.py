@@ -48,7 +48,9 @@ class Curve:
     def combine(self, weights: Mapping[int, float]) -> Gap:
         """A weighted sum of the points at these positions, on test rows."""
         outcomes = [self.outcomes[position] for position in weights]
-        return self.evidence.contrast(self.dataset, [*weights.values()], outcomes, most=self.most)
+        return self.evidence.contrast(
+            self.dataset, [*weights.values()], outcomes, most=self.most, of=self.variants
+        )
 
     def gain(self, position: int, over: int) -> Gap:
         return self.combine({position: 1, over: -1})

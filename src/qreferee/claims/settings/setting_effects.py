@@ -113,7 +113,9 @@ class LeadCurve(VariedClaim, Superiority):
             failed = evidence.failed_audits(dataset, pairing.members)
             for at, value in enumerate(self.values):
                 gaps = {
-                    rival: evidence.contrast(dataset, [1, -1], [own[at], theirs[at]])
+                    rival: evidence.contrast(
+                        dataset, [1, -1], [own[at], theirs[at]], of=pairing.members
+                    )
                     for rival, theirs in rivals.items()
                 }
                 where = pairing.where | {self.parameter: self.spelled(value)}

@@ -14,7 +14,7 @@ from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.variant import Variant
 from qreferee.findings import Finding
 
-_BEATS_RIVALS = ("superiority", "benchmark", "support_region", "pooled")
+_BEATS_RIVALS = ("superiority", "benchmark", "support_region", "parity_gap", "pooled")
 
 
 def answer(
@@ -135,8 +135,12 @@ def _gap(evidence: Evidence, finding: Finding) -> str:
     """The deciding figures, in brackets. Several comparisons are only counted."""
     first, *others = finding.slices
     if others:
-        held = sum(piece.verdict == "supported" for piece in finding.slices)
-        return f" (a gain is shown in {held} of {len(finding.slices)} comparisons)"
+        verdicts = [piece.verdict for piece in finding.slices]
+        shown, ruled_out = (verdicts.count(each) or "none" for each in ("supported", "unsupported"))
+        return (
+            f" (of {len(verdicts)} comparisons, a gain that matters is shown in {shown} and ruled "
+            f"out in {ruled_out})"
+        )
     if first.estimate is None or first.ci_low is None or first.ci_high is None:
         return ""
     metric, rival = evidence.metric, first.against or "its rivals"

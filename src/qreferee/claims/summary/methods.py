@@ -6,7 +6,11 @@ from qreferee.claims.claim import listed
 from qreferee.claims.evidence import Evidence
 from qreferee.claims.summary.diagnostics import circuit_caveats
 from qreferee.claims.summary.naming import introduced
-from qreferee.claims.summary.series_methods import series_intervals, series_sampling
+from qreferee.claims.summary.series_methods import (
+    repeats_and_rule,
+    series_intervals,
+    series_sampling,
+)
 from qreferee.evaluation.arm import Arm
 from qreferee.evaluation.variant import spell
 
@@ -36,22 +40,25 @@ def methods(evidence: Evidence, draft: bool) -> str:
             f"{of_class * bool(positive)}.",
             "The study was not frozen beforehand, so it is exploratory."
             if draft
-            else "Protocol, seeds, data and source were frozen before test rows were scored.",
+            else "Protocol, seeds, data and source were frozen before test rows were first scored.",
             series_sampling(evidence) if experiment.on_series else _splits(evidence),
             *_twins(evidence),
             *_inputs(evidence),
             _tuning(evidence),
             *_readouts(evidence),
-            series_intervals(evidence)
-            if experiment.on_series
-            else "Gaps are paired by seed and row. Their 95% intervals use Student's t on the sum "
-            "of the variances over seeds and over scored rows, with Satterthwaite's degrees of "
-            "freedom."
-            + " That sum is raised by a quarter, as folds share their training rows."
-            * bool(evidence.fits["fold"].any()),
+            series_intervals(evidence) if experiment.on_series else _intervals(evidence),
             "A claim against several rivals takes the largest p and reports the smallest gap.",
         ]
     )
+
+
+def _intervals(evidence: Evidence) -> str:
+    repeats, rule = repeats_and_rule(evidence)
+    raised = " That sum is raised by a quarter, as folds share their training rows."
+    return (
+        "Gaps are paired by seed and row. Their 95% intervals use Student's t on the sum of the "
+        f"variances over {repeats} and over scored rows, with {rule} degrees of freedom."
+    ) + raised * bool(evidence.fits["fold"].any())
 
 
 def _fixed(arm: Arm) -> str:
@@ -102,7 +109,7 @@ def _tuning(evidence: Evidence) -> str:
     fair = " not marked naive" * any(arm.naive for arm in experiment.arms.values())
     repeated = (
         f"It ran {len(experiment.searches)} times independently, on seeds that score nothing "
-        f"({listed(parity.tuning_seeds)}), and the intervals cover its luck."
+        f"({listed(parity.tuning_seeds)}), and the intervals cover its luck.{_untuned(evidence)}"
         if parity.tuning_seeds
         else "It ran afresh for each split."
     )
@@ -110,6 +117,14 @@ def _tuning(evidence: Evidence) -> str:
         f"Each arm{fair} had {parity.trials} tuning trials on validation rows, in one search that "
         f"explores and then sweeps one parameter at a time. {repeated}"
     )
+
+
+def _untuned(evidence: Evidence) -> str:
+    groups = evidence.experiment.all_variants.items()
+    names = [name for name, group in groups if not any(variant.search for variant in group)]
+    if not names:
+        return ""
+    return f" There was nothing to search for {listed(names)}, where each seed is a replicate."
 
 
 def _readouts(evidence: Evidence) -> Iterator[str]:

@@ -42,11 +42,21 @@ def series_sampling(evidence: Evidence) -> str:
     )
 
 
+def repeats_and_rule(evidence: Evidence) -> tuple[str, str]:
+    """What an interval takes as independent repeats, and whose degrees of freedom it uses."""
+    experiment = evidence.experiment
+    if len(experiment.searches) < len(experiment.seeds):
+        return "searches", "Banerjee's"
+    return "seeds", "Satterthwaite's"
+
+
 def series_intervals(evidence: Evidence) -> str:
+    repeats, rule = repeats_and_rule(evidence)
     sentences = {
-        True: "On a generated series the seeds are independent replicates, and 95% intervals use "
-        "the paired t test over them.",
-        False: "On a recorded series, 95% intervals use Student's t on the variance over seeds "
-        "plus a long-run (HAC) variance over test rows.",
+        True: f"On a generated series the {repeats} are independent replicates, and 95% intervals "
+        "use the paired t test over them.",
+        False: f"On a recorded series, 95% intervals use Student's t on the variance over "
+        f"{repeats} plus a long-run (HAC) variance over test rows, with {rule} degrees of "
+        "freedom.",
     }
     return " ".join(text for kind, text in sentences.items() if kind in _generated(evidence))
