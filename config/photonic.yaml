@@ -1,4 +1,4 @@
-# A recurrent photonic reservoir against classical feature maps, on ten standard series.
+# A recurrent photonic reservoir against classical feature maps, on standard series.
 format: 1
 question: >-
   Does a photonic reservoir forecast better than classical models that get the same memory, width
@@ -7,6 +7,7 @@ question: >-
 datasets:
   narma5: {source: narma, order: 5}
   narma10: {source: narma, order: 10}
+  narma10_long: {source: narma, order: 10, length: 3000}
   narma20: {source: narma, order: 20}
   mackey_glass: {source: mackey_glass}
   lorenz: {source: lorenz}
@@ -23,6 +24,7 @@ parity:
   max_width: 500
   trials: 100
   tuning_seeds: [1000, 1001]
+  searches: 10 # one for each seed
   washout: 200
   refit: true
   memory:
@@ -92,9 +94,10 @@ claims:
     kind: lead_curve
     arm: photonic
     against: [esn, rff, polynomial, linear]
-    only: {dataset: [narma10, channel]}
+    only: {dataset: [narma10, narma10_long, channel]}
     parameter: width
-    values: [50, 100, 200, 400, 800]
+    values: [50, 100, 200, 400, 800, 2340]
+    trials: 16
   interference: {kind: equivalence, arm: coherent, against: distinguishable, margin: 0.05}
   interference_when_tuned:
     kind: tolerance
@@ -108,7 +111,6 @@ claims:
   feedback:
     kind: setting_gain
     arm: photonic
-    only: {dataset: [narma5, narma10, narma20, mackey_glass]}
     parameter: feedback
     values: [0, 0.005, 0.01, 0.02, 0.05, 0.1, 0.3, 0.6, 1, 2, 3]
     reference: 0
@@ -133,11 +135,13 @@ claims:
     values: [0, 0.05, 0.1, 0.3, 0.6, 1, 1.5, 2, 3, 5]
   capacity: {kind: capacity, arm: photonic, against: [esn, rff, polynomial, linear], only: *narma10}
 
-  visibility:
+  visibility: &visibility
     <<: &noise {kind: tolerance, arm: small, only: *narma10, margin: 0.05}
     parameter: indistinguishability
     values: [0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 1]
     reference: 1
+  visibility_on_narma20:
+    {<<: [&narma20 {only: {dataset: [narma20]}, fixed: {window: 25}}, *visibility]}
   visibility_at_30000: &sampled_visibility
     <<: *noise
     fixed: {coincidences: 30000}
@@ -146,13 +150,15 @@ claims:
     reference: 1
   visibility_at_3000: {<<: *sampled_visibility, fixed: {coincidences: 3000}}
   visibility_at_300: {<<: *sampled_visibility, fixed: {coincidences: 300}}
-  multiphoton: {<<: *noise, parameter: g2, values: [0, 0.02, 0.05, 0.1, 0.2, 0.3], reference: 0}
+  multiphoton: &multiphoton
+    {<<: *noise, parameter: g2, values: [0, 0.02, 0.05, 0.1, 0.2, 0.3], reference: 0}
+  multiphoton_on_narma20: {<<: [*narma20, *multiphoton]}
   devices: &devices
     <<: *noise
     parameter: device
     values: [null, ascella, belenos]
     reference: null
-  devices_on_narma20: {<<: *devices, only: {dataset: [narma20]}, fixed: {window: 25}}
+  devices_on_narma20: {<<: [*narma20, *devices]}
   devices_at_10000: {<<: *devices, fixed: {coincidences: 10000}}
   devices_at_1000: {<<: *devices, fixed: {coincidences: 1000}}
   shot_convergence:
