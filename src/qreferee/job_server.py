@@ -1,8 +1,8 @@
 """Load the libraries once, and fork a process for each job that a worker hands over.
 
 Importing them takes longer than most jobs do. A fork keeps jobs as far apart as fresh processes.
-It runs as `python -m qreferee.job_server SOCKET_FD STAGE,...`, from the project, until its parent
-ends.
+It runs as `python -m qreferee.job_server SOCKET_FD STAGE,... USER_FOLDER`, from the project, until
+its parent ends.
 """
 
 import atexit
@@ -18,8 +18,10 @@ import traceback
 import warnings
 from contextlib import suppress
 from importlib import import_module
+from pathlib import Path
 
-from qreferee.worker import run_job, stage_function, tune_process
+from qreferee.errors import QrefereeError
+from qreferee.worker import USER_FILES, run_job, stage_function, tune_process
 
 _PATIENCE_SECONDS = 0.5
 # A study's name and two relative paths.
@@ -27,17 +29,23 @@ _LONGEST_MESSAGE = 4096
 # What the models load once they are used.
 _FOR_CELLS = (
     "qreferee.models.ising_reservoir", "qreferee.models.random_layers",
-    "sklearn.kernel_approximation", "sklearn.svm",
+    "sklearn.ensemble", "sklearn.kernel_approximation", "sklearn.svm",
 )  # fmt: skip
 
 
-def _preload(stages: list[str]) -> None:
+def _preload(stages: list[str], user_folder: Path) -> None:
     import numba
 
     for stage in stages:
         stage_function(stage)
     for module in ("pandas", *(_FOR_CELLS if "readout" in stages else ())):
         import_module(module)
+    if files := json.loads(os.environ.pop(USER_FILES, "[]")):
+        from qreferee.models.own.imports import load_circuit_libraries
+
+        # A job says itself what is wrong with its files.
+        with suppress(QrefereeError):
+            load_circuit_libraries(user_folder, files)
     # Numba sets itself up at its first compilation, even of a kernel that it finds in its cache.
     numba.njit(lambda: 0)()
     gc.freeze()
@@ -107,13 +115,13 @@ def _skip_teardown() -> None:
     os._exit(0)
 
 
-def main(listener_fd: int, stages: list[str]) -> None:
+def main(listener_fd: int, stages: list[str], user_folder: Path) -> None:
     parent, worker = os.getppid(), None
     atexit.register(_skip_teardown)  # The first to be registered runs last.
     tune_process()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), socket.socket(fileno=listener_fd) as listener:
-        _preload(stages)
+        _preload(stages, user_folder)
         worker = _fork_for_workers(listener, parent)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     if worker:
@@ -126,4 +134,4 @@ def main(listener_fd: int, stages: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]), [stage for stage in sys.argv[2].split(",") if stage])
+    main(int(sys.argv[1]), [stage for stage in sys.argv[2].split(",") if stage], Path(sys.argv[3]))

@@ -25,6 +25,8 @@ from qreferee.store.stage_table import STAGES, code_digest
 from qreferee.store.user_files import read_user_file
 
 SERVERS = "QREFEREE_JOB_SERVERS"
+# Tells a job server which of the user's files its jobs will run, as a JSON list.
+USER_FILES = "QREFEREE_USER_FILES"
 # A sum's last bits depend on how it is split among threads, so jobs run side by side instead.
 _THREAD_LIMITS = (
     "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS",

@@ -93,7 +93,7 @@ def test_the_command_tells_damaged_missing_and_omissible_apart(study):
         "tiny: NOT intact",
         f"  damaged: {damaged.relative_to(study.project)}",
         "  missing: results/tiny/numbers.tex",
-        f"  absent, but omissible: {omitted.relative_to(study.project)}",
+        f"  left out, which is allowed: {omitted.relative_to(study.project)}",
     ]
 
 

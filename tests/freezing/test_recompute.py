@@ -139,7 +139,7 @@ def test_a_data_set_that_is_not_at_hand_is_skipped_and_named(tmp_path, mirror):
     result = qreferee(tmp_path, "verify", "--recompute", env=environment)
     assert result.returncode == 0 and "tiny: reproduced in part" in result.stdout, result.stdout
     assert "not at hand: big." in result.stdout and "recomputed: readout digits" in result.stdout
-    assert "Every verdict" not in result.stdout
+    assert "Every verdict" not in result.stdout and "comparisons on the sets at" in result.stdout
 
 
 @pytest.mark.long

@@ -1,9 +1,11 @@
 """One seed, one model: users' code in files and in the running program."""
 
+import os
 import random
 import subprocess
 import sys
 from importlib import metadata
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -68,6 +70,39 @@ def test_chance_follows_the_seed_alone(tmp_path, top, draw):
     other = shift(tmp_path, 2)
     forget_runs()
     assert first == second == shift(tmp_path, 1) != other
+
+
+@pytest.mark.parametrize(
+    ("top", "draw"),
+    [
+        ("import noisy_library; w = np.random.rand()", "w"),
+        ("import pennylane; w = np.random.rand()", "w"),
+        ("import torch", "torch.rand(1)"),
+        ("def draw():\n    import pennylane\n    return np.random.rand()", "draw()"),
+    ],
+)
+def test_a_library_that_draws_as_it_loads_does_not_change_the_first_model(tmp_path, top, draw):
+    if "torch" in top:
+        pytest.importorskip("torch")
+    (tmp_path / "m.py").write_text(FILE.format(top=top, draw=draw))
+    (installed := tmp_path / "installed").mkdir()
+    (installed / "noisy_library.py").write_text("import numpy; numpy.random.rand(3)")
+    script = (
+        "from pathlib import Path; from test_seeding import shift\n"
+        "first, _, again = (shift(Path(), seed) for seed in (1, 2, 1))\n"
+        "print(first == again)"
+    )
+    folders = [installed, *Path(__file__).parents[:2], *sys.path]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, folders))}
+    done = subprocess.run(
+        [sys.executable, "-c", script],
+        cwd=tmp_path,
+        env=environment,
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    assert done.stdout == "True\n"
 
 
 def test_the_callers_generators_are_left_alone(tmp_path):

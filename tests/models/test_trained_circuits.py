@@ -53,6 +53,7 @@ def test_a_layer_in_front_finds_the_columns_that_matter():
     model = fitted(np.sin(z[:, 4] - z[:, 5]), z, task="regression", front=True, n_inputs=2)
     assert np.std(model.predict(new) - np.sin(new[:, 4] - new[:, 5])) < 0.25
     assert model.n_parameters_ == 14 + 18 + 3
+    assert model.diagnostics(z)["drawing"].endswith("linear (6 to 2) → tanh → circuit")
 
 
 def test_a_mean_field_twin_is_trained_until_it_matches_a_circuit_that_needs_no_entanglement():

@@ -62,6 +62,22 @@ def test_forked_jobs_share_no_state_and_give_the_results_of_plain_ones(tmp_path,
     assert contents(forked) == contents(plain)
 
 
+def test_a_circuits_library_is_loaded_once_for_all_jobs(tmp_path, notes):
+    pytest.importorskip("pennylane")
+    study = own_model_study(tmp_path)
+    first_lines = """
+import os, sys
+if "qreferee.job_server" in sys.orig_argv:
+    print("loaded", "pennylane" in sys.modules, file=open(os.environ["NOTES"], "a"), flush=True)
+import pennylane
+"""
+    (tmp_path / "own.py").write_text(first_lines + MODEL)
+    done = qreferee(tmp_path, "run", study.name)
+    assert done.returncode == 0, done.stdout
+    said = {line for line in notes.read_text().splitlines() if line.startswith("loaded")}
+    assert said == {"loaded True"}
+
+
 def test_a_killed_job_fails_the_run_and_names_the_likely_cause(tmp_path, monkeypatch):
     study = own_model_study(tmp_path)
     monkeypatch.setenv("DOOMED", "yes")

@@ -18,8 +18,9 @@ from qreferee.store.layout import Study
 
 def _say_table(rows: Sequence[Mapping[str, Any]]) -> None:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
-    for heading in rows[0]:
-        table.add_column(heading, overflow="fold")
+    for position, heading in enumerate(rows[0]):
+        # The first column holds names, which a reader may want to copy.
+        table.add_column(heading, overflow="fold", no_wrap=position == 0)
     for row in rows:
         table.add_row(*map(str, row.values()))
     console.print(table, soft_wrap=False)

@@ -5,6 +5,7 @@ from rich.text import Text
 from qreferee.commands.console import say
 from qreferee.commands.run import available_cores
 from qreferee.running.agreement import ABSOLUTE_TOLERANCE, RELATIVE_TOLERANCE, Agreement
+from qreferee.running.partial_verdicts import PartialAgreement
 from qreferee.running.recompute import recompute
 from qreferee.store.faults import Fault
 from qreferee.store.jobs import Job
@@ -36,8 +37,10 @@ def recompute_and_say(study: Study, manifest: Manifest) -> bool:
     if outcome.stored:
         say(f"  Started from the stored copy of: {', '.join(outcome.stored)}.")
     if outcome.skipped:
-        say(f"  Skipped, as not at hand: {', '.join(outcome.skipped)}. The verdicts need them.")
+        say(f"  Skipped, as not at hand: {', '.join(outcome.skipped)}.")
     _say_agreement(study, found)
+    if outcome.partial and not found.faults:
+        _say_partial(outcome.partial)
     return not found.faults
 
 
@@ -56,3 +59,18 @@ def _say_agreement(study: Study, found: Agreement) -> None:
         say(f"  {fault}")
     if found.has_verdicts and not found.faults:
         say("  Every verdict is the same.")
+
+
+def _say_partial(found: PartialAgreement) -> None:
+    if found.whole:
+        say(f"  These claims need no skipped set, and are the same: {', '.join(found.whole)}.")
+    if found.slices:
+        say(
+            f"  Other claims need a skipped set. Their {found.slices:,} comparisons on the sets at "
+            f"hand have the same gaps and p-values, and {found.slices - found.undecided:,} the "
+            "same verdicts."
+            + " The rest turn on an adjustment that needs the skipped sets."
+            * bool(found.undecided)
+        )
+    if not found.whole and not found.slices:
+        say("  No verdict was compared, since the analysis needs the skipped sets.")

@@ -9,6 +9,8 @@ from qreferee.store.layout import Study, studies_in
 
 
 def tables(project: Path, name: str | None, archived: bool) -> None:
+    if name and (project / name).is_file():
+        raise ArtifactError(f"Unzip {name}, and run `qreferee tables` in its folder.")
     finished = [study for study in studies_in(project, "results/*/") if study.manifest.exists()]
     if not name and not finished:
         say("No study here has been run, so there are no tables.")

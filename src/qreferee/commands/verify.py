@@ -71,9 +71,9 @@ def _say_match(found: Verification, cited: str | None) -> None:
 def _say_omitted(study: Study, paths: list[str]) -> None:
     if len(paths) <= _MOST_NAMED:
         for path in paths:
-            say(f"  absent, but omissible: {study.results / path}")
+            say(f"  left out, which is allowed: {study.results / path}")
         return
     folders = (Path(path).parent.name or path for path in paths)
     kinds = Counter("timings" if name.startswith(TIMINGS) else name for name in folders)
     counts = ", ".join(f"{files:,} {kind}" for kind, files in kinds.items())
-    say(f"  absent, but omissible: {counts}")
+    say(f"  left out, which is allowed (rows and intermediate files): {counts}")

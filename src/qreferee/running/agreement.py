@@ -72,21 +72,26 @@ def _differences(was: Path, now: Path) -> Iterator[str]:
             yield f"{part}: {before.get(part, 'absent')}, now {after.get(part, 'absent')}"
 
 
+def slice_rows(path: Path) -> list[dict[str, Any]]:
+    """A row for each comparison: from the table of claims, or from the analysis in a report."""
+    rows = read_artifact(path).to_pylist()
+    if path.parent.name != "analysis":
+        return rows
+    return [
+        piece["where"]
+        | piece
+        | {"claim": finding["claim"], "slice": piece["label"], "claim_verdict": finding["verdict"]}
+        for finding in json.loads(rows[0]["json"])["findings"]
+        for piece in finding["slices"]
+    ]
+
+
 def _verdicts(path: Path) -> dict[str, str]:
-    """From the analysis, which the report shows, or from the table of claims."""
-    rows, verdicts = read_artifact(path).to_pylist(), {}
-    if path.parent.name == "analysis":
-        findings = json.loads(rows[0]["json"])["findings"]
-        verdicts = {finding["claim"]: finding["verdict"] for finding in findings}
-        rows = [
-            piece | {"claim": finding["claim"], "slice": piece["label"]}
-            for finding in findings
-            for piece in finding["slices"]
-        ]
-    for row in rows:
+    verdicts = {}
+    for row in slice_rows(path):
         against = f" against {row['against']}" if row["against"] else ""
         verdicts[f"{row['claim']} on {row['slice']}{against}"] = row["verdict"]
-        verdicts.setdefault(row["claim"], row.get("claim_verdict"))
+        verdicts.setdefault(row["claim"], row["claim_verdict"])
     return verdicts
 
 

@@ -10,6 +10,7 @@ from graphlib import TopologicalSorter
 from qreferee.datasets.download import DataUnavailable
 from qreferee.errors import FreezeError, RunError
 from qreferee.running.agreement import Agreement, compare_results
+from qreferee.running.partial_verdicts import PartialAgreement, recompute_verdicts
 from qreferee.running.run import Run, plan_run
 from qreferee.running.scratch_project import scratch_run
 from qreferee.running.tables import render_again
@@ -25,12 +26,14 @@ class Recomputation:
     """The outcome of running a study again.
 
     It names the data sets: `stored` were the starting point, and `skipped` were not at hand.
+    If only some were skipped, `partial` covers the verdicts that do not need them.
     """
 
     agreement: Agreement
     rebuilt: list[str]
     stored: list[str]
     skipped: list[str]
+    partial: PartialAgreement | None
 
 
 def recompute(
@@ -57,11 +60,17 @@ def recompute(
                 Fault("changed", study.results / path, "the stored analysis gives another table")
                 for path in render_again(study, manifest, archived=True)[1]
             ]
+        skipped = [job.label for job in loads if job not in done and job not in stored]
+        partial = None
+        if 0 < len(skipped) < len(loads):
+            partial = recompute_verdicts(study, run, skipped)
+            agreement.faults += partial.faults
         return Recomputation(
             agreement,
             rebuilt=[job.label for job in loads if job in done],
             stored=[job.label for job in stored],
-            skipped=[job.label for job in loads if job not in done and job not in stored],
+            skipped=skipped,
+            partial=partial,
         )
 
 

@@ -102,8 +102,10 @@ def _check_citation(study: Study, found: Verification, cited: str) -> None:
         return
     has = " and ".join(f"the {name} digest {digest}" for name, digest in digests.items())
     detail = f"the study has {has or 'no digest'}, not the expected {cited}"
-    for amendment in found.freeze.record["amendments"] if found.freeze else ():
-        if amendment["previous"].startswith(cited):
-            detail += f", a freeze that was since amended: {amendment['reason']}"
+    amendments = found.freeze.record["amendments"] if found.freeze else []
+    if later := [each for each in amendments if each["previous"].startswith(cited)]:
+        detail += f", a freeze that was since amended: {later[0]['reason']}"
+    elif not found.faults:
+        detail += ". Its files agree with each other, so the digest is mistyped or another study's"
     path = study.frozen / SUMS if study.frozen.exists() else study.manifest
     found.faults.append(Fault("changed", path, detail))

@@ -5,10 +5,15 @@ The standard `modulefinder` fails on a folder that has no `__init__.py`.
 
 import ast
 from collections.abc import Iterator
+from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 
 from qreferee.errors import ProtocolError
 from qreferee.store.user_files import read_user_file
+
+# Each takes seconds to load. None starts a thread until it is used, so they survive a fork.
+_CIRCUIT_LIBRARIES = {"pennylane", "qiskit", "torch"}
 
 
 def parsed(project: Path, path: str) -> ast.Module:
@@ -39,6 +44,14 @@ def imported_packages(project: Path, paths: list[str]) -> set[str]:
             elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
                 names.add(node.module)
     return {name.partition(".")[0] for name in names}
+
+
+def load_circuit_libraries(project: Path, paths: list[str]) -> None:
+    """Import those of PennyLane, Qiskit and Torch that the files name, even inside a function."""
+    for name in sorted(imported_packages(project, paths) & _CIRCUIT_LIBRARIES):
+        # If one is absent or broken, the user's own import will say so, with its line.
+        with suppress(Exception):
+            import_module(name)
 
 
 def _modules(tree: ast.Module, file: Path, beside: Path) -> Iterator[Path]:

@@ -133,4 +133,15 @@ class CircuitLearner:
         seen = learner.steps_ * min(learner.schedule.batch_size, len(z))
         executions = self.use.settings * (seen * (1 + 2 * shifted) + len(z))
         found = self.use.diagnostics(reaching, "outputs", executions, weights=weights)
+        if "drawing" in found and len(self.body.layers) > 1:
+            chain = " → ".join(map(_named, self.body.layers))
+            found["drawing"] += f"\n\nIt is trained within this model: {chain}"
         return learner.diagnostics(rows) | found
+
+
+def _named(layer: Layer) -> str:
+    if isinstance(layer, Dense):
+        return f"linear ({layer.inputs} to {layer.outputs})"
+    if isinstance(layer, CircuitLayer):
+        return "circuit"
+    return layer.name if isinstance(layer, Activation) else "activation"

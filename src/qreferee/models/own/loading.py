@@ -9,14 +9,14 @@ from collections.abc import Iterator
 from contextlib import chdir, contextmanager, nullcontext, redirect_stdout
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from importlib import import_module
-from importlib.util import find_spec, module_from_spec, spec_from_file_location
+from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from types import ModuleType
 from typing import Any
 
 from qreferee.errors import ModelError
-from qreferee.models.own.imports import imported_packages
+from qreferee.models.own.imports import load_circuit_libraries
 from qreferee.models.own.seeding import Restore, Streams, rewinders
 
 _PREFIX = "qreferee-model-"
@@ -79,6 +79,8 @@ class Copy(Place):
         for path, data in files:
             (self.folder / path).parent.mkdir(parents=True, exist_ok=True)
             (self.folder / path).write_bytes(data)
+        # Before any seeding: Torch can be seeded only once loaded, and PennyLane draws as it loads.
+        load_circuit_libraries(self.folder, self.paths)
 
     @contextmanager
     def _surroundings(self) -> Iterator[None]:
@@ -141,19 +143,25 @@ def _users_modules() -> dict[str, Any]:
     }
 
 
-@lru_cache(maxsize=1)
-def _run(copy: Copy, seed: int) -> tuple[dict[str, Any], list[Restore]]:
+def _executed(copy: Copy, seed: int) -> ModuleType:
     for name in _users_modules():
         del sys.modules[name]
-    # Torch can be seeded only once it is loaded.
-    if "torch" in imported_packages(copy.folder, copy.paths) and find_spec("torch"):
-        import_module("torch")
     # A name of its own, since the file may be called pennylane.py or random.py.
     spec = spec_from_file_location("qreferee_user", copy.main)
     assert spec is not None and spec.loader is not None
     module = sys.modules[spec.name] = module_from_spec(spec)
     with copy.entered(Streams(seed)), redirect_stdout(io.StringIO()):
         spec.loader.exec_module(module)
+    return module
+
+
+@lru_cache(maxsize=1)
+def _run(copy: Copy, seed: int) -> tuple[dict[str, Any], list[Restore]]:
+    loaded_before = set(sys.modules)
+    module = _executed(copy, seed)
+    # A library that the file was first to load may have drawn from its seed too.
+    if sys.modules.keys() - loaded_before - _users_modules().keys():
+        module = _executed(copy, seed)
     values = [value for loaded in _users_modules().values() for value in vars(loaded).values()]
     return vars(module), rewinders(values)
 
