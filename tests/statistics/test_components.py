@@ -73,6 +73,13 @@ def test_the_interval_finds_the_factor_that_matters():
     assert attribute(design(rng, 0.05, 0.3, 0.2, 0.02), **options).ci_high < 0.5
 
 
+def test_cross_validation_widens_the_interval_by_the_root_of_a_quarter_more():
+    scores = design(np.random.default_rng(2), 1, 1, 0.2, 0.02)
+    plain, folded = (attribute(scores, across_folds=flag, resamples=200) for flag in (False, True))
+    ratio = (folded.ci_high - folded.ci_low) / (plain.ci_high - plain.ci_low)
+    assert ratio == pytest.approx(1.25**0.5, abs=0.005)
+
+
 @pytest.mark.parametrize("studies", [40, pytest.param(1000, marks=pytest.mark.long)])
 @pytest.mark.parametrize(("row_sd", "seed_sd"), [(0.5, 0), (0, 0.1)])
 def test_the_interval_covers_an_even_share(row_sd, seed_sd, studies):

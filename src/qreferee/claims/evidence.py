@@ -106,6 +106,9 @@ class Evidence:
         rows = self.scored[dataset]
         return rows[rows["seed"] == rows["seed"].iloc[0]]
 
+    def has_folds(self, dataset: str) -> bool:
+        return bool(self.test_rows(dataset)["fold"].any())
+
     def sampling(self, dataset: str, of: Sequence[Variant] = ()) -> dict[str, Any]:
         """How the test rows were sampled, as options for `compare` and its relatives.
 
@@ -149,7 +152,7 @@ class Evidence:
         gap = self.metric.contrast(
             weights, outcomes, target, floor=floor, most=most, **self.sampling(dataset, of)
         )
-        return gap.across_folds() if self.test_rows(dataset)["fold"].any() else gap
+        return gap.across_folds() if self.has_folds(dataset) else gap
 
     def interval(self, dataset: str, variant: Variant) -> tuple[float, float, float]:
         """One variant's mean score, and the ends of its 95% interval."""

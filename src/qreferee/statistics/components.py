@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from qreferee.statistics.gap import FOLD_INFLATION
 from qreferee.statistics.rows import Floats, class_weights, label_codes, resampling_units
 
 # The axes of (operator policies, dynamics families, seeds) along which each effect varies.
@@ -70,12 +71,14 @@ def attribute(
     balanced: bool = False,
     groups: ArrayLike | None = None,
     searches: ArrayLike | None = None,
+    across_folds: bool = False,
     resamples: int = 2000,
 ) -> Attribution:
     """Decompose per-row scores of shape (operator policies, dynamics families, seeds, rows).
 
     The interval resamples seeds and test rows, the same for every cell. A resample whose share
-    is undefined counts against both ends. The other options are those of `compare`.
+    is undefined counts against both ends. `across_folds` widens the interval as `Gap.across_folds`
+    does. The other options are those of `compare`.
     """
     from scipy.special import ndtri, stdtrit
 
@@ -105,8 +108,9 @@ def attribute(
         variances = variance_components(centre + stretch * (picked - centre)).variances
         draws.append([variances[name] for name in _FACTORS])
     # Resampling noise passes for variance between cells, so move the draws back onto the estimate.
-    shift = [components.variances[name] for name in _FACTORS] - np.mean(draws, axis=0)
-    shares = [_share(*draw) for draw in draws + shift]
+    estimate = [components.variances[name] for name in _FACTORS]
+    scatter = (draws - np.mean(draws, axis=0)) * np.sqrt(FOLD_INFLATION if across_folds else 1)
+    shares = [_share(*draw) for draw in estimate + scatter]
     low = np.quantile([0.0 if s is None else s for s in shares], 0.025, method="weibull")
     high = np.quantile([1.0 if s is None else s for s in shares], 0.975, method="weibull")
     return Attribution(

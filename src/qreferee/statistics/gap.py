@@ -6,7 +6,7 @@ from math import inf
 
 import numpy as np
 
-_FOLD_INFLATION = 1.25
+FOLD_INFLATION = 1.25
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ class Gap:
         Each row then helps to fit the models that score the others, so errors move together more
         than the rows' spread shows. In simulations, the true variance was up to a quarter more.
         """
-        error = self.std_error * _FOLD_INFLATION**0.5
+        error = self.std_error * FOLD_INFLATION**0.5
         gap = Gap.from_error(self.estimate, error, self.dof, self.per_seed).within(self.limit)
         handful = shared_handful([self], lambda gaps: gaps[0].across_folds())
         return replace(gap, sample=self.sample, handful=handful)

@@ -75,7 +75,7 @@ class Factorial:
             sampling["groups"] = np.arange(rows) // isqrt(rows)
         if "searches" in sampling:
             sampling["searches"] = sampling["searches"][self.levels[2]]
-        return attribute(table, **sampling)
+        return attribute(table, across_folds=self.evidence.has_folds(self.dataset), **sampling)
 
     def failed_audits(self) -> list[str]:
         variants = [*(pairing.variant for pairing in self.pairings), *self.rivals]
