@@ -75,7 +75,7 @@ def score_exhibits(evidence: Evidence) -> Exhibits:
             *about,
             Column(heading="Role"),
             Column(heading="Score", style=style),
-            Column(heading="95% interval", style="interval"),
+            Column(heading="95% interval", style="interval" if metric.classifies else style),
         ],
         rows=[[*named(d, v), v.role, score, ends] for d, v, (score, *ends) in shown],
     )
