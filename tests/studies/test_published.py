@@ -1,4 +1,4 @@
-"""The five published studies verify without data, and the manual quotes them rightly."""
+"""The published studies verify without data, and the manual quotes them rightly."""
 
 import os
 import re
@@ -19,7 +19,9 @@ from qreferee.store.frozen import Freeze
 from qreferee.store.layout import Study
 from qreferee.store.manifest import read_manifest
 
-STUDIES = {name: Study(ROOT, name) for name in ("parity", "staged", "shots", "photonic", "qbm")}
+NAMES = ("parity", "staged", "shots", "weights", "photonic", "qbm")
+STUDIES = {name: Study(ROOT, name) for name in NAMES}
+SELF_CHECKS = {"null_exact", "schema", "reproduction"}
 PAGE = ROOT / "docs/studies/README.md"
 WITHOUT_DATA = {name: value for name, value in os.environ.items() if name != "QREFEREE_DATA"}
 
@@ -33,7 +35,8 @@ def rows(page, heading):
     """The cells of the table under a heading, without links or code marks."""
     section = page.read_text("utf-8").split(f"## {heading}\n")[1].split("\n## ")[0]
     plain = re.sub(r"\]\(.*?\)|[\[`*]", "", section)
-    table = [line.split("|")[1:-1] for line in plain.splitlines() if line.startswith("|")]
+    first_table = re.search(r"(^\|.*\n)+", plain + "\n", re.MULTILINE)[0]
+    table = [line.split("|")[1:-1] for line in first_table.splitlines()]
     return [[cell.strip() for cell in row] for row in table[2:]]
 
 
@@ -95,10 +98,10 @@ def test_a_copy_on_the_official_images_is_a_draft(clone):
     assert done.returncode == 0 and "draft" in done.stdout, done.stdout
 
 
-def test_they_take_under_25_mb():
+def test_they_take_under_40_mb():
     files = [path for study in STUDIES.values() for path in required_files(study)]
     files += [path for path in (ROOT / "frozen_source").rglob("*") if path.is_file()]
-    assert sum(path.stat().st_size for path in files) < 25e6
+    assert sum(path.stat().st_size for path in files) < 40e6
 
 
 def test_no_committed_artifact_has_a_column_of_rows_or_labels():
@@ -115,17 +118,30 @@ def test_the_manual_gives_their_digests():
     ]
 
 
-def test_the_manual_gives_their_verdicts():
-    found = {
-        (name, finding.claim): [
-            finding.verdict + " (exploratory)" * finding.exploratory,
-            tally(finding),
-        ]
-        for name, study in STUDIES.items()
-        for finding in analysis_of(study).findings
+def outcomes(name):
+    return {
+        finding.claim: [finding.verdict, tally(finding)]
+        for finding in analysis_of(STUDIES[name]).findings
     }
-    assert {(study, claim): rest for study, claim, *rest in rows(PAGE, "Verdicts")} == found
-    headlines = rows(ROOT / "README.md", "Five studies")
-    assert {row[0] for row in headlines} == set(STUDIES)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_studys_page_gives_its_verdicts(name):
+    found, listed = outcomes(name), rows(PAGE.with_name(f"{name}.md"), "Verdicts")
+    assert {row[0]: row[2:4] for row in listed} == {
+        claim: outcome for claim, outcome in found.items() if claim not in SELF_CHECKS
+    }
+    assert all(found[claim][0] == "supported" for claim in SELF_CHECKS & found.keys())
+
+
+def test_the_amended_study_gives_its_original_verdicts():
+    original = Freeze(STUDIES["photonic"].frozen).record["original_verdicts"]
+    listed = rows(PAGE.with_name("photonic.md"), "Verdicts")
+    assert all(row[4] == original.get(row[0], "") for row in listed)
+
+
+def test_the_readme_gives_a_verdict_of_each():
+    headlines = rows(ROOT / "README.md", "Six studies")
+    assert {row[0] for row in headlines} == set(NAMES)
     for study, claim, _, *rest in headlines:
-        assert rest == found[study, claim]
+        assert rest == outcomes(study)[claim]
