@@ -17,7 +17,7 @@ from qreferee.store.layout import Study
 
 
 def _say_table(rows: Sequence[Mapping[str, Any]]) -> None:
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    table = Table(box=box.SIMPLE_HEAD, padding=0)
     for position, heading in enumerate(rows[0]):
         # The first column holds names, which a reader may want to copy.
         table.add_column(heading, overflow="fold", no_wrap=position == 0)
