@@ -9,6 +9,7 @@ from math import expm1
 
 from qreferee.claims.audits import unsound_twins
 from qreferee.claims.claim import Claim, listed
+from qreferee.claims.counting import all_of
 from qreferee.claims.evidence import Evidence
 from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.variant import Variant
@@ -136,6 +137,8 @@ def _gap(evidence: Evidence, finding: Finding) -> str:
     first, *others = finding.slices
     if others:
         verdicts = [piece.verdict for piece in finding.slices]
+        if len(set(verdicts)) == 1:
+            return f" (in {all_of(len(verdicts), 'comparison')})"
         shown, ruled_out = (verdicts.count(each) or "none" for each in ("supported", "unsupported"))
         return (
             f" (of {len(verdicts)} comparisons, a gain that matters is shown in {shown} and ruled "

@@ -1,0 +1,60 @@
+"""The sentences that open a report, in worlds whose answer is known."""
+
+import pytest
+from support.projects import TINY
+from support.worlds import findings, world
+
+from qreferee.claims.summary.answer import answer
+
+ARMS = TINY["arms"] | {
+    "uncoupled": TINY["arms"]["ising"] | {"role": "control", "coupling": 0},
+    "svm": {"role": "challenger", "model": "rbf_svm"},
+}
+RIVALS = {"helps": ["rff", "uncoupled"], "why": ["uncoupled"], "use": ["svm"]}
+
+
+def opening(truth, rivals=RIVALS, **replaced):
+    claims = {
+        name: {"kind": "superiority", "arm": "ising", "against": against}
+        for name, against in rivals.items()
+    }
+    evidence = world(truth, arms=ARMS, claims=claims, **replaced)
+    return answer(evidence, evidence.experiment.claims, list(findings(evidence).values()))
+
+
+@pytest.mark.parametrize(
+    ("accuracy", "starts"),
+    [
+        (0.8, ["The quantum part helps", "Entanglement matters", "A practitioner would use ising"]),
+        (
+            0.6,
+            [
+                "The quantum part does not",
+                "Entanglement adds nothing",
+                "A practitioner would use svm",
+            ],
+        ),
+    ],
+)
+def test_each_of_the_three_questions_gets_its_answer(accuracy, starts):
+    said = opening(lambda _, variant: accuracy if variant.arm == "ising" else 0.7)
+    assert [sentence[: len(start)] for sentence, start in zip(said, starts, strict=True)] == starts
+
+
+def test_a_win_that_omits_the_control_is_not_credited_to_the_quantum_part():
+    (said,) = opening(lambda _, v: 0.7 if v.arm == "rff" else 0.8, {"helps": ["rff"]})
+    assert "omits uncoupled, so it cannot show that the quantum part helps" in said
+
+
+@pytest.mark.parametrize(
+    ("by_rank", "ending"),
+    [
+        ({4: 0.6, 6: 0.6}, "(in both comparisons)."),
+        ({4: 0.6, 6: 0.8}, "a gain that matters is shown in 1 and ruled out in 1)."),
+    ],
+)
+def test_several_comparisons_are_counted(by_rank, ending):
+    said = opening(
+        lambda _, v: by_rank[v.rank] if v.arm == "ising" else 0.7, sweep={"rank": [4, 6]}
+    )
+    assert all(sentence.endswith(ending) for sentence in said)
