@@ -59,7 +59,8 @@ def test_another_machine_must_be_within_the_tolerance(finished, study, elsewhere
     found = compared(study, finished)
     assert found.differences and found.close == 1 and not found.faults
     forge(study, "cell_scores", scaled(1.01))
-    assert "score was 0." in str(*compared(study, finished).faults)
+    found = compared(study, finished)
+    assert "score was 0." in str(*found.faults) and found.changed_verdicts == []
     forge(study, "cell_scores", lambda table: table.slice(1))
     assert "other rows" in str(*compared(study, finished).faults)
 

@@ -39,7 +39,7 @@ def recompute_and_say(study: Study, manifest: Manifest) -> bool:
     if outcome.skipped:
         say(f"  Skipped, as not at hand: {', '.join(outcome.skipped)}.")
     _say_agreement(study, found)
-    if outcome.partial and not found.faults:
+    if outcome.partial and not outcome.partial.faults:
         _say_partial(outcome.partial)
     return not found.faults
 
@@ -57,7 +57,7 @@ def _say_agreement(study: Study, found: Agreement) -> None:
         say(f"  Same libraries and processor: {found.identical:,} content digests are equal.")
     for fault in found.faults:
         say(f"  {fault}")
-    if found.has_verdicts and not found.faults:
+    if found.changed_verdicts == []:
         say("  Every verdict is the same.")
 
 

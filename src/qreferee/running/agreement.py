@@ -24,6 +24,7 @@ class Agreement:
     """How recomputed artifacts compare with the published ones.
 
     `differences` lists how the libraries and processor differ. The counts are of artifacts.
+    `changed_verdicts` are among the faults, and are None if the analysis was not recomputed.
     """
 
     differences: list[str]
@@ -31,7 +32,7 @@ class Agreement:
     identical: int = 0
     close: int = 0
     uncompared: int = 0
-    has_verdicts: bool = False
+    changed_verdicts: list[Fault] | None = None
 
 
 def compare_results(old: Study, new: Study, manifest: Manifest, jobs: list[Job]) -> Agreement:
@@ -47,8 +48,9 @@ def compare_results(old: Study, new: Study, manifest: Manifest, jobs: list[Job])
             if name.startswith(TIMINGS) or shows_timings:
                 continue
             if name in ("analysis", "claims"):
-                found.has_verdicts = True
-                found.faults += _changed_verdicts(was, now)
+                changed = list(_changed_verdicts(was, now))
+                found.changed_verdicts = [*(found.changed_verdicts or []), *changed]
+                found.faults += changed
             if read_provenance(now)["content"] == manifest.content(reference):
                 found.identical += 1
             elif not found.differences:
