@@ -4,6 +4,7 @@ That release wrote both zips in format_1/. `published.zip` is its export of a fr
 `drafted.zip` has the table of random numbers behind it, and what a draft recorded of its rows.
 """
 
+import json
 import shutil
 import zipfile
 from pathlib import Path
@@ -52,12 +53,18 @@ def test_it_verifies_regenerates_its_tables_and_exports_again(old):
     export(old, shutil.copy(STORED / "published.zip", old.project / "again.zip"), with_data=False)
 
 
+def scores_and_settings(study):
+    """Settings as numbers, since their text shows a last bit that varies with the processor."""
+    scores = published(study, "scores")
+    return scores.join(pd.json_normalize(scores.pop("setting").map(json.loads)))
+
+
 def test_it_runs_from_its_archive_to_the_same_scores(old):
-    scores = published(old, "scores")
+    scores = scores_and_settings(old)
     shutil.rmtree(old.results)
     done = qreferee(old.project, "run", old.name, "--cores", "1")
     assert done.returncode == 0, done.stdout
-    pd.testing.assert_frame_equal(published(old, "scores"), scores)
+    pd.testing.assert_frame_equal(scores_and_settings(old), scores)
     assert is_dropped(artifact(old, "features")) and not verify_study(old).faults
     assert not (old.results / "predictions.parquet").exists() and not plan_run(old).pending()
 
