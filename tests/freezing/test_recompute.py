@@ -158,3 +158,12 @@ def test_a_study_of_ones_own_is_replanned_without_its_files(tmp_path, capsys):
     omit(study)
     assert not verify(tmp_path, study.name, None, recompute=True)
     assert "None of its data sets is at hand: own." in capsys.readouterr().out
+
+
+def test_tables_refuses_a_zip_but_not_a_study_that_shares_a_files_name(study, capsys):
+    for name in ("bundle.zip", study.name):
+        (study.project / name).touch()
+    with pytest.raises(ArtifactError, match="Unzip"):
+        tables(study.project, "bundle.zip", archived=False)
+    tables(study.project, study.name, archived=False)
+    assert "with the published bytes" in capsys.readouterr().out

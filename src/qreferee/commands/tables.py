@@ -4,12 +4,13 @@ from pathlib import Path
 
 from qreferee.commands.console import say
 from qreferee.errors import ArtifactError
+from qreferee.names import is_name
 from qreferee.running.tables import regenerate_tables
 from qreferee.store.layout import Study, studies_in
 
 
 def tables(project: Path, name: str | None, archived: bool) -> None:
-    if name and (project / name).is_file():
+    if name and not is_name(name) and (project / name).is_file():
         raise ArtifactError(f"Unzip {name}, and run `qreferee tables` in its folder.")
     finished = [study for study in studies_in(project, "results/*/") if study.manifest.exists()]
     if not name and not finished:
