@@ -117,7 +117,7 @@ class Evidence:
         rows, experiment = self.test_rows(dataset), self.experiment
         options: dict[str, Any] = {}
         is_tuned = not of or any(variant.search for variant in of)
-        if is_tuned and len(experiment.searches) < len(experiment.seeds):
+        if is_tuned and experiment.seeds_share_searches:
             options["searches"] = np.arange(len(experiment.seeds)) % len(experiment.searches)
         if experiment.on_series:
             recorded = rows["replicate"].iloc[0] == RECORDED

@@ -104,6 +104,10 @@ class Experiment(Strict):
         count = min(self.parity.searches, len(seeds)) if self.parity.tuning_seeds else len(seeds)
         return [seeds[number::count] for number in range(count)]
 
+    @property
+    def seeds_share_searches(self) -> bool:
+        return len(self.searches) < len(self.seeds)
+
     def data_seeds(self) -> list[int]:
         return sorted([*self.seeds, *self.parity.tuning_seeds])
 

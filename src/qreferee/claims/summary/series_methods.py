@@ -44,8 +44,7 @@ def series_sampling(evidence: Evidence) -> str:
 
 def repeats_and_rule(evidence: Evidence) -> tuple[str, str]:
     """What an interval takes as independent repeats, and whose degrees of freedom it uses."""
-    experiment = evidence.experiment
-    if len(experiment.searches) < len(experiment.seeds):
+    if evidence.experiment.seeds_share_searches:
         return "searches", "Banerjee's"
     return "seeds", "Satterthwaite's"
 
