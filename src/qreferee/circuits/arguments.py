@@ -30,6 +30,11 @@ class Given:
     observables: Any = None
     most_inputs: int | None = None
     seed: int = 0
+    input_state: Any = None
+    outputs: Any = None
+    detectors: Any = None
+    noise: Any = None
+    bond: int | None = None
 
 
 @dataclass(frozen=True)
