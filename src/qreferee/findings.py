@@ -155,6 +155,19 @@ class Alarm(Record):
     detail: str
 
 
+class Departure(Record):
+    """One way in which what ran differs from what the user gave.
+
+    One that `can_hurt` the model keeps a claim from "unsupported", and one that `can_flatter` it
+    from "supported". Neither is set if the user chose it, if the untouched model was among the
+    trials, or if the model cannot run without it and all matched arms share it.
+    """
+
+    sentence: str
+    can_hurt: bool = False
+    can_flatter: bool = False
+
+
 class Amendment(Record):
     reason: str
     previous: str
@@ -182,4 +195,5 @@ class Analysis(Record):
     provenance: dict[str, str]
     amendments: list[Amendment] = []
     answer: list[str] = []
+    departures: list[str] = []
     drawings: dict[str, str] = {}

@@ -17,6 +17,7 @@ from qreferee.findings import Alarm
 from qreferee.protocol.sizing import held_back_share
 from qreferee.protocol.starter import Subject, starter_text
 from qreferee.running.run import plan_run
+from qreferee.spelling import addressing
 from qreferee.store.atomic import write_atomically
 from qreferee.store.layout import Study
 
@@ -44,7 +45,8 @@ def init(
         raise ProtocolError(f"--as takes features, kernel or trained, not '{kind}'.")
     paths = [_from_project(study.project, p) for p in ([data] if isinstance(data, Path) else data)]
     try:
-        found = _inspect(study.project, paths, target, forecast, bool(circuit), given)
+        with addressing("command"):
+            found = _inspect(study.project, paths, target, forecast, bool(circuit), given)
     except DataError as error:
         keys = TableFile.model_fields.keys() | SeriesFile.model_fields.keys()
         raise DataError(reworded(str(error), keys, _as_option)) from None

@@ -10,8 +10,8 @@ from qreferee.store.jobs import TIMINGS
 PACKAGE = Path(__file__).parents[1]
 _SOURCE_SUFFIXES = {".py", ".j2", ".html", ".css", ".tex"}
 _CORE = (
-    "errors.py", "findings.py", "names.py", "strict.py", "store", "worker.py", "stages/__init__.py",
-    "stages/scoring.py",
+    "errors.py", "findings.py", "names.py", "spelling.py", "strict.py", "store", "worker.py",
+    "stages/__init__.py", "stages/scoring.py",
 )  # fmt: skip
 _MODELS = ("evaluation", "models", "simulators/*.py", "datasets", "statistics")
 # A job that fits arms names those of these that its arms run on, with their digests.
