@@ -3,22 +3,24 @@
 from collections.abc import Mapping
 from copy import copy
 from numbers import Integral
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
-from qreferee.circuits import differences
 from qreferee.circuits.arguments import Given
 from qreferee.circuits.opening import open_source
 from qreferee.circuits.pairs import kernel_of_pairs, read_pair
 from qreferee.circuits.reading import read
 from qreferee.circuits.source import describe
 from qreferee.circuits.symbols import plain
-from qreferee.circuits.twins import TWINS, Variant, joins_qubits
+from qreferee.circuits.translation import RunOptions, Translation
+from qreferee.circuits.twins import joins_qubits
 from qreferee.circuits.weights import FLOAT
 from qreferee.errors import ModelError
+from qreferee.simulators.backend import Backend, RowCost, Wanted
 from qreferee.simulators.channels import CHANNELS
 from qreferee.simulators.gates.program import Program
+from qreferee.simulators.gates.qubit_backend import QubitBackend
 
 # A change in an output below this is rounding.
 _SMALLEST_CHANGE = 1e-9
@@ -26,7 +28,21 @@ _MOST_ROWS_PROBED = 32
 
 
 class Circuit:
-    """A PennyLane, Qiskit or OpenQASM circuit as a function of rows of data and of weights.
+    """A user's circuit as a function of rows of data and of weights.
+
+    >>> import pennylane as qml
+    >>> @qml.qnode(qml.device("default.qubit", wires=2))
+    ... def pair(x):
+    ...     qml.RY(x[0], 0)
+    ...     qml.CNOT([0, 1])
+    ...     return qml.expval(qml.Z(1)), qml.expval(qml.X(0) @ qml.X(1))
+    >>> circuit = Circuit(pair)
+    >>> circuit.features([[0.0], [1.0]]).round(3).tolist()
+    [[1.0, 0.0], [0.54, 0.841]]
+    >>> circuit.twin("gates_removed").features([[1.0]]).round(3).tolist()
+    [[1.0, 0.0]]
+    >>> circuit.cost().method
+    'a state vector of 2 qubits'
 
     `source` is a QNode, a TorchLayer, a QuantumCircuit, OpenQASM text or the path of such a file.
     It is read into a gate list, which is checked against its library on a few rows.
@@ -40,6 +56,9 @@ class Circuit:
     - `inputs` names the arguments or parameters that take the row, if their names do not show it.
     - `observables`, for Qiskit and OpenQASM, are Pauli labels in Qiskit's order, Qiskit operators,
       "probs" or "state". The default is X, Y and Z on each qubit.
+    - `input_state`, `outputs` and `detectors` say how a photonic circuit is fed and read.
+    - `noise` is a strength, or a library's noise model.
+    - `bond` asks for an approximation: matrix product states that are cut to this bond dimension.
 
     A row outside the circuit's domain, such as 2 for an arcsine, gives NaN.
     """
@@ -57,27 +76,37 @@ class Circuit:
         observables: Any = None,
         most_inputs: int | None = None,
         seed: int = 0,
+        input_state: Any = None,
+        outputs: Any = None,
+        detectors: Any = None,
+        noise: Any = None,
+        bond: int | None = None,
     ) -> None:
+        if bond is not None:
+            _check_count("bond", bond, least=1)
         if n_inputs is not None:
             _check_count("n_inputs", n_inputs, least=0)
         if inputs is not None:
             inputs = [inputs] if isinstance(inputs, str) or not np.iterable(inputs) else [*inputs]
         given = Given(
             n_inputs, weights, arguments or {}, variables or {}, weight_shapes, inputs,
-            observables, most_inputs, seed,
+            observables, most_inputs, seed, input_state, outputs, detectors, noise, bond,
         )  # fmt: skip
         whole = open_source(source, given)
         self._whole = whole
-        self._source, self._reading = (
+        self._source, translation = (
             read_pair(whole) if whole.takes_two_rows else (whole, read(whole))
         )
-        self._layout = whole.layout
-        self._become(None)
+        self._layout, self._bond = whole.layout, bond
+        self._become(translation, twin=None)
 
         self.library: str = whole.library
+        self.size: str = whole.size
+        self.resource: str = whole.resource
+        self.twins: dict[str, str] = dict(whole.twins)
         self.n_qubits: int = whole.n_qubits
         self.n_inputs: int = whole.n_inputs
-        self.n_outputs: int = self._reading.n_outputs
+        self.n_outputs: int = self._translation.n_outputs
         self.n_weights: int = len(whole.layout.flat)
         self.weights_drawn: bool = whole.weights_drawn
         self.row_arguments: tuple[str, ...] = whole.row_arguments
@@ -85,8 +114,19 @@ class Circuit:
         self.takes_two_rows: bool = whole.takes_two_rows
         self.has_feature_map: bool = not self._source.takes_two_rows
         self.shots: int | None = whole.shots
-        self.untraced_reason: str | None = self._reading.untraced_reason
-        self.traced: bool = self.untraced_reason is None
+
+    @property
+    def untraced_reason(self) -> str | None:
+        return self._translation.untraced_reason
+
+    @property
+    def traced(self) -> bool:
+        return self.untraced_reason is None
+
+    @property
+    def departures(self) -> list[str]:
+        """Sentences on how what runs differs from what was given."""
+        return list(self._whole.departures)
 
     @property
     def flat_weights(self) -> np.ndarray:
@@ -99,25 +139,45 @@ class Circuit:
     @property
     def program(self) -> Program | None:
         """The gate list: that of one row if the circuit is not traced, or None if it has none."""
-        return max(self._reading.programs, key=lambda program: len(program.gates), default=None)
+        return max(self._translation.programs, key=lambda program: len(program.gates), default=None)
 
     @property
     def has_multi_qubit_gates(self) -> bool:
         """Whether any gate joins qubits, as a product or a permutation of wires does not."""
         if self._twin is not None:
             return False
-        programs = self._reading.programs
+        programs = self._translation.programs
         return any(map(joins_qubits, programs)) if programs else self.n_qubits > 1
 
     @property
     def multiply_adds(self) -> int:
         """What it costs to simulate one row."""
-        return self._exact.multiply_adds()
+        return self._counted(self.cost().multiply_adds, "multiply-adds")
 
     @property
     def executions(self) -> int:
         """The circuits that a device runs for one row: one for each setting of the measurement."""
-        return self._exact.executions()
+        return self._counted(self.cost().executions, "device executions")
+
+    def cost(self, of: Wanted = "outputs") -> RowCost:
+        """The method that computes a row's outputs, or its state for a kernel, and its counts."""
+        if of not in ("outputs", "state"):
+            raise ModelError(f"`of` must be 'outputs' or 'state', but is {of!r}.")
+        return self._exact.cost(of if self.has_feature_map else "outputs")
+
+    def diagnostics(self, rows: Any, weights: Any = None) -> dict[str, float]:
+        """Named figures that describe the circuit on these rows, such as their entanglement."""
+        x = self._paired(self._rows(rows, "rows"))
+        return self._exact.diagnostics(x, self._layout.flatten(weights))
+
+    def checked_on(self, rows: Any) -> "Circuit":
+        """This circuit, read in a slower way if it needs that to match its library on the rows."""
+        translation = read(self._source, self._paired(self._rows(rows, "rows")))
+        if self.traced and translation.untraced_reason is None:
+            return self
+        checked = copy(self)
+        checked._become(translation, self._twin)
+        return checked
 
     def features(
         self,
@@ -138,8 +198,8 @@ class Circuit:
             raise self._only_a_kernel()
         if shots is None and channel is None and not noise:
             return self._exact.features(self._rows(X), self._layout.flatten(weights))
-        simulator = self._with_options(shots, channel, noise)
-        return simulator.features(self._rows(X), self._layout.flatten(weights), shots, seed)
+        backend = self._with_options(shots, channel, noise)
+        return backend.features(self._rows(X), self._layout.flatten(weights), shots, seed)
 
     def kernel(
         self,
@@ -156,11 +216,11 @@ class Circuit:
 
         A circuit of two rows gives its first output for each pair.
         """
-        simulator = self._with_options(shots, channel, noise)
+        backend = self._with_options(shots, channel, noise)
         x, y = self._rows(X), None if Y is None else self._rows(Y, "Y")
         if self.has_feature_map:
-            return simulator.kernel(x, y, self._layout.flatten(weights), shots, seed)
-        return kernel_of_pairs(simulator, x, y, self._layout.flatten(weights), shots, seed)
+            return backend.kernel(x, y, self._layout.flatten(weights), shots, seed)
+        return kernel_of_pairs(backend, x, y, self._layout.flatten(weights), shots, seed)
 
     def gradient(self, X: Any, cotangent: Any, weights: Any = None) -> Any:
         """The gradient of sum(cotangent · features(X)), in the shape and type of the weights."""
@@ -186,12 +246,9 @@ class Circuit:
         self, X: np.ndarray, cotangent: np.ndarray, flat: np.ndarray, inputs: bool = False
     ) -> tuple[np.ndarray, Any]:
         """The gradient for the flat weights, and that for X if `inputs` is set, or else None."""
-        if self._has_own_gradient:
-            if inputs:
-                return self._exact.gradients(X, flat, cotangent)
-            return self._exact.gradient(X, flat, cotangent), None
-        at = (self._exact.features, X, flat, cotangent)
-        return differences.by_weights(*at), differences.by_inputs(*at) if inputs else None
+        if inputs:
+            return self._exact.gradients(X, flat, cotangent)
+        return self._exact.gradient(X, flat, cotangent), None
 
     def bloch_vectors(
         self,
@@ -208,35 +265,32 @@ class Circuit:
             raise self._only_a_kernel()
         x, flat = self._rows(X), self._layout.flatten(weights)
         if shots is None:
-            return self._with_options(shots, channel, noise).bloch_vectors(x, flat)
-        simulator = self._with_options(shots, channel, noise, measures="bloch")
-        return simulator.features(x, flat, shots, seed).reshape(len(x), self.n_qubits, 3)
+            return self._of_qubits(self._with_options(shots, channel, noise)).bloch_vectors(x, flat)
+        self._of_qubits(self._exact)
+        backend = self._with_options(shots, channel, noise, measures="bloch")
+        return backend.features(x, flat, shots, seed).reshape(len(x), self.n_qubits, 3)
 
     def entanglement(self, X: Any, weights: Any = None) -> np.ndarray:
         """The Meyer–Wallach measure of each row's state: 0 for a product, and at most 1.
 
         It is one minus the mean squared length of the Bloch vectors, so noise raises it too.
         """
-        vectors = self._exact.bloch_vectors(
-            self._paired(self._rows(X)), self._layout.flatten(weights)
-        )
-        return np.clip(1 - np.sum(vectors**2, axis=2).mean(axis=1), 0, 1)
+        x = self._paired(self._rows(X))
+        return self._of_qubits(self._exact).entanglement(x, self._layout.flatten(weights))
 
-    def twin(self, kind: Literal["mean_field", "gates_removed"]) -> "Circuit":
-        """The same circuit without entanglement, with the same inputs, weights and outputs.
+    def twin(self, kind: str) -> "Circuit":
+        """The same circuit without its `resource`, with the same inputs, weights and outputs.
 
-        "mean_field" keeps only each qubit's own state after each block of gates. "gates_removed"
-        deletes each gate that joins qubits.
+        `twins` lists the kinds. For qubits, "mean_field" keeps only each qubit's own state after
+        each block of gates, and "gates_removed" deletes each gate that joins qubits.
         """
-        if kind not in TWINS:
-            raise ModelError(f"There is no twin {kind!r}. Choose from {', '.join(TWINS)}.")
+        if kind not in self.twins:
+            raise ModelError(f"There is no twin {kind!r}. Choose from {', '.join(self.twins)}.")
         twin = copy(self)
-        twin._become(kind)
+        twin._become(self._translation, kind)
         return twin
 
-    def inputs_used(
-        self, X: Any, of: Literal["outputs", "state"] = "outputs", weights: Any = None
-    ) -> np.ndarray:
+    def inputs_used(self, X: Any, of: Wanted = "outputs", weights: Any = None) -> np.ndarray:
         """For each input, whether another row's value for it changes the outputs or the state."""
         x, flat = self._rows(X), self._layout.flatten(weights)
         x = x[:: max(1, len(x) // _MOST_ROWS_PROBED)]
@@ -295,8 +349,9 @@ class Circuit:
 
     def __repr__(self) -> str:
         twin = f", twin={self._twin!r}" if self._twin else ""
+        size = f"n_qubits={self.n_qubits}" if self.n_qubits else self.size
         return (
-            f"Circuit({self.library}, n_qubits={self.n_qubits}, n_inputs={self.n_inputs}, "
+            f"Circuit({self.library}, {size}, n_inputs={self.n_inputs}, "
             f"n_weights={self.n_weights}, n_outputs={self.n_outputs}, traced={self.traced}{twin})"
         )
 
@@ -304,22 +359,36 @@ class Circuit:
         """A circuit never changes, and some devices cannot be copied."""
         return self
 
-    def _become(self, twin: str | None) -> None:
-        self._twin = twin
-        self._exact = self._reading.simulator(Variant(twin))
-        self._has_own_gradient = hasattr(self._exact, "gradients")
+    def _become(self, translation: Translation, twin: str | None) -> None:
+        self._translation, self._twin = translation, twin
+        self._exact = translation.backend(RunOptions(twin, bond=self._bond))
+
+    def _of_qubits(self, backend: Backend) -> QubitBackend:
+        if not isinstance(backend, QubitBackend):
+            raise ModelError(
+                f"Only qubits have Bloch vectors and entanglement, but this is {self.size}."
+            )
+        return backend
+
+    def _counted(self, count: int | None, what: str) -> int:
+        if count is None:
+            raise ModelError(
+                f"Only its own library can run this circuit, because {self.untraced_reason}. "
+                f"So qreferee cannot give a count of {what} for it."
+            )
+        return count
 
     def _with_options(
         self, shots: int | None, channel: str | None, noise: float, measures: str | None = None
-    ) -> Any:
+    ) -> Backend:
         if shots is not None:
             _check_count("shots", shots, least=1)
         if channel not in CHANNELS and (channel is not None or noise):
             raise ModelError(f"channel must be one of {', '.join(CHANNELS)}, but is {channel!r}.")
         if not 0 <= noise <= 1:
             raise ModelError(f"noise must be from 0 to 1, but is {noise}.")
-        return self._reading.simulator(
-            Variant(self._twin, channel if noise else None, float(noise), measures)
+        return self._translation.backend(
+            RunOptions(self._twin, channel if noise else None, float(noise), measures, self._bond)
         )
 
     def _rows(self, X: Any, name: str = "X") -> np.ndarray:

@@ -1,29 +1,29 @@
 """Circuits of two rows, which are kernels."""
 
-from typing import Any
-
 import numpy as np
 
-from qreferee.circuits.reading import Reading, is_fidelity_of, read
+from qreferee.circuits.reading import is_fidelity_of, read
 from qreferee.circuits.source import Source
+from qreferee.circuits.translation import Translation
 from qreferee.errors import ModelError
+from qreferee.simulators.backend import Backend
 
 _PAIRS_AT_ONCE = 4096
 
 
-def read_pair(pair: Source) -> tuple[Source, Reading]:
+def read_pair(pair: Source) -> tuple[Source, Translation]:
     """Read only U(x) if the circuit is U(y)†·U(x), which needs a run a row and not one a pair."""
     half = pair.feature_map()
     if half is not None and not pair.samples_outputs:
         try:
-            if is_fidelity_of(reading := read(half), pair):
-                return half, reading
+            if is_fidelity_of(translation := read(half), pair):
+                return half, translation
         except ModelError:
             pass  # The whole circuit is read next, which reports any fault that it has.
-    reading = read(pair)
+    translation = read(pair)
     if not pair.samples_outputs:
         _check_symmetry(pair)
-    return pair, reading
+    return pair, translation
 
 
 def _check_symmetry(pair: Source) -> None:
@@ -39,7 +39,7 @@ def _check_symmetry(pair: Source) -> None:
 
 
 def kernel_of_pairs(
-    simulator: Any,
+    backend: Backend,
     x: np.ndarray,
     y: np.ndarray | None,
     w: np.ndarray,
@@ -55,7 +55,7 @@ def kernel_of_pairs(
         if y is None:
             left, right = left[left <= right], right[left <= right]
         pairs = np.hstack([x[left], others[right]])
-        gram[left, right] = simulator.features(pairs, w, shots, seed)[:, 0]
+        gram[left, right] = backend.features(pairs, w, shots, seed)[:, 0]
         if y is None:
             gram[right, left] = gram[left, right]
     return gram

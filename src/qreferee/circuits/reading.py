@@ -1,8 +1,8 @@
 """Read a circuit in the fastest way that gives what its own library gives."""
 
 import time
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
 from textwrap import shorten
 from typing import Any
@@ -13,8 +13,10 @@ from qreferee.circuits.row_by_row import RowByRow, RowReader, read_row
 from qreferee.circuits.source import REDRAWN, Source, describe
 from qreferee.circuits.symbols import Trace, Untraceable
 from qreferee.circuits.through_library import ThroughLibrary
-from qreferee.circuits.twins import Variant, simulator_of
+from qreferee.circuits.translation import RunOptions, Translation
+from qreferee.circuits.twins import backend_of
 from qreferee.errors import ModelError
+from qreferee.simulators.backend import Backend
 from qreferee.simulators.gates.program import Program
 
 # A misreading changes outputs by far more, and gates in single precision by far less.
@@ -26,42 +28,26 @@ _LONGEST_ROW = 1024
 
 
 @dataclass(frozen=True)
-class Reading:
-    """How a circuit runs. `make` makes an object with the methods of `Simulator`.
-
-    `programs` are gate lists: the only one if it is traced, or else those of some rows, or none.
-    """
-
-    make: Callable[[Variant], Any]
-    programs: tuple[Program, ...]
-    n_outputs: int
-    untraced_reason: str | None = None
-    _made: dict[Variant, Any] = field(default_factory=dict)
-
-    def simulator(self, variant: Variant) -> Any:
-        if variant not in self._made:
-            self._made[variant] = self.make(variant)
-        return self._made[variant]
-
-
-@dataclass(frozen=True)
 class _Example:
     row: np.ndarray
     weights: np.ndarray
     outputs: np.ndarray
 
 
-def read(source: Source) -> Reading:
-    rows = source.made_up_rows(6)
+def read(source: Source, rows: np.ndarray | None = None) -> Translation:
+    """Translate a circuit, and check it against its library on these rows, or on made-up ones."""
+    if (own := source.own_translation(rows)) is not None:
+        return own
+    rows = source.made_up_rows(6) if rows is None else rows[:6]
     _check_repeats(source, rows[0])
     examples = list(_examples(source, rows))
     n_outputs, reason = len(examples[0].outputs), None
     for attempt in (_traced, partial(_by_rows, True), partial(_by_rows, False)):
         try:
             make, programs = attempt(source, rows)
-            reading = Reading(make, programs, n_outputs, reason)
-            if all(_agrees(reading.simulator(Variant()), example) for example in examples):
-                return reading
+            translation = Translation(make, programs, n_outputs, reason)
+            if all(_agrees(translation.backend(RunOptions()), example) for example in examples):
+                return translation
             last = f"its gate list gives other outputs than {source.library} does"
         except Untraceable as error:
             last = str(error)
@@ -70,19 +56,19 @@ def read(source: Source) -> Reading:
         except Exception as error:
             last = f"it does something that cannot be followed ({shorten(describe(error), 120)})"
         reason = reason or last
-    return Reading(partial(ThroughLibrary, source, n_outputs, last), (), n_outputs, last)
+    return Translation(partial(ThroughLibrary, source, n_outputs, last), (), n_outputs, last)
 
 
-def is_fidelity_of(half: Reading, pair: Source) -> bool:
+def is_fidelity_of(half: Translation, pair: Source) -> bool:
     """Whether the first output of a circuit of two rows is the kernel of this feature map."""
     rows = pair.made_up_rows(_rows_to_check(pair))
     # Distant rows have a fidelity near 0 in any large circuit, so close ones are tried too.
     first, second = np.split(rows[0], 2)
     close = np.append(first, 0.95 * first + 0.05 * second)
-    simulator = half.simulator(Variant())
+    backend = half.backend(RunOptions())
     for example in _examples(pair, np.array([close, *rows]) if pair.accepts(close) else rows):
         x, y = np.split(example.row[None], 2, axis=1)
-        if not _close(simulator.kernel(x, y, example.weights)[0], example.outputs[:1]):
+        if not _close(backend.kernel(x, y, example.weights)[0], example.outputs[:1]):
             return False
     return True
 
@@ -96,7 +82,7 @@ def _traced(source: Source, rows: np.ndarray) -> tuple[Any, tuple[Program, ...]]
     finally:
         if trace.refusal:
             raise Untraceable(trace.refusal)
-    return partial(simulator_of, program), (program,)
+    return partial(backend_of, program), (program,)
 
 
 def _by_rows(
@@ -140,8 +126,8 @@ def _close(found: np.ndarray, expected: np.ndarray) -> bool:
     return found.shape == expected.shape and bool(np.all(np.abs(found - expected) <= tolerance))
 
 
-def _agrees(simulator: Any, example: _Example) -> bool:
-    return _close(simulator.features(example.row[None], example.weights)[0], example.outputs)
+def _agrees(backend: Backend, example: _Example) -> bool:
+    return _close(backend.features(example.row[None], example.weights)[0], example.outputs)
 
 
 def _check_repeats(source: Source, row: np.ndarray) -> None:

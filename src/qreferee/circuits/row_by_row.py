@@ -11,19 +11,21 @@ from typing import Any
 
 import numpy as np
 
-from qreferee.circuits.differences import Differenced
 from qreferee.circuits.source import Source
 from qreferee.circuits.symbols import Trace, Untraceable
-from qreferee.circuits.twins import Variant, simulator_of
+from qreferee.circuits.translation import RunOptions
+from qreferee.circuits.twins import backend_of
 from qreferee.circuits.variances import columns_returned
 from qreferee.errors import ModelError
+from qreferee.simulators.backend import RowCost, Wanted
 from qreferee.simulators.gates import fidelities
 from qreferee.simulators.gates.expressions import Expressions, Node
 from qreferee.simulators.gates.fidelities import product_coordinates
 from qreferee.simulators.gates.program import Hermitian, Matrix, Program
+from qreferee.simulators.gates.qubit_backend import QubitBackend
 
 _MOST_REMEMBERED_NUMBERS = 4_000_000
-_MOST_REMEMBERED_SHAPES = 512
+_MOST_REMEMBERED_GATE_LISTS = 512
 _MOST_NOISY_KERNEL_QUBITS = 7
 
 
@@ -38,16 +40,16 @@ class _NumbersAsInputs(Expressions):
 
 
 @dataclass(eq=False)
-class Shape:
-    """A gate list that some rows share, with its simulators."""
+class SharedGates:
+    """A gate list that some rows share, with its back ends."""
 
     program: Program
-    simulators: dict[Variant, Any] = field(default_factory=dict)
+    backends: dict[RunOptions, QubitBackend] = field(default_factory=dict)
 
-    def simulator(self, variant: Variant) -> Any:
-        if variant not in self.simulators:
-            self.simulators[variant] = simulator_of(self.program, variant)
-        return self.simulators[variant]
+    def backend(self, options: RunOptions) -> QubitBackend:
+        if options not in self.backends:
+            self.backends[options] = backend_of(self.program, options)
+        return self.backends[options]
 
 
 def read_row(
@@ -80,26 +82,28 @@ class RowReader:
 
     def __init__(self, source: Source, traces_weights: bool) -> None:
         self.source, self.traces_weights = source, traces_weights
-        self._shapes: dict[Hashable, Shape] = {}
-        self._rows: dict[bytes, tuple[Shape, np.ndarray] | None] = {}
+        self._gate_lists: dict[Hashable, SharedGates] = {}
+        self._rows: dict[bytes, tuple[SharedGates, np.ndarray] | None] = {}
         self._numbers_held = 0
 
-    def groups(self, x: np.ndarray, w: np.ndarray) -> Iterator[tuple[Shape, list[int], np.ndarray]]:
-        """Each shape, with its rows' places and numbers. A row that is refused is left out."""
-        for start in range(0, len(x), _MOST_REMEMBERED_SHAPES):
-            found: dict[Shape, dict[int, np.ndarray]] = {}
-            for place, row in enumerate(x[start : start + _MOST_REMEMBERED_SHAPES], start):
+    def groups(
+        self, x: np.ndarray, w: np.ndarray
+    ) -> Iterator[tuple[SharedGates, list[int], np.ndarray]]:
+        """Each gate list, with its rows' places and numbers. A row that is refused is left out."""
+        for start in range(0, len(x), _MOST_REMEMBERED_GATE_LISTS):
+            found: dict[SharedGates, dict[int, np.ndarray]] = {}
+            for place, row in enumerate(x[start : start + _MOST_REMEMBERED_GATE_LISTS], start):
                 if reading := self._remembered(row, w):
                     found.setdefault(reading[0], {})[place] = reading[1]
-            for shape, rows in found.items():
-                yield shape, list(rows), np.array(list(rows.values()))
+            for shared, rows in found.items():
+                yield shared, list(rows), np.array(list(rows.values()))
 
-    def _remembered(self, row: np.ndarray, w: np.ndarray) -> tuple[Shape, np.ndarray] | None:
+    def _remembered(self, row: np.ndarray, w: np.ndarray) -> tuple[SharedGates, np.ndarray] | None:
         key = row.tobytes() + (b"" if self.traces_weights else w.tobytes())
         if key not in self._rows:
-            too_many = len(self._shapes) > _MOST_REMEMBERED_SHAPES
+            too_many = len(self._gate_lists) > _MOST_REMEMBERED_GATE_LISTS
             if too_many or self._numbers_held > _MOST_REMEMBERED_NUMBERS:
-                self._shapes, self._rows, self._numbers_held = {}, {}, 0
+                self._gate_lists, self._rows, self._numbers_held = {}, {}, 0
             try:
                 program, form, numbers = read_row(
                     self.source, row, None if self.traces_weights else w
@@ -113,40 +117,40 @@ class RowReader:
                     ) from error
                 self.traces_weights = False
                 return self._remembered(row, w)
-            self._rows[key] = self._shapes.setdefault(form, Shape(program)), numbers
+            self._rows[key] = self._gate_lists.setdefault(form, SharedGates(program)), numbers
             self._numbers_held += len(numbers) + len(key) // 8 + 40
         return self._rows[key]
 
 
-class RowByRow(Differenced):
-    """A simulator's methods, for a circuit whose gates are read anew for each row."""
+class RowByRow(QubitBackend):
+    """A back end for a circuit whose gates are read anew for each row."""
 
-    def __init__(self, reader: RowReader, typical: Program, variant: Variant) -> None:
-        self._reader, self._typical, self._variant = reader, Shape(typical), variant
-        self._n_qubits = typical.n_qubits
+    def __init__(self, reader: RowReader, typical: Program, options: RunOptions) -> None:
+        self._reader, self._typical, self._options = reader, SharedGates(typical), options
+        self._n_qubits, self.is_product = typical.n_qubits, options.twin is not None
 
     def features(
         self, x: np.ndarray, w: np.ndarray, shots: int | None = None, seed: int = 0
     ) -> np.ndarray:
-        def run(shape: Shape, numbers: np.ndarray) -> np.ndarray:
-            return shape.simulator(self._variant).features(numbers, w, shots, seed)
+        def run(shared: SharedGates, numbers: np.ndarray) -> np.ndarray:
+            return shared.backend(self._options).features(numbers, w, shots, seed)
 
         widths = {"bloch": 3 * self._n_qubits, "paulis": 4**self._n_qubits}
-        width = widths.get(self._variant.measures or "", columns_returned(self._typical.program))
+        width = widths.get(self._options.measures or "", columns_returned(self._typical.program))
         return self._gathered(x, w, run, (width,))
 
     def gradient(self, x: np.ndarray, w: np.ndarray, cotangent: np.ndarray) -> np.ndarray:
         groups = list(self._reader.groups(x, w)) if self._reader.traces_weights else []
-        if not self._reader.traces_weights or self._variant.twin == "mean_field":
+        if not self._reader.traces_weights or self._options.twin == "mean_field":
             return super().gradient(x, w, cotangent)
         total = np.full(len(w), 0.0 if sum(len(group[1]) for group in groups) == len(x) else np.nan)
-        for shape, places, numbers in groups:
-            total += shape.simulator(self._variant).gradient(numbers, w, cotangent[places])
+        for shared, places, numbers in groups:
+            total += shared.backend(self._options).gradient(numbers, w, cotangent[places])
         return total
 
     def bloch_vectors(self, x: np.ndarray, w: np.ndarray) -> np.ndarray:
-        def run(shape: Shape, numbers: np.ndarray) -> np.ndarray:
-            return shape.simulator(self._variant).bloch_vectors(numbers, w)
+        def run(shared: SharedGates, numbers: np.ndarray) -> np.ndarray:
+            return shared.backend(self._options).bloch_vectors(numbers, w)
 
         return self._gathered(x, w, run, (self._n_qubits, 3))
 
@@ -158,9 +162,9 @@ class RowByRow(Differenced):
         shots: int | None = None,
         seed: int = 0,
     ) -> np.ndarray:
-        noisy = self._variant.channel is not None or self._typical.program.noisy
+        noisy = self._options.channel is not None or self._typical.program.noisy
         count = self._n_qubits
-        if self._variant.twin == "mean_field":
+        if self._options.twin == "mean_field":
 
             def states(rows: np.ndarray) -> np.ndarray:
                 return product_coordinates(self.bloch_vectors(rows, w), noisy)
@@ -176,16 +180,12 @@ class RowByRow(Differenced):
             fidelities.draw_shots(gram, x, y, shots, seed)
         return gram
 
-    def multiply_adds(self) -> int:
-        return self._typical.simulator(self._variant).multiply_adds()
-
-    def executions(self) -> int:
-        return self._typical.simulator(self._variant).executions()
+    def cost(self, of: Wanted = "outputs") -> RowCost:
+        return self._typical.backend(self._options).cost(of)
 
     def _amplitudes(self, x: np.ndarray, w: np.ndarray) -> np.ndarray:
-        def run(shape: Shape, numbers: np.ndarray) -> np.ndarray:
-            states = shape.simulator(self._variant).states(numbers, w)
-            return np.hstack([states.real, states.imag])
+        def run(shared: SharedGates, numbers: np.ndarray) -> np.ndarray:
+            return shared.backend(self._options._replace(measures="state")).features(numbers, w)
 
         return self._gathered(x, w, run, (2 * 2**self._n_qubits,))
 
@@ -195,8 +195,8 @@ class RowByRow(Differenced):
                 f"The noisy kernel of a circuit whose gates differ from row to row is limited to "
                 f"{_MOST_NOISY_KERNEL_QUBITS} qubits, and this one has {self._n_qubits}."
             )
-        variant = self._variant._replace(measures="paulis")
-        return RowByRow(self._reader, self._typical.program, variant).features(x, w) / 2 ** (
+        options = self._options._replace(measures="paulis")
+        return RowByRow(self._reader, self._typical.program, options).features(x, w) / 2 ** (
             self._n_qubits / 2
         )
 
@@ -204,10 +204,10 @@ class RowByRow(Differenced):
         self,
         x: np.ndarray,
         w: np.ndarray,
-        run: Callable[[Shape, np.ndarray], np.ndarray],
+        run: Callable[[SharedGates, np.ndarray], np.ndarray],
         size: tuple[int, ...],
     ) -> np.ndarray:
         gathered = np.full((len(x), *size), np.nan)
-        for shape, places, numbers in self._reader.groups(x, w):
-            gathered[places] = run(shape, numbers)
+        for shared, places, numbers in self._reader.groups(x, w):
+            gathered[places] = run(shared, numbers)
         return gathered

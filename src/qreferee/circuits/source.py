@@ -1,15 +1,18 @@
 """What every library's circuit offers to the code that reads, checks and runs it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
-from qreferee.circuits.symbols import Trace
+from qreferee.circuits.symbols import Trace, Untraceable
+from qreferee.circuits.translation import Translation
+from qreferee.circuits.twin_names import QUBIT_TWINS
 from qreferee.circuits.weights import WeightLayout
 from qreferee.errors import ModelError
 from qreferee.simulators.gates.program import Program
+from qreferee.simulators.gates.qubit_backend import counted_qubits
 
 REDRAWN = (
     "The same row gives different outputs, because the circuit draws random gates or "
@@ -41,11 +44,13 @@ class Source(ABC):
     """A user's circuit in its own library, as a function of one row and the flat weights.
 
     A circuit of two rows takes them joined into one, and `n_inputs` is the length of each.
+    A circuit that is not made of qubits gives its `own_translation`, `twins`, `resource` and
+    `size`, and needs no `program` or `density_matrix`.
     """
 
     library: str
     n_inputs: int
-    n_qubits: int
+    n_qubits: int = 0
     layout: WeightLayout
     weights_drawn: bool
     row_arguments: tuple[str, ...]
@@ -56,22 +61,35 @@ class Source(ABC):
     may_be_random = False
     # Whether its device gives only estimates from shots.
     samples_outputs = False
+    # Its twins' names, each with a label in words, and what they lack.
+    twins: Mapping[str, str] = QUBIT_TWINS
+    resource = "entanglement"
+    # Sentences on how what runs differs from what was given.
+    departures: tuple[str, ...] = ()
+
+    @property
+    def size(self) -> str:
+        return counted_qubits(self.n_qubits)
 
     @property
     def row_length(self) -> int:
         return self.n_inputs * (1 + self.takes_two_rows)
 
-    @abstractmethod
+    def own_translation(self, rows: np.ndarray | None) -> Translation | None:
+        """Its back ends, checked on these rows or on made-up ones. None asks for a gate list."""
+        return None
+
     def program(self, trace: Trace, row: np.ndarray, weights: np.ndarray) -> Program:
         """The gate list. The row and the weights may each be numbers or symbols."""
+        raise Untraceable("it has no gates on qubits")
 
     @abstractmethod
     def outputs(self, row: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """The outputs as the library computes them."""
 
-    @abstractmethod
     def density_matrix(self, row: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """The final state as the library computes it, with the first qubit most significant."""
+        raise ModelError(f"This {self.library} circuit has no density matrix.")
 
     @abstractmethod
     def draw(self) -> str:

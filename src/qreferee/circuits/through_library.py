@@ -5,28 +5,32 @@ from typing import NoReturn
 
 import numpy as np
 
-from qreferee.circuits.differences import Differenced
 from qreferee.circuits.source import Source, describe, real_columns
-from qreferee.circuits.twins import Variant
+from qreferee.circuits.translation import RunOptions
 from qreferee.errors import ModelError
+from qreferee.simulators.backend import RowCost, Wanted
 from qreferee.simulators.gates import fidelities
+from qreferee.simulators.gates.qubit_backend import QubitBackend
 
 _MOST_DENSITY_QUBITS = 10
 _PAULIS = np.array([[[0, 1], [1, 0]], [[0, -1j], [1j, 0]], [[1, 0], [0, -1]]])
 
 
-class ThroughLibrary(Differenced):
-    """A simulator's methods, as far as the library can give them. `reason` says why it must."""
+class ThroughLibrary(QubitBackend):
+    """A back end that asks the library for each row. `reason` says why it must."""
 
-    def __init__(self, source: Source, n_outputs: int, reason: str, variant: Variant) -> None:
+    def __init__(self, source: Source, n_outputs: int, reason: str, options: RunOptions) -> None:
         self._n_outputs, self._reason = n_outputs, reason
-        if variant.channel is not None:
+        if options.channel is not None:
             self._refuse("added noise")
-        if variant.measures is not None:
+        if options.measures is not None:
             self._refuse("Bloch vectors from shots")
-        if variant.twin == "mean_field":
+        if options.twin == "mean_field":
             self._refuse("a mean-field twin")
-        self._source = source.without_joining_gates() if variant.twin else source
+        if options.bond is not None:
+            self._refuse("matrix product states")
+        self.is_product = options.twin is not None
+        self._source = source.without_joining_gates() if options.twin else source
 
     def features(
         self, x: np.ndarray, w: np.ndarray, shots: int | None = None, seed: int = 0
@@ -73,11 +77,11 @@ class ThroughLibrary(Differenced):
             fidelities.draw_shots(gram, x, y, shots, seed)
         return gram
 
-    def multiply_adds(self) -> NoReturn:
-        self._refuse("a count of multiply-adds")
+    def cost(self, of: Wanted = "outputs") -> RowCost:
+        return RowCost(f"{self._source.library} itself", None, None)
 
-    def executions(self) -> NoReturn:
-        self._refuse("a count of device executions")
+    def diagnostics(self, x: np.ndarray, w: np.ndarray) -> dict[str, float]:
+        return super().diagnostics(x, w) if self._source.n_qubits <= _MOST_DENSITY_QUBITS else {}
 
     def _check_density_size(self) -> None:
         if self._source.n_qubits > _MOST_DENSITY_QUBITS:

@@ -1,11 +1,11 @@
-"""Variants of a gate list: with noise, and without entanglement."""
+"""The back end of a gate list: as it is, with noise, or without entanglement."""
 
 from dataclasses import replace
 from itertools import product
-from typing import Any, NamedTuple
 
 import numpy as np
 
+from qreferee.circuits.translation import RunOptions
 from qreferee.circuits.variances import Variances
 from qreferee.simulators.gates.mean_field import MeanField
 from qreferee.simulators.gates.program import (
@@ -16,39 +16,29 @@ from qreferee.simulators.gates.program import (
     PauliSum,
     Permutation,
     Program,
+    State,
     bloch_outputs,
     wires_of,
 )
+from qreferee.simulators.gates.qubit_backend import QubitBackend
 from qreferee.simulators.gates.simulator import Simulator
 
-TWINS = ("mean_field", "gates_removed")
 # Wide enough for a matrix that was built in single precision.
 _PRODUCT_TOLERANCE = 1e-6
 
 
-class Variant(NamedTuple):
-    """One way to run a circuit: as itself or as a twin, and with or without a noise channel.
-
-    `measures` replaces its outputs, by "bloch" vectors or by all "paulis" words.
-    """
-
-    twin: str | None = None
-    channel: str | None = None
-    noise: float = 0.0
-    measures: str | None = None
-
-
-def simulator_of(program: Program, variant: Variant) -> Any:
-    if variant.measures is not None:
-        outputs = bloch_outputs if variant.measures == "bloch" else _pauli_outputs
-        program = replace(program, outputs=outputs(program.n_qubits))
-    if variant.twin == "gates_removed":
+def backend_of(program: Program, options: RunOptions) -> QubitBackend:
+    if options.measures is not None:
+        outputs = {"bloch": bloch_outputs, "paulis": _pauli_outputs, "state": _state_output}
+        program = replace(program, outputs=outputs[options.measures](program.n_qubits))
+    if options.twin == "gates_removed":
         program = gates_removed(program)
-    if variant.channel is not None:
-        program = program.with_noise(variant.channel, variant.noise)
-    simulator = MeanField(program) if variant.twin == "mean_field" else Simulator(program)
+    if options.channel is not None:
+        program = program.with_noise(options.channel, options.noise)
+    simulator = MeanField(program) if options.twin == "mean_field" else Simulator(program)
+    simulator.is_product = options.twin is not None
     columns = getattr(program, "variance_columns", ())
-    return Variances(simulator, columns) if columns and variant.measures is None else simulator
+    return Variances(simulator, columns) if columns and options.measures is None else simulator
 
 
 def _pauli_outputs(n_qubits: int) -> tuple[Output, ...]:
@@ -57,6 +47,10 @@ def _pauli_outputs(n_qubits: int) -> tuple[Output, ...]:
         wires = tuple(wire for wire, letter in enumerate(word) if letter != "I")
         outputs.append(PauliSum(((1.0, "".join(word).replace("I", ""), wires),)))
     return tuple(outputs)
+
+
+def _state_output(n_qubits: int) -> tuple[Output, ...]:
+    return (State(tuple(range(n_qubits))),)
 
 
 def gates_removed(program: Program) -> Program:

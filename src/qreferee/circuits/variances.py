@@ -1,11 +1,12 @@
 """Variances as outputs, which the simulator gives as ⟨O⟩ and ⟨O²⟩."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from qreferee.simulators.backend import RowCost, Wanted
 from qreferee.simulators.gates.program import Program
+from qreferee.simulators.gates.qubit_backend import QubitBackend
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,28 +20,47 @@ def columns_returned(program: Program) -> int:
     return program.n_outputs - len(getattr(program, "variance_columns", ()))
 
 
-class Variances:
-    """A simulator whose features hold ⟨O²⟩ − ⟨O⟩² in the columns given."""
+class Variances(QubitBackend):
+    """A back end whose features hold ⟨O²⟩ − ⟨O⟩² in the columns given."""
 
-    def __init__(self, simulator: Any, columns: tuple[int, ...]) -> None:
-        self._simulator, self._columns = simulator, list(columns)
+    def __init__(self, moments: QubitBackend, columns: tuple[int, ...]) -> None:
+        self._moments, self._columns = moments, list(columns)
+        self.is_product = moments.is_product
 
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_"):
-            raise AttributeError(name)
-        method = getattr(self._simulator, name)
-        if name not in ("gradient", "gradients"):
-            return method
-        return lambda x, w, cotangent: method(x, w, self._of_moments(x, w, cotangent))
-
-    def features(self, x: np.ndarray, w: np.ndarray, *sampling: Any) -> np.ndarray:
-        moments = self._simulator.features(x, w, *sampling)
+    def features(
+        self, x: np.ndarray, w: np.ndarray, shots: int | None = None, seed: int = 0
+    ) -> np.ndarray:
+        moments = self._moments.features(x, w, shots, seed)
         features, squares = np.split(moments, [-len(self._columns)], axis=1)
         features[:, self._columns] = squares - features[:, self._columns] ** 2
         return np.ascontiguousarray(features)
 
+    def gradient(self, x: np.ndarray, w: np.ndarray, cotangent: np.ndarray) -> np.ndarray:
+        return self._moments.gradient(x, w, self._of_moments(x, w, cotangent))
+
+    def gradients(
+        self, x: np.ndarray, w: np.ndarray, cotangent: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        return self._moments.gradients(x, w, self._of_moments(x, w, cotangent))
+
+    def kernel(
+        self,
+        x: np.ndarray,
+        y: np.ndarray | None,
+        w: np.ndarray,
+        shots: int | None = None,
+        seed: int = 0,
+    ) -> np.ndarray:
+        return self._moments.kernel(x, y, w, shots, seed)
+
+    def bloch_vectors(self, x: np.ndarray, w: np.ndarray) -> np.ndarray:
+        return self._moments.bloch_vectors(x, w)
+
+    def cost(self, of: Wanted = "outputs") -> RowCost:
+        return self._moments.cost(of)
+
     def _of_moments(self, x: np.ndarray, w: np.ndarray, cotangent: np.ndarray) -> np.ndarray:
-        """The cotangent of the simulator's own outputs, by the chain rule."""
+        """The cotangent of the moments, by the chain rule."""
         widened = np.hstack([cotangent, cotangent[:, self._columns]])
-        widened[:, self._columns] *= -2 * self._simulator.features(x, w)[:, self._columns]
+        widened[:, self._columns] *= -2 * self._moments.features(x, w)[:, self._columns]
         return np.ascontiguousarray(widened)

@@ -1,13 +1,15 @@
 """What the simulators of a circuit and of its mean-field twin have in common."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from qreferee.errors import ModelError
+from qreferee.simulators.backend import RowCost, Wanted
 from qreferee.simulators.gates import counts
 from qreferee.simulators.gates.arithmetic import Arithmetic
 from qreferee.simulators.gates.assembler import INPUTS, ROW, WEIGHTS, Register
@@ -22,6 +24,7 @@ from qreferee.simulators.gates.program import (
     bloch_outputs,
     nodes_of,
 )
+from qreferee.simulators.gates.qubit_backend import QubitBackend
 from qreferee.simulators.gates.routine import Routine
 from qreferee.simulators.gates.settings import Setting, readings_of, settings_for
 from qreferee.simulators.gates.tally import (
@@ -38,7 +41,7 @@ from qreferee.simulators.threads import each_chunk
 _SAMPLED_BYTES = 2**19  # a chunk's probabilities are drawn from while still in the cache
 
 
-class BaseSimulator(ABC):
+class BaseSimulator(QubitBackend):
     """Runs a program on rows `x`, (rows, inputs), with one flat vector of weights.
 
     Code is assembled when it is first needed, and nothing is compiled for a new circuit. A row's
@@ -53,48 +56,59 @@ class BaseSimulator(ABC):
         self._row_shape, self._weight_shape = (program.n_inputs,), (program.n_weights,)
 
     def features(
-        self, x: ArrayLike, weights: ArrayLike, shots: int | None = None, seed: int = 0
+        self, x: ArrayLike, w: ArrayLike, shots: int | None = None, seed: int = 0
     ) -> np.ndarray:
         """(rows, outputs). With `shots`, each measurement setting is sampled that many times."""
-        x, weights = self._checked(x, weights)
+        x, w = self._checked(x, w)
         if shots is None:
-            return self._features.outputs(x, weights, self.threads)
-        return self._sampled(x, weights, _checked_shots(shots), seed)
+            return self._features.outputs(x, w, self.threads)
+        return self._sampled(x, w, _checked_shots(shots), seed)
 
-    def gradient(self, x: ArrayLike, weights: ArrayLike, cotangent: ArrayLike) -> np.ndarray:
+    def gradient(self, x: ArrayLike, w: ArrayLike, cotangent: ArrayLike) -> np.ndarray:
         """The derivatives of sum(cotangent × features) by the weights, by the adjoint method."""
-        return self._pull_back(self._weight_gradient, x, weights, cotangent)[0]
+        return self._pull_back(self._weight_gradient, x, w, cotangent)[0]
 
     def gradients(
-        self, x: ArrayLike, weights: ArrayLike, cotangent: ArrayLike
+        self, x: ArrayLike, w: ArrayLike, cotangent: ArrayLike
     ) -> tuple[np.ndarray, np.ndarray]:
         """The same, and also the derivatives by the inputs, (rows, inputs)."""
-        return self._pull_back(self._both_gradients, x, weights, cotangent)
+        return self._pull_back(self._both_gradients, x, w, cotangent)
 
-    def bloch_vectors(self, x: ArrayLike, weights: ArrayLike) -> np.ndarray:
+    def bloch_vectors(self, x: ArrayLike, w: ArrayLike) -> np.ndarray:
         """(rows, qubits, 3): ⟨X⟩, ⟨Y⟩ and ⟨Z⟩ of each qubit."""
-        flat = self._bloch_vectors.outputs(*self._checked(x, weights), self.threads)
+        flat = self._bloch_vectors.outputs(*self._checked(x, w), self.threads)
         return flat.reshape(len(flat), self.program.n_qubits, 3)
 
     def kernel(
         self,
         x: ArrayLike,
         y: ArrayLike | None,
-        weights: ArrayLike,
+        w: ArrayLike,
         shots: int | None = None,
         seed: int = 0,
     ) -> np.ndarray:
         """The overlap of each row's state with that of each row of `y`, which is `x` if None."""
-        x, weights = self._checked(x, weights)
-        y = None if y is None else self._checked(y, weights)[0]
-        out = self._gram(x, y, weights)
+        x, w = self._checked(x, w)
+        y = None if y is None else self._checked(y, w)[0]
+        out = self._gram(x, y, w)
         if shots is not None:
             draw_shots(out, x, y, _checked_shots(shots), seed)
         return out
 
+    def cost(self, of: Wanted = "outputs") -> RowCost:
+        if of == "state":
+            unmeasured = type(self)(replace(self.program, outputs=()))
+            return RowCost(self.method, unmeasured.multiply_adds(), 1)
+        return RowCost(self.method, self._cost, self.executions())
+
     def executions(self) -> int:
         """How many circuits a device runs for one row's features."""
         return counts.executions(self.program)
+
+    @property
+    @abstractmethod
+    def method(self) -> str:
+        """What it holds, in words."""
 
     @abstractmethod
     def multiply_adds(self) -> int:
@@ -109,7 +123,7 @@ class BaseSimulator(ABC):
         """Emit the circuit, and each setting's readings."""
 
     @abstractmethod
-    def _gram(self, x: np.ndarray, y: np.ndarray | None, weights: np.ndarray) -> np.ndarray:
+    def _gram(self, x: np.ndarray, y: np.ndarray | None, w: np.ndarray) -> np.ndarray:
         """The exact kernel."""
 
     @cached_property
@@ -146,13 +160,13 @@ class BaseSimulator(ABC):
         return Routine(code, 4 * self._cost, of_inputs, registers_of(pulls))
 
     def _pull_back(
-        self, routine: Routine, x: ArrayLike, weights: ArrayLike, cotangent: ArrayLike
+        self, routine: Routine, x: ArrayLike, w: ArrayLike, cotangent: ArrayLike
     ) -> tuple[np.ndarray, np.ndarray]:
-        x, weights = self._checked(x, weights)
+        x, w = self._checked(x, w)
         cotangent = np.ascontiguousarray(cotangent, float)
         if cotangent.shape != (shape := (len(x), self.n_outputs)):
             raise ValueError(f"The cotangent must have shape {shape}, not {cotangent.shape}.")
-        return routine.gradients(x, weights, cotangent, self.threads)
+        return routine.gradients(x, w, cotangent, self.threads)
 
     def _new_code(self, wanted: int = 0) -> Arithmetic:
         return Arithmetic(self.program.n_inputs, self.program.n_weights, wanted)
@@ -161,13 +175,13 @@ class BaseSimulator(ABC):
         nodes = [node for part in self.program.parts for node in nodes_of(part)]
         return code.evaluate(self.program.expressions, nodes)
 
-    def _checked(self, x: ArrayLike, weights: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-        x, weights = np.ascontiguousarray(x, float), np.ascontiguousarray(weights, float)
+    def _checked(self, x: ArrayLike, w: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+        x, w = np.ascontiguousarray(x, float), np.ascontiguousarray(w, float)
         if x.shape[1:] != self._row_shape:
             raise ValueError(f"Rows must have shape (rows, {self._row_shape[0]}), not {x.shape}.")
-        if weights.shape != self._weight_shape:
-            raise ValueError(f"Weights must have shape {self._weight_shape}, not {weights.shape}.")
-        return x, weights
+        if w.shape != self._weight_shape:
+            raise ValueError(f"Weights must have shape {self._weight_shape}, not {w.shape}.")
+        return x, w
 
     @cached_property
     def _sampling(self) -> tuple[Routine, np.ndarray, Routine]:
@@ -191,12 +205,12 @@ class BaseSimulator(ABC):
         reading = Routine(reader, 0, registers_of(output_runs(reader, outputs, results)))
         return Routine(code, self._cost, registers_of(tables)), starts, reading
 
-    def _sampled(self, x: np.ndarray, weights: np.ndarray, shots: int, seed: int) -> np.ndarray:
+    def _sampled(self, x: np.ndarray, w: np.ndarray, shots: int, seed: int) -> np.ndarray:
         probabilities, starts, reading = self._sampling
         out, no_weights = np.empty((len(x), self.n_outputs)), np.empty(0)
 
         def work(rows: slice) -> None:
-            tables = probabilities.outputs(x[rows], weights, 1)
+            tables = probabilities.outputs(x[rows], w, 1)
             draw_frequencies(tables, starts, row_keys(x[rows], seed), shots)
             out[rows] = reading.outputs(tables, no_weights, 1)
 

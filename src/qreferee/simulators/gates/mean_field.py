@@ -65,6 +65,12 @@ class MeanField(BaseSimulator):
     shrink every entry, so without noise it is divided by √(Tr ρ² · Tr σ²) and its diagonal is 1.
     """
 
+    is_product = True
+
+    @property
+    def method(self) -> str:
+        return "a Bloch vector for each qubit"
+
     def multiply_adds(self) -> int:
         """Two for each instruction that a row takes, and 4 for each entry that a part turns."""
         product = _Product(code := self._new_code(), self._angles(code), self.program)
@@ -86,9 +92,9 @@ class MeanField(BaseSimulator):
     def _read(self, code: Arithmetic, settings: Sequence[Setting]) -> list[Results]:
         return list(map(_Product(code, self._angles(code), self.program).read, settings))
 
-    def _gram(self, x: np.ndarray, y: np.ndarray | None, weights: np.ndarray) -> np.ndarray:
+    def _gram(self, x: np.ndarray, y: np.ndarray | None, w: np.ndarray) -> np.ndarray:
         def coordinates(rows: np.ndarray) -> np.ndarray:
-            return product_coordinates(self.bloch_vectors(rows, weights), self._noisy)
+            return product_coordinates(self.bloch_vectors(rows, w), self._noisy)
 
         return gram(coordinates, 4 * self.program.n_qubits, product_overlaps, x, y)
 

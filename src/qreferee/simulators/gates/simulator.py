@@ -12,6 +12,7 @@ from qreferee.simulators.gates.arithmetic import Arithmetic
 from qreferee.simulators.gates.base import BaseSimulator
 from qreferee.simulators.gates.fidelities import gram, mixed_overlaps, pure_overlaps
 from qreferee.simulators.gates.program import MAX_NOISY_QUBITS, MAX_QUBITS, Output, Program, State
+from qreferee.simulators.gates.qubit_backend import counted_qubits
 from qreferee.simulators.gates.qubits import Qubits
 from qreferee.simulators.gates.routine import Routine
 from qreferee.simulators.gates.settings import Setting, readings_of
@@ -42,6 +43,11 @@ class Simulator(BaseSimulator):
             raise ModelError(_NO_STATE)
         return self._amplitudes.outputs(*self._checked(x, weights), self.threads).view(complex)
 
+    @property
+    def method(self) -> str:
+        held = "a density matrix" if self._noisy else "a state vector"
+        return f"{held} of {counted_qubits(self.program.n_qubits)}"
+
     def multiply_adds(self) -> int:
         return counts.multiply_adds(self.program)
 
@@ -66,10 +72,10 @@ class Simulator(BaseSimulator):
     def _read(self, code: Arithmetic, settings: Sequence[Setting]) -> list[Results]:
         return self._evolved(code).read(settings)
 
-    def _gram(self, x: np.ndarray, y: np.ndarray | None, weights: np.ndarray) -> np.ndarray:
+    def _gram(self, x: np.ndarray, y: np.ndarray | None, w: np.ndarray) -> np.ndarray:
         routine, overlaps = self._kernel_states, mixed_overlaps if self._noisy else pure_overlaps
         return gram(
-            lambda rows: routine.outputs(rows, weights, self.threads),
+            lambda rows: routine.outputs(rows, w, self.threads),
             routine.n_outputs,
             overlaps,
             x,

@@ -30,17 +30,3 @@ def by_inputs(
 ) -> np.ndarray:
     slopes = _slopes(lambda moved: np.sum(features(moved, w) * cotangent, axis=1), x)
     return np.ascontiguousarray(slopes.T).reshape(x.shape)
-
-
-class Differenced:
-    """Gives both gradients to a class that has `features`."""
-
-    features: Callable[..., np.ndarray]
-
-    def gradient(self, x: np.ndarray, w: np.ndarray, cotangent: np.ndarray) -> np.ndarray:
-        return by_weights(self.features, x, w, cotangent)
-
-    def gradients(
-        self, x: np.ndarray, w: np.ndarray, cotangent: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        return self.gradient(x, w, cotangent), by_inputs(self.features, x, w, cotangent)
