@@ -5,6 +5,8 @@ The likeliest class is then the wrong guess: the best is the one that is likelie
 
 import numpy as np
 
+_LEAST_SHARE = 1e-6
+
 
 def _without_chance(counts: np.ndarray) -> np.ndarray:
     """Counts shrunk toward their mean by as much of their spread as sampling would explain.
@@ -21,6 +23,41 @@ def balanced_choice(scores: np.ndarray, counts: np.ndarray) -> np.ndarray:
     weighted = scores / _without_chance(counts)
     weighted[..., counts == 0] = -np.inf
     return weighted.argmax(axis=-1)
+
+
+def is_uneven(counts: np.ndarray) -> bool:
+    """Whether some classes are rarer than others, by more than chance."""
+    return bool(np.ptp(_without_chance(counts)[counts > 0]) > 0)
+
+
+def assumed_shares(chances: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """The shares of the classes that a model's probabilities, (rows, classes), take for granted.
+
+    Among rows in those shares, each class's mean probability is its share. They are the true shares
+    for a model that was fitted plainly, and even ones for a model that weighed the classes alike.
+    """
+    classes = np.arange(chances.shape[1])
+    means = np.array([chances[y == c].mean(axis=0) if c in y else classes == c for c in classes])
+    equations = np.vstack([means.T - np.eye(len(classes)), np.ones(len(classes))])
+    return np.maximum(np.linalg.lstsq(equations, np.eye(len(equations))[-1])[0], _LEAST_SHARE)
+
+
+def weighs_alike(chances: np.ndarray, y: np.ndarray, counts: np.ndarray) -> bool:
+    """Whether these are the probabilities of a model that weighed all classes about alike.
+
+    `y` holds the rows' classes, each at least once. The model was fitted on `counts` of each.
+    """
+    if not np.isfinite(chances).all():
+        return False
+    shares, classes = counts / counts.sum(), np.arange(len(counts))
+    # If it was fitted plainly, the commonest class gets its due, within the error of these rows.
+    excess = chances[:, counts.argmax()] - (y == counts.argmax())
+    mean = shares @ [excess[y == c].mean() for c in classes]
+    variance = shares**2 @ [excess[y == c].var() / (y == c).sum() for c in classes]
+    if mean >= -2 * np.sqrt(variance) - 1e-9:
+        return False
+    assumed = np.log(assumed_shares(chances, y))
+    return bool(assumed.var() < (assumed - np.log(shares)).var())
 
 
 def evened_rows(y: np.ndarray) -> np.ndarray:

@@ -11,6 +11,8 @@ _MAX_CATEGORIES = 20
 # A value is wild if it lies this many times the usual range beyond it.
 _WILD = 10
 _MOST_SAMPLED = 5000
+# A column is nearly constant if its quartiles lie closer than this, in standard deviations.
+_NARROW_QUARTILES = 0.5
 
 
 def encoded(
@@ -42,6 +44,7 @@ def encoded(
     standard[:, :width] -= numbers[train].mean(axis=0)
     standard[:, :width] /= np.where(constant[:width], 1, numbers[train].std(axis=0))
     standard[:, constant] = 0
+    _bound_nearly_constant(standard[:, :width], train)
     return given, standard
 
 
@@ -61,11 +64,27 @@ def _with_truth_as_numbers(inputs: pd.DataFrame) -> pd.DataFrame:
 
 def _clip_wild(numbers: np.ndarray, train: np.ndarray) -> None:
     """Pull in values far beyond all the usual ones, which would flatten the rest of a column."""
-    sample = numbers[train[:: 1 + len(train) // _MOST_SAMPLED]]
+    sample = numbers[_sampled(train)]
     low = np.quantile(sample, 0.01, axis=0, method="higher")
     high = np.quantile(sample, 0.99, axis=0, method="lower")
     reach = np.where(high > low, _WILD * (high - low), np.inf)
     np.clip(numbers, low - reach, high + reach, out=numbers)
+
+
+def _bound_nearly_constant(standard: np.ndarray, train: np.ndarray) -> None:
+    """Keep each standardised column that is nearly constant in training within what training saw.
+
+    Its spread comes from a few rows, as at the edge of an image, so an ordinary value in another
+    row can lie hundreds of deviations out. Other columns may follow a trend, and are left alone.
+    """
+    lower, upper = np.quantile(standard[_sampled(train)], [0.25, 0.75], axis=0)
+    seen = np.maximum(np.abs(standard[train]).max(axis=0), _WILD)
+    bound = np.where(upper - lower < _NARROW_QUARTILES, seen, np.inf)
+    np.clip(standard, -bound, bound, out=standard)
+
+
+def _sampled(train: np.ndarray) -> np.ndarray:
+    return train[:: 1 + len(train) // _MOST_SAMPLED]
 
 
 def _one_hot(text: pd.DataFrame, train: np.ndarray) -> list[np.ndarray]:
