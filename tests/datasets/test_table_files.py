@@ -191,7 +191,7 @@ def test_a_table_in_memory_is_the_table_in_a_file(inspect):
         in_file = inspect(table, held_back_share=0, in_file_order=True, **keys)
         in_memory = table_in_memory(inputs, Y, **arguments)
         pd.testing.assert_frame_equal(in_memory.frame, in_file.frame)
-        assert in_memory.profile == in_file.profile
+        assert in_memory.profile.identity == in_file.profile.identity
         assert in_memory.profile.held_back == 0
 
 

@@ -26,6 +26,11 @@ def birds():
     )
 
 
+def rows_of(profile):
+    """All but the departures, which tell of what the file holds besides the rows."""
+    return profile.model_dump(exclude={"departures"})
+
+
 @pytest.fixture
 def inspect(tmp_path):
     def run(table, target="kind", **options):
@@ -81,11 +86,12 @@ SAVED = {
 
 @pytest.mark.parametrize("name", SAVED)
 def test_a_table_saved_another_way_is_the_same_table(birds, inspect, tmp_path, name):
-    expected = inspect(birds).profile
+    expected = rows_of(inspect(birds).profile)
     SAVED[name](birds, tmp_path / name)
     by_hand = parse_source({"source": "file", "path": name, "target": "kind"})
-    assert by_hand.profile(tmp_path) == expected
-    assert parse_source(inspect_table(tmp_path, name, "kind").entry).profile(tmp_path) == expected
+    assert rows_of(by_hand.profile(tmp_path)) == expected
+    pinned = parse_source(inspect_table(tmp_path, name, "kind").entry)
+    assert rows_of(pinned.profile(tmp_path)) == expected
 
 
 @pytest.mark.parametrize(
@@ -151,7 +157,7 @@ def test_doubtful_marks_and_other_encodings_need_an_option(birds, inspect, load,
     with pytest.raises(DataError, match=r"not utf-8 text.*`encoding: cp1252`.*`encoding: utf-16`"):
         inspect_table(tmp_path, "old.csv", "kind")
     old = inspect_table(tmp_path, "old.csv", "kind", encoding="cp1252")
-    assert old.profile == inspect(birds).profile
+    assert rows_of(old.profile) == rows_of(inspect(birds).profile)
 
 
 def test_columns_are_left_out_with_reasons_and_move_no_row(birds, inspect, load):
@@ -160,7 +166,7 @@ def test_columns_are_left_out_with_reasons_and_move_no_row(birds, inspect, load)
         ring=[f"R{row}" for row in range(ROWS)],
         seen=[f"2020-01-{row % 28 + 1:02}" for row in range(ROWS)],
     )
-    assert inspect(extra).profile == inspect(birds).profile
+    assert rows_of(inspect(extra).profile) == rows_of(inspect(birds).profile)
     remarks = [f"seen near the nest {row}" if row < 30 else "" for row in range(ROWS)]
     assert inspect(extra.assign(site="A", remark=remarks)).entry["ignore"] == {
         "n": "a row number",
@@ -199,7 +205,7 @@ def test_held_back_targets_decide_nothing(birds, inspect, load):
 
 def test_labels_are_unified_or_questioned(birds, inspect, load):
     untidy = birds["kind"].mask(birds.index % 9 == 0, " " + birds["kind"].str.upper())
-    assert inspect(birds.assign(kind=untidy)).profile == inspect(birds).profile
+    assert rows_of(inspect(birds.assign(kind=untidy)).profile) == rows_of(inspect(birds).profile)
     letters = birds.assign(kind=birds["kind"].map({"tern": "a", "gull": "A", "skua": "b"}))
     with pytest.raises(DataError, match="label_case"):
         inspect(letters)
@@ -257,7 +263,7 @@ def test_a_code_in_one_column_is_a_value_in_another(birds, load):
 
 def test_na_is_missing_beside_declared_codes_unless_it_is_declared_real(birds, inspect):
     table = birds.replace({"skua": "NA"})
-    assert inspect(table, missing=[-999]).profile.classes == 2
+    assert inspect(table, missing=[-999], na_labels="drop").profile.classes == 2
     assert inspect(table, not_missing="NA").profile.classes == 3
 
 

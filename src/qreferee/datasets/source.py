@@ -42,6 +42,8 @@ class Profile(Strict):
     `identity` is a SHA-256 that changes whenever `load` would yield other rows. It does not
     change when the same rows are saved another way. `inputs` counts columns before encoding.
     A `timed` table is split by time. An `official` one holds back the rows of a test file.
+    `row_shape` is the shape of a row that is an image or a sequence; its inputs are in C order.
+    `departures` say which columns and rows of a user's table are left out or changed.
     """
 
     identity: str
@@ -53,6 +55,8 @@ class Profile(Strict):
     grouped: bool = False
     timed: bool = False
     official: bool = False
+    row_shape: list[int] | None = None
+    departures: list[str] = Field([])
     alarms: list[Alarm] = Field([])
 
 
@@ -80,7 +84,6 @@ class Source(Strict):
     """A protocol's entry under `datasets`. Importing a subclass loads no heavy library.
 
     `train`, `validation` and `test` cap the rows of each part; by default all rows are used.
-    `scaling` is "common" where inputs share a unit, as pixels do, and else "each".
     """
 
     source: str
@@ -89,7 +92,11 @@ class Source(Strict):
     test: int | None = Field(None, ge=5)
 
     is_series: ClassVar[bool] = False
-    scaling: ClassVar[Literal["common", "each"]] = "each"
+
+    @property
+    def scaling(self) -> Literal["common", "each"]:
+        """Whether the inputs share a common unit, as pixels do, or each has its own."""
+        return "each"
 
     @classmethod
     def from_entry(cls, entry: dict[str, Any]) -> Self:

@@ -5,7 +5,7 @@ import json
 from abc import abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 from pydantic import Field
 
@@ -28,12 +28,15 @@ LAYOUT_VERSION = 1
 class ImageSet(Source):
     """Square grey images from files with known checksums. `homes` are base addresses."""
 
-    scaling = "common"
     folder: ClassVar[str]
     homes: ClassVar[tuple[str, ...]]
     checksums: ClassVar[dict[str, str]]
     side: ClassVar[int] = 28
     classes: ClassVar[int] = 10
+
+    @property
+    def scaling(self) -> Literal["common"]:
+        return "common"
 
     @abstractmethod
     def _counts(self) -> tuple[int, int]:
@@ -49,6 +52,7 @@ class ImageSet(Source):
             held_back=held_back,
             inputs=self.side**2,
             classes=self.classes,
+            row_shape=[1, self.side, self.side],
         )
 
     def _file(self, name: str, project: Path) -> Path:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from qreferee.datasets.source import Profile, Source
 from qreferee.errors import DataError
@@ -16,7 +16,9 @@ IDENTITY = "dd6374fcc0f63fdbb154c4da78403216a12da9019e3c22c51563e78aa18fef5a"
 class Digits(Source):
     """1,797 digits of 8×8 pixels, about a quarter of them held back by hash."""
 
-    scaling = "common"
+    @property
+    def scaling(self) -> Literal["common"]:
+        return "common"
 
     def profile(self, project: Path) -> Profile:
         return Profile(
@@ -26,6 +28,7 @@ class Digits(Source):
             held_back=458,
             inputs=64,
             classes=10,
+            row_shape=[1, 8, 8],
         )
 
     def load(self, project: Path, seeds: Sequence[int]) -> "pd.DataFrame":

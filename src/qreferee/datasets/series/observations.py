@@ -27,7 +27,7 @@ from qreferee.datasets.series.sheet import Sheet, read_sheet
 from qreferee.datasets.source import INPUT_PREFIX, Profile
 from qreferee.datasets.tables.codes import doubt_about, likely_codes
 from qreferee.datasets.tables.names import listed, loose
-from qreferee.datasets.tables.settings import Codes, Reading
+from qreferee.datasets.tables.settings import Codes, FileFormat
 from qreferee.datasets.times import RepeatedTime, RowProblem, Timeline, read_timeline
 from qreferee.errors import DataError
 from qreferee.findings import Alarm
@@ -101,7 +101,7 @@ def load_series(source: SeriesSettings, project: Path, adopt_codes: bool = False
         notes.append(f"Not used, unless named under `inputs`: {listed(unused, 12)}.")
     alarms = leak_alarms(frame, others) + _stacking_alarms(sheet, used, time, source)
     reading = sheet.reading.model_copy(update={"missing": missing})
-    found = reading.model_dump(include=set(Reading.model_fields), exclude_defaults=True)
+    found = reading.model_dump(include=set(FileFormat.model_fields), exclude_defaults=True)
     return Loaded(frame, found | {"time": time}, notes, alarms)
 
 

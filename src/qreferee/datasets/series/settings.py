@@ -5,10 +5,10 @@ from typing import Literal
 from pydantic import Field
 
 from qreferee.datasets.series.base import Horizon
-from qreferee.datasets.tables.settings import Reading, Words
+from qreferee.datasets.tables.settings import FileFormat, Words
 
 
-class SeriesSettings(Reading):
+class SeriesSettings(FileFormat):
     """The file of a series, the columns to use, and how its times are read."""
 
     path: str = Field(description="The file, relative to the project.")

@@ -10,7 +10,7 @@ import pyarrow as pa
 from qreferee.datasets.tables.cells import Cells
 from qreferee.datasets.tables.names import column_named
 from qreferee.datasets.tables.reading import read_cells
-from qreferee.datasets.tables.settings import Reading
+from qreferee.datasets.tables.settings import FileFormat
 from qreferee.datasets.tables.values import decimal_mark, parse_column, thousands_mark
 from qreferee.errors import DataError
 
@@ -27,7 +27,7 @@ class Sheet:
 
     name: str
     cells: pd.DataFrame
-    reading: Reading
+    reading: FileFormat
 
     def rows(self, chosen: np.ndarray) -> "Sheet":
         return replace(self, cells=self.cells[chosen])
@@ -48,7 +48,7 @@ class Sheet:
         return Cells(self.name, {}, self.cells.index.to_numpy(), "line")
 
 
-def read_sheet(project: Path, path: str, reading: Reading, expected: str) -> Sheet:
+def read_sheet(project: Path, path: str, reading: FileFormat, expected: str) -> Sheet:
     cells = read_cells(project, path, reading, expected)
     reading = reading.model_copy(update={"thousands": thousands_mark(cells, reading, ())})
     decimal = decimal_mark(cells, reading, ()) if "separator" in cells.found else reading.decimal

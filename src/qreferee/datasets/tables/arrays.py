@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from qreferee.datasets.tables.cells import Cells, check_archive, check_bytes, check_shape
+from qreferee.datasets.tables.cells import Array, Cells, check_archive, check_bytes, check_shape
 from qreferee.datasets.tables.names import column_names, loose
 from qreferee.errors import DataError
 
@@ -40,7 +40,7 @@ def frame_cells(name: str, frame: pd.DataFrame) -> Cells:
     if isinstance(frame.index, pd.DatetimeIndex):
         label = _free_name([label for label, _ in columns])
         columns.insert(0, (label, _typed(name, label, frame.index.to_series())))
-    return replace(_cells(name, columns), lines=np.arange(len(frame)))
+    return replace(_cells(name, columns), lines=np.arange(len(frame)), in_memory=True)
 
 
 def _typed(name: str, label: object, values: pd.Series) -> pa.ChunkedArray:
@@ -78,12 +78,15 @@ def read_numpy(file: str, path: Path) -> Cells:
     if len(lengths) != 1 or () in lengths:
         raise DataError(f"{file} must hold arrays with one row per example; it holds {shapes}.")
     check_shape(file, lengths.pop()[0], sum(prod(shape[1:]) for shape in shapes.values()))
-    columns = []
+    columns, flattened = [], []
     for name, array in arrays.items():
-        for column, values in _split(name, array):
+        parts = dict(_split(name, array))
+        if array.ndim > 1:
+            flattened.append(Array(list(parts), array.shape[1:]))
+        for column, values in parts.items():
             native = values.astype(values.dtype.newbyteorder("="))
             columns.append((column, pa.chunked_array([pa.array(native)])))
-    return _cells(file, columns)
+    return replace(_cells(file, columns), arrays=tuple(flattened))
 
 
 def _split(name: str, array: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from zipfile import ZipFile
 
 import numpy as np
@@ -18,6 +18,13 @@ MAX_COLUMNS = 5_000
 MAX_CELLS = 60_000_000
 
 
+class Array(NamedTuple):
+    """The columns that an array was flattened into, and the shape of one of its rows."""
+
+    columns: list[str]
+    row_shape: tuple[int, ...]
+
+
 @dataclass(frozen=True)
 class Cells:
     """Named columns of text or numbers.
@@ -25,6 +32,10 @@ class Cells:
     `lines` gives each row's place in the file, which `place` calls a line or a row. `found`
     holds the reading options that applied, whether they were given or found. Where files
     are stacked, `origins` gives each row's file.
+
+    `arrays` are those whose columns have a position and no name. Cells `in_memory` were never
+    written out, so no word among them stands for a gap. Columns `given_apart` were arguments of
+    their own, such as the groups, and never among the user's inputs.
     """
 
     file: str
@@ -33,6 +44,9 @@ class Cells:
     place: str = "row"
     found: dict[str, Any] = field(default_factory=dict)
     origins: pd.Categorical | None = None
+    arrays: tuple[Array, ...] = ()
+    in_memory: bool = False
+    given_apart: tuple[str, ...] = ()
 
     def where(self, row: int) -> str:
         file = self.file if self.origins is None else self.origins[row]
@@ -80,6 +94,7 @@ def stacked(parts: list[Cells]) -> Cells:
         first.place,
         {k: v for k, v in first.found.items() if all(p.found.get(k) == v for p in others)},
         pd.Categorical.from_codes(np.repeat(np.arange(len(parts)), sizes), pd.Index(files)),
+        first.arrays,
     )
 
 

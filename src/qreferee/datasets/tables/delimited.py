@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 
 from qreferee.datasets.tables.cells import Cells
 from qreferee.datasets.tables.header import Row, has_name, is_number
-from qreferee.datasets.tables.settings import Reading
+from qreferee.datasets.tables.settings import FileFormat
 from qreferee.datasets.tables.sheets import SAMPLE_ROWS, gather
 from qreferee.errors import DataError
 
 
-def read_delimited(file: str, path: Path, reading: Reading, expected: str | None) -> Cells:
+def read_delimited(file: str, path: Path, reading: FileFormat, expected: str | None) -> Cells:
     try:
         with path.open(encoding=reading.encoding, newline="") as stream:
             head = list(islice(stream, SAMPLE_ROWS))

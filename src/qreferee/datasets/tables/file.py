@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from qreferee.datasets.source import Profile, Source
 from qreferee.datasets.tables.settings import TableSettings
@@ -13,6 +13,10 @@ if TYPE_CHECKING:
 
 class TableFile(TableSettings, Source):
     """Predict one column of a file from the others. Column names match in any letter case."""
+
+    @property
+    def scaling(self) -> Literal["common", "each"]:
+        return "common" if self.row_shape else "each"
 
     def profile(self, project: Path) -> Profile:
         from qreferee.datasets.tables.review import profile_of

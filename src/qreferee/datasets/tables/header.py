@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qreferee.datasets.tables.names import loose
-from qreferee.datasets.tables.settings import MISSING_WORDS, Reading
+from qreferee.datasets.tables.settings import MISSING_WORDS, FileFormat
 from qreferee.errors import DataError
 
 Row = tuple[int, list[str]]
@@ -70,7 +70,7 @@ class _Sample:
         return 2 * sum(recurs) >= len(recurs) if recurs else any(map(is_number, numbers))
 
 
-def find_header(file: str, head: list[Row], reading: Reading, expected: str | None) -> Header:
+def find_header(file: str, head: list[Row], reading: FileFormat, expected: str | None) -> Header:
     """The first full row that names the expected column, or else the first full row.
 
     A row that looks like the data around it is a header only if `header_row` says so.
@@ -117,7 +117,7 @@ def _numbered(head: list[Row], width: int) -> Header:
 
 
 def _last_header_line(
-    file: str, head: list[Row], top: int, sample: _Sample, reading: Reading
+    file: str, head: list[Row], top: int, sample: _Sample, reading: FileFormat
 ) -> int:
     """Refuse further lines of names or units, unless `header_lines` counts them."""
     end = top + reading.header_lines - 1

@@ -1,13 +1,21 @@
 """Give each column of a table its role: an input, the rows' names, or left out."""
 
 import re
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from qreferee.datasets.tables.cells import Cells
-from qreferee.datasets.tables.kinds import MAX_CATEGORIES, why_unusable
+from qreferee.datasets.tables.kinds import (
+    CONSTANT,
+    EMPTY,
+    MAX_CATEGORIES,
+    Unusable,
+    holds_truths,
+    why_unusable,
+)
 from qreferee.datasets.tables.names import listed, loose
 from qreferee.datasets.tables.settings import TableSettings
 from qreferee.datasets.tables.values import Column
@@ -15,11 +23,15 @@ from qreferee.errors import DataError
 
 
 class Inputs(NamedTuple):
-    """A table's inputs by name, the columns that fingerprints cover, and why others are unused."""
+    """A table's inputs by name, the columns that fingerprints cover, and why others are unused.
+
+    `kept` names the numbers that are there only so that the others keep their place.
+    """
 
     values: dict[str, np.ndarray]
     covered: list[np.ndarray]
     left_out: dict[str, str]
+    kept: list[str]
 
 
 def with_names_as_in(cells: Cells, source: TableSettings) -> TableSettings:
@@ -45,10 +57,20 @@ def with_names_as_in(cells: Cells, source: TableSettings) -> TableSettings:
     return source.model_copy(update={**single, **several, **roleless, "ignore": ignore})
 
 
-def choose_inputs(cells: Cells, columns: dict[str, Column], source: TableSettings) -> Inputs:
-    inputs, covered, left_out = {}, [], {}
+def choose_inputs(
+    cells: Cells, columns: dict[str, Column], source: TableSettings, as_given: bool
+) -> Inputs:
+    """`as_given` keeps the columns that a user's model would count on, however useless."""
+    inputs, covered, left_out, kept = {}, [], {}, []
+    asked_for = {*source.numbers, *source.text}
+    spoken_for = {source.id, source.group, *source.time, *source.ignore}
+    in_arrays = {name for array in cells.arrays for name in array.columns}
     for name, column in columns.items():
-        unusable = None if name in source.numbers + source.text else why_unusable(column)
+        unusable = None if name in asked_for else why_unusable(column)
+        is_wanted = (as_given or source.row_shape) and name not in spoken_for
+        if unusable and is_wanted and _holds_a_place(column, unusable, name in in_arrays):
+            unusable = None
+            kept += [name] if column.text is None else []
         if name != source.id and not (unusable and unusable.incidental):
             covered.append(column.values)
         if name in (source.id, source.group, *source.time):
@@ -71,7 +93,31 @@ def choose_inputs(cells: Cells, columns: dict[str, Column], source: TableSetting
         raise DataError(
             f"{cells.file} has no column to predict from. Left out: {reasons or 'none'}."
         )
-    return Inputs(inputs, covered, left_out)
+    if source.row_shape:
+        _check_shaped(cells, inputs, source.row_shape)
+    return Inputs(inputs, covered, left_out, kept)
+
+
+def _holds_a_place(column: Column, unusable: Unusable, in_array: bool) -> bool:
+    if column.text is not None:
+        return holds_truths(column.text)
+    return in_array or unusable.reason in (EMPTY, CONSTANT)
+
+
+def _check_shaped(cells: Cells, inputs: dict[str, np.ndarray], shape: list[int]) -> None:
+    if len(inputs) != prod(shape):
+        raise DataError(
+            f"{cells.file} has {len(inputs):,} inputs, but a row of the shape {shape} has "
+            f"{prod(shape):,}. List the other columns under `ignore`, or flatten the rows."
+        )
+    for name, values in inputs.items():
+        is_no_number = pd.notna(values) if values.dtype == object else np.isnan(values)
+        if is_no_number.any():
+            raise cells.error(
+                int(is_no_number.argmax()),
+                f"'{name}' holds no number, but an image or a sequence needs one in every place. "
+                "Fill it in, or flatten the rows.",
+            )
 
 
 def complete(cells: Cells, column: Column, key: str) -> np.ndarray:

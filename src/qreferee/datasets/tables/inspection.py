@@ -20,6 +20,7 @@ from qreferee.datasets.tables.placement import ShareRule
 from qreferee.datasets.tables.review import described, refuse_doubts
 from qreferee.datasets.tables.settings import TableSettings
 from qreferee.datasets.tables.table import Table, build_table, read_table_cells
+from qreferee.datasets.tables.target import refuse_doubtful_label
 from qreferee.errors import DataError
 
 
@@ -34,7 +35,8 @@ def inspect_table(
     """`settings` are further keys of `TableFile`, such as `encoding`.
 
     `share_rule` gives the share to hold back of so many rows, unless `settings` give the share or
-    a test file. `in_file_order` pins the inputs' order to the file's.
+    a test file. `in_file_order` is for a user's model, which counts on each input's place: it pins
+    the file's order, and keeps constant columns and all those of an array.
     """
     paths = [Path(each).as_posix() for each in ([path] if isinstance(path, str | Path) else path)]
     entry = {"source": "file", "path": paths[0] if len(paths) == 1 else paths, "target": target}
@@ -49,13 +51,16 @@ def inspect_cells(
     share_rule: ShareRule | None = None,
     in_file_order: bool = False,
 ) -> Inspection:
-    if in_file_order and not source.columns:
+    source = _with_row_shape(cells, source)
+    if in_file_order and not (source.columns or source.row_shape):
         source = source.model_copy(update={"columns": list(cells.columns)})
-    table = build_table(cells, source, share_rule)
+    table = build_table(cells, source, share_rule, in_file_order)
+    refuse_doubtful_label(table.target, ~table.placement.held_back, cells, table.settled)
     dependence, remedied = find_dependence(table), []
     if dependence and dependence.remedy:
         try:
-            table = build_table(cells, _with_remedy(table.given, dependence.remedy), share_rule)
+            source = _with_remedy(table.given, dependence.remedy)
+            table = build_table(cells, source, share_rule, in_file_order)
         except DataError as error:
             raise DataError(f"{cells.file}: {dependence}\n{error}") from error
         (key,) = dependence.remedy
@@ -73,6 +78,18 @@ def inspect_cells(
     inputs = [name for name in cells.columns if name in table.inputs]
     notes = [*table.target.notes, *_row_notes(table, profile), *remedied, *_column_notes(table)]
     return Inspection(first | pinned, profile, notes, inputs, table.frame)
+
+
+def _with_row_shape(cells: Cells, source: TableSettings) -> TableSettings:
+    """The rows of an array of three dimensions or more are images or sequences."""
+    shaped = [array for array in cells.arrays if len(array.row_shape) > 1]
+    if (
+        source.row_shape
+        or len(shaped) != 1
+        or not source.ignore.keys().isdisjoint(shaped[0].columns)
+    ):
+        return source
+    return source.model_copy(update={"row_shape": list(shaped[0].row_shape)})
 
 
 def _with_remedy(source: TableSettings, remedy: dict[str, Any]) -> TableSettings:
@@ -116,8 +133,10 @@ def _row_notes(table: Table, profile: Profile) -> list[str]:
 
 def _column_notes(table: Table) -> list[str]:
     source, notes = table.settled, []
+    if source.row_shape:
+        notes.append(f"Each row has the shape {source.row_shape}, and its values share one unit.")
     for heading, names in (
-        ("Numbers", [name for name in table.inputs if name not in source.text]),
+        ("Numbers", [name for name in table.measurements if name not in source.text]),
         ("Categories", source.text),
         ("With missing values", [n for n, each in table.inputs.items() if pd.isna(each).any()]),
     ):

@@ -11,6 +11,7 @@ from qreferee.datasets.tables.values import Column
 MAX_CATEGORIES = 200
 REPEATED_ID = "an identifier that repeats"
 DATES = "dates or times"
+EMPTY, CONSTANT = "empty", "the same in every row"
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY = rf"\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}}|\d\d?[- ]{_MONTH}[- ,]+\d+|{_MONTH} \d\d?,? \d{{4}}"
 _DATE = re.compile(rf"({_DAY})([T ].*)?|(19|20)\d\d-[01]\d|\d\d?:\d\d[\d:.]*( ?[ap]m)?", re.I)
@@ -38,12 +39,12 @@ def why_unusable(column: Column) -> Unusable | None:
     counts = pd.Series(column.values, dtype=column.values.dtype).value_counts(sort=False)
     present, distinct = int(counts.sum()), len(counts)
     if not present:
-        return Unusable("empty")
+        return Unusable(EMPTY)
     is_text = column.text is not None
     if is_text and counts[[bool(_DATE.fullmatch(t)) for t in counts.index]].sum() > 0.9 * present:
         return Unusable(DATES, incidental=True)
     if distinct == 1:
-        return Unusable("the same in every row") if present == len(column.values) else None
+        return Unusable(CONSTANT) if present == len(column.values) else None
     is_unique = distinct == present > 0.9 * len(column.values)
     is_whole = not is_text and are_whole(counts.index.to_numpy())
     if (is_text or is_whole) and is_named_as_id(column.name):
@@ -80,6 +81,11 @@ def _is_day_count(column: Column) -> bool:
     """Spreadsheets may save a date as the days since 1900."""
     low, high = np.nanmin(column.numbers), np.nanmax(column.numbers)
     return "date" in _spaced(column.name).split() and low > 10_000 and high < 80_000
+
+
+def holds_truths(text: np.ndarray) -> bool:
+    """Whether words are all true or false, which models get as one number."""
+    return set(text) <= {"true", "false", None}
 
 
 def are_whole(numbers: np.ndarray) -> bool:

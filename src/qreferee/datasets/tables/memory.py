@@ -1,5 +1,7 @@
-"""Read arrays, lists and frames as the same table would be read from a file."""
+"""Read arrays, tensors, lists and frames as tables."""
 
+from dataclasses import replace
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -7,6 +9,7 @@ import pandas as pd
 
 from qreferee.datasets.source import Inspection, Task
 from qreferee.datasets.tables.arrays import frame_cells
+from qreferee.datasets.tables.cells import Array, check_shape
 from qreferee.datasets.tables.file import TableFile
 from qreferee.datasets.tables.inspection import inspect_cells
 from qreferee.datasets.tables.names import loose, reworded
@@ -18,12 +21,13 @@ _NAME = "the data"
 def table_in_memory(
     X: Any, y: Any, groups: Any = None, time: Any = None, task: Task | None = None, **settings: Any
 ) -> Inspection:
-    """Inspect a table of which nothing is held back. Its inputs keep their order.
+    """Inspect a table of which nothing is held back. Its inputs keep their places.
 
     `y`, `groups` and `time` each hold a value for every row of `X`, matched by position, or name
     one of its columns. `settings` are further keys of a table's entry, such as `ignore`.
     """
-    table = _as_frame(X)
+    table, arrays = _as_frame(X)
+    own = set(table)
     entry: dict[str, Any] = {"source": "file", "path": _NAME, "task": task, "held_back_share": 0}
     roles = {"target": ("y", y), "group": ("groups", groups), "time": ("time", time)}
     for key, (argument, values) in roles.items():
@@ -34,7 +38,9 @@ def table_in_memory(
             entry[key] = _add_column(table, argument, values)
     try:
         source = TableFile.from_entry(entry | settings)
-        found = inspect_cells(frame_cells(_NAME, table), source, in_file_order=True)
+        apart = tuple(name for name in table if name not in own)
+        cells = replace(frame_cells(_NAME, table), arrays=arrays, given_apart=apart)
+        found = inspect_cells(cells, source, in_file_order=True)
     except DataError as error:
         message = _for_python(str(error))
         raise DataError(message[0].upper() + message[1:]) from None
@@ -44,20 +50,43 @@ def table_in_memory(
     return Inspection(found.entry, profile, notes, found.inputs, found.frame)
 
 
-def _as_frame(X: Any) -> pd.DataFrame:
-    if isinstance(X, pd.DataFrame | pd.Series):
-        return pd.DataFrame(X).rename(columns=str)
+def _as_frame(X: Any) -> tuple[pd.DataFrame, tuple[Array, ...]]:
+    """The table, and the array that it came from if its columns had no names."""
     if hasattr(X, "to_pandas"):
-        return _as_frame(X.to_pandas())
+        X = X.to_pandas()
+    if isinstance(X, pd.DataFrame | pd.Series):
+        frame = pd.DataFrame(X)
+        numbered = [str(label) for label in frame if isinstance(label, int)]
+        return frame.rename(columns=str), (Array(numbered, (len(numbered),)),)
     if hasattr(X, "toarray"):
         raise DataError("X is a sparse matrix. Pass X.toarray().")
-    # As objects, so that one column of text does not turn the numbers into text too.
-    array = np.asarray(X, dtype=object if isinstance(X, list | tuple) else None)
-    if array.ndim != 2:
+    array = _as_array("X", X)
+    if array.ndim < 2:
         raise DataError(
             f"X needs the shape (rows, inputs), with rows of equal length, but has {array.shape}."
         )
-    return pd.DataFrame(array).infer_objects().add_prefix("x")
+    width = prod(array.shape[1:])
+    check_shape("X", len(array), width)
+    if array.ndim > 2 and array.dtype == bool:
+        array = array.astype(np.uint8)
+    frame = pd.DataFrame(array.reshape(len(array), width)).infer_objects().add_prefix("x")
+    return frame, (Array(list(frame), array.shape[1:]),)
+
+
+def _as_array(argument: str, values: Any) -> np.ndarray:
+    if hasattr(values, "detach"):
+        # NumPy takes no Torch tensor that has gradients or lies on a GPU, and lacks bfloat16.
+        tensor = values.detach().cpu()
+        return (tensor.double() if tensor.is_floating_point() else tensor).numpy()
+    if not isinstance(values, list | tuple):
+        return np.asarray(values)
+    rows = [_as_array(argument, row) if hasattr(row, "detach") else row for row in values]
+    try:
+        array = np.asarray(rows)
+    except ValueError:
+        raise DataError(f"{argument} needs rows of equal length. Pad or cut them.") from None
+    # As objects, so that one column of text does not turn the numbers into text too.
+    return np.asarray(rows, dtype=object) if array.dtype.kind in "US" else array
 
 
 def _refuse_other_order(X: Any, values: Any, argument: str) -> None:
@@ -74,7 +103,7 @@ def _refuse_other_order(X: Any, values: Any, argument: str) -> None:
 
 def _add_column(table: pd.DataFrame, argument: str, values: Any) -> str:
     """Add the values under a name that the table lacks, and return that name."""
-    array = np.asarray(values)
+    array = _as_array(argument, values)
     if array.shape not in ((len(table),), (len(table), 1)):
         raise DataError(
             f"{argument} needs one value for each of the {len(table):,} rows of X, but has the "
@@ -88,8 +117,7 @@ def _add_column(table: pd.DataFrame, argument: str, values: Any) -> str:
         return name
     while loose(name) in taken:
         name += "_"
-    is_list = isinstance(values, list | tuple)
-    table[name] = (np.asarray(values, dtype=object) if is_list else array).ravel()
+    table[name] = pd.Series(array.ravel(), table.index).infer_objects()
     return name
 
 

@@ -34,7 +34,7 @@ def find_outliers(table: Table, readable: np.ndarray) -> list[Outlier]:
         else:
             found.append(_wild_values(table, source.target, rows, targets, WILD_TARGET))
     every_row = np.arange(len(readable))
-    for name, values in table.inputs.items():
+    for name, values in table.measurements.items():
         if values.dtype != object and name not in source.keep_outliers:
             found.append(_wild_values(table, name, every_row, values, WILD_INPUT))
     return [outlier for outlier in found if outlier]

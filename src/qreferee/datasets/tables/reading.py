@@ -10,7 +10,7 @@ import pyarrow as pa
 from qreferee.datasets.tables.arrays import read_numpy, read_parquet
 from qreferee.datasets.tables.cells import Cells, check_bytes
 from qreferee.datasets.tables.delimited import read_delimited
-from qreferee.datasets.tables.settings import Reading
+from qreferee.datasets.tables.settings import FileFormat
 from qreferee.datasets.tables.workbook import read_workbook
 from qreferee.errors import DataError
 
@@ -31,7 +31,7 @@ _TEXT = (
 _DAMAGE = (ValueError, KeyError, EOFError, BadZipFile, CorruptStream, ParseError, pa.ArrowException)
 
 
-def read_cells(project: Path, file: str, reading: Reading, expected: str | None = None) -> Cells:
+def read_cells(project: Path, file: str, reading: FileFormat, expected: str | None = None) -> Cells:
     """`expected` is a column's name, which helps to find the header and the sheet."""
     path = project / file
     kind = path.suffix.lower()

@@ -5,6 +5,7 @@ import numpy as np
 from qreferee.datasets.holdback import content_digest
 from qreferee.datasets.source import INPUT_PREFIX, Profile
 from qreferee.datasets.tables.codes import doubt_about, likely_codes
+from qreferee.datasets.tables.departures import departures
 from qreferee.datasets.tables.dependence.evidence import Dependence
 from qreferee.datasets.tables.dependence.search import find_dependence
 from qreferee.datasets.tables.leaks import leak_alarms
@@ -56,6 +57,8 @@ def described(table: Table, alarms: list[Alarm], outliers: list[Outlier]) -> Pro
         grouped=source.group is not None,
         timed="time" in frame,
         official=source.test_data is not None,
+        row_shape=source.row_shape,
+        departures=departures(table),
         alarms=[*alarms, *named, *_column_alarms(table)],
     )
 
@@ -69,7 +72,7 @@ def _column_alarms(table: Table) -> list[Alarm]:
     target = sample["target"].to_numpy()
     codes = {
         name: likely
-        for name, values in ({source.target: target} | table.inputs).items()
+        for name, values in ({source.target: target} | table.measurements).items()
         if values.dtype == np.float64
         and source.declared_codes(name) is None
         and (likely := likely_codes(values))

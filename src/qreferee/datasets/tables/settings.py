@@ -3,13 +3,22 @@
 import re
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic import (
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
 
 from qreferee.datasets.source import Task
 from qreferee.datasets.tables.names import loose
 from qreferee.strict import Strict
 
 MISSING_WORDS = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "?")
+# Those that could as well be the name of a class.
+DOUBTFUL_LABELS = ("NA", "N/A", "n/a", "NULL", "null")
 Codes = list[int | float | str]
 
 
@@ -29,7 +38,7 @@ Words = Annotated[
 ]
 
 
-class Reading(Strict):
+class FileFormat(Strict):
     """How a file is cut into cells, and how it writes numbers and gaps. What is unset is found."""
 
     # YAML reads a column named 7 as a number.
@@ -83,10 +92,16 @@ class Reading(Strict):
         return next((c for name, c in self.missing.items() if loose(name) == loose(column)), None)
 
     def missing_marks(self, column: str) -> list[str]:
-        return ["", *MISSING_WORDS, *map(str, self.declared_codes(column) or [])]
+        return ["", *MISSING_WORDS, *self.declared_marks(column)]
+
+    def declared_marks(self, column: str) -> list[str]:
+        return [str(code) for code in self.declared_codes(column) or []]
 
 
-class TableSettings(Reading):
+Reading = FileFormat
+
+
+class TableSettings(FileFormat):
     """The files of a table, the roles of its columns, and how its rows are split."""
 
     path: str | Annotated[list[str], Field(min_length=1)] = Field(
@@ -98,11 +113,17 @@ class TableSettings(Reading):
     label_case: Literal["merge", "keep"] | None = Field(
         None, description="Whether labels that differ only in letter case are one class."
     )
+    na_labels: Literal["keep", "drop"] | None = Field(
+        None, description="Whether a label such as NA or null is a class, or its rows are dropped."
+    )
     numbers: Words = Field([], description="Columns to use as numbers, whatever they seem.")
     text: Words = Field([], description="Columns to use as categories, whatever they seem.")
     not_missing: Words = Field([], description="Words such as NA that are real values here.")
     ignore: dict[str, str] = Field({}, description="Columns to leave out, each with the reason.")
     columns: Words = Field([], description="The order of the inputs. Others follow, by name.")
+    row_shape: Annotated[list[PositiveInt], Field(min_length=2)] | None = Field(
+        None, description="The shape of a row that is an image or a sequence, such as [1, 8, 8]."
+    )
     keep_outliers: Words = Field(
         [], description="Columns whose wild values or stray labels are real."
     )
@@ -162,4 +183,6 @@ class TableSettings(Reading):
         return bool(self.group or self.time or self.rows)
 
     def missing_marks(self, column: str) -> list[str]:
-        return [mark for mark in super().missing_marks(column) if mark not in self.not_missing]
+        keeps_labels = column == self.target and self.na_labels == "keep"
+        real = [*self.not_missing, *(DOUBTFUL_LABELS if keeps_labels else ())]
+        return [mark for mark in super().missing_marks(column) if mark not in real]

@@ -10,7 +10,7 @@ import pyarrow as pa
 from qreferee.datasets.tables.cells import Cells, check_shape
 from qreferee.datasets.tables.header import Row, find_header
 from qreferee.datasets.tables.names import column_names, listed
-from qreferee.datasets.tables.settings import Reading
+from qreferee.datasets.tables.settings import FileFormat
 from qreferee.errors import DataError
 
 SAMPLE_ROWS = 100
@@ -18,7 +18,7 @@ CHUNK_CELLS = 500_000
 
 
 def gather(
-    file: str, rows: Iterator[Row], reading: Reading, expected: str | None, found: dict[str, Any]
+    file: str, rows: Iterator[Row], reading: FileFormat, expected: str | None, found: dict[str, Any]
 ) -> Cells:
     head = list(islice(rows, SAMPLE_ROWS))
     if len(head) < 2:

@@ -43,6 +43,11 @@ class Table:
     target: Target
     placement: Placement
 
+    @property
+    def measurements(self) -> dict[str, np.ndarray]:
+        """The inputs that mean something alone, as a pixel does not."""
+        return {} if self.settled.row_shape else self.inputs
+
 
 def read_table_cells(source: TableSettings, project: Path) -> Cells:
     return stacked([read_cells(project, path, source, source.target) for path in source.paths])
@@ -52,7 +57,10 @@ def load_table(source: TableSettings, project: Path) -> Table:
     return build_table(read_table_cells(source, project), source)
 
 
-def build_table(cells: Cells, source: TableSettings, share_rule: ShareRule | None = None) -> Table:
+def build_table(
+    cells: Cells, source: TableSettings, share_rule: ShareRule | None = None, as_given: bool = False
+) -> Table:
+    """`as_given` keeps constant columns and all those of an array, and `settled` lists them."""
     source = given = with_names_as_in(cells, source)
     if len(cells.lines) < MIN_ROWS:
         raise DataError(f"{cells.file} has {len(cells.lines)} rows; a study needs {MIN_ROWS}.")
@@ -60,18 +68,19 @@ def build_table(cells: Cells, source: TableSettings, share_rule: ShareRule | Non
     source = source.model_copy(update={"thousands": thousands_mark(cells, source, unused)})
     decimal = decimal_mark(cells, source, unused)
     columns = {
-        name: parse_column(name, cells.columns[name], source, decimal)
+        name: parse_column(name, cells.columns[name], source, decimal, cells.in_memory)
         for name in sorted(cells.columns, key=natural_order)
     }
     target_column = columns.pop(source.target)
     _refuse_summary_row(cells, columns)
     source = grouped_by_identifier(columns, source)
-    inputs, covered, left_out = choose_inputs(cells, columns, source)
+    inputs, covered, left_out, kept = choose_inputs(cells, columns, source, as_given)
 
     fingerprint = fingerprints(covered)
     placed = place_rows(cells, columns, list(inputs.values()), fingerprint, source, share_rule)
     target = read_target(target_column, ~placed.held_back, cells, source)
-    pinned = [name for name in source.columns if name in inputs]
+    order = source.columns or (cells.columns if source.row_shape else [])
+    pinned = [name for name in order if name in inputs]
     frame = canonical_frame(
         pd.DataFrame({name: inputs[name] for name in (*pinned, *inputs)}),
         row_id=row_ids(cells, columns.get(source.id or "")),
@@ -87,6 +96,7 @@ def build_table(cells: Cells, source: TableSettings, share_rule: ShareRule | Non
         **cells.found,
         "decimal": decimal if "separator" in cells.found else source.decimal,
         "task": target.task,
+        "numbers": source.numbers + ([] if source.row_shape else kept),
         "text": [name for name, values in inputs.items() if values.dtype == object],
         "ignore": left_out,
         "held_back_share": placed.share,

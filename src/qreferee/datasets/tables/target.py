@@ -9,7 +9,7 @@ from qreferee.datasets.source import Task
 from qreferee.datasets.tables.cells import Cells
 from qreferee.datasets.tables.kinds import are_whole
 from qreferee.datasets.tables.names import listed, loose
-from qreferee.datasets.tables.settings import TableSettings
+from qreferee.datasets.tables.settings import DOUBTFUL_LABELS, TableSettings
 from qreferee.datasets.tables.values import Column, spelt
 from qreferee.errors import DataError
 
@@ -18,10 +18,13 @@ RARE_CLASS_ROWS = 10
 
 
 class Target(NamedTuple):
+    """`respelt` counts the rows whose label was merged with another."""
+
     task: Task
     values: np.ndarray
     classes: int
     notes: list[str]
+    respelt: int = 0
 
 
 def read_target(column: Column, visible: np.ndarray, cells: Cells, source: TableSettings) -> Target:
@@ -36,13 +39,18 @@ def read_target(column: Column, visible: np.ndarray, cells: Cells, source: Table
     if not source.task and seen.text is None and are_whole(numbers) and len(numbers) <= MAX_CLASSES:
         other = "regression" if task == "classification" else "classification"
         notes[0] += f" It holds whole numbers; set `task: {other}` if that is what they mean."
+    respelt = 0
     if task == "regression":
         values = column.numbers
+    elif seen.text is None and cells.in_memory and cells.columns[column.name].type == "string":
+        # The labels "1.1" and "1.10" are one number, but two classes.
+        values = np.where(np.isnan(column.numbers), None, cells.as_written(column.name))
     elif seen.text is None:
         values = np.where(column.words, column.values.astype(object), spelt(column.numbers))
     else:
         values, merged = _one_spelling(column.values, visible, cells, source)
         notes += merged
+        respelt = int((values != column.values)[visible].sum())
     counts = pd.Series(values[visible]).value_counts().sort_index()
     if len(counts) < 2:
         raise DataError(f"{where} needs two or more different values outside the held-back rows.")
@@ -64,7 +72,26 @@ def read_target(column: Column, visible: np.ndarray, cells: Cells, source: Table
             f"Rare classes, with about {RARE_CLASS_ROWS} rows or fewer: {listed(rare)}. "
             "Their scores will be noisy; consider merging them."
         )
-    return Target(task, values, len(counts), notes)
+    return Target(task, values, len(counts), notes, respelt)
+
+
+def refuse_doubtful_label(
+    target: Target, visible: np.ndarray, cells: Cells, source: TableSettings
+) -> None:
+    """Ask whether a word such as NA names a class, if it is on enough rows to be one."""
+    rows = np.flatnonzero(pd.isna(target.values) & visible)
+    if source.na_labels or cells.in_memory or not target.classes or not len(rows):
+        return
+    if pd.to_numeric(pd.Series(target.values[visible]).dropna(), errors="coerce").notna().all():
+        return
+    written = cells.as_written(source.target).iloc[rows]
+    for word in DOUBTFUL_LABELS:
+        if word not in source.declared_marks(source.target) and (written == word).sum() > 2:
+            raise cells.error(
+                int(rows[(written == word).argmax()]),
+                f"the label {word!r} may name a class or mark a missing one. Set "
+                "`na_labels: keep` if it is a class, or `na_labels: drop` to leave its rows out.",
+            )
 
 
 def _likely_task(seen: Column, share_seen: float) -> Task:

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from qreferee.datasets.tables.cells import Cells
-from qreferee.datasets.tables.settings import Reading
+from qreferee.datasets.tables.settings import FileFormat
 
 # Sums of squares of larger numbers would overflow.
 MAX_MAGNITUDE = 1e100
@@ -101,7 +101,7 @@ def spelt(numbers: np.ndarray) -> np.ndarray:
     return np.array([*spellings, None], dtype=object)[codes]
 
 
-def thousands_mark(cells: Cells, reading: Reading, unused: Collection[str]) -> str | None:
+def thousands_mark(cells: Cells, reading: FileFormat, unused: Collection[str]) -> str | None:
     """The entry's mark, or the one that a number such as 2,273.19 leaves no doubt about."""
     if reading.thousands:
         return reading.thousands
@@ -118,7 +118,7 @@ def thousands_mark(cells: Cells, reading: Reading, unused: Collection[str]) -> s
     return found[0] if len(found) == 1 and found[0] != reading.decimal else None
 
 
-def decimal_mark(cells: Cells, reading: Reading, unused: Collection[str]) -> str:
+def decimal_mark(cells: Cells, reading: FileFormat, unused: Collection[str]) -> str:
     """The mark that most numbers leave no doubt about. 1,234 and 1.234 could mean either."""
     if reading.decimal or reading.thousands in (",", "."):
         return reading.decimal or ("," if reading.thousands == "." else ".")
@@ -148,8 +148,12 @@ def decimal_mark(cells: Cells, reading: Reading, unused: Collection[str]) -> str
     return "," if commas > points else "."
 
 
-def parse_column(name: str, cells: pa.ChunkedArray, reading: Reading, decimal: str) -> Column:
-    marks = pa.array(reading.missing_marks(name))
+def parse_column(
+    name: str, cells: pa.ChunkedArray, reading: FileFormat, decimal: str, in_memory: bool = False
+) -> Column:
+    """In memory, only a null and the codes that the user declares are missing."""
+    gaps = reading.declared_marks(name) if in_memory else reading.missing_marks(name)
+    marks = pa.array(gaps, pa.string())
     if cells.type != pa.string():
         numbers, text = cells.to_numpy().astype(np.float64), None
     else:

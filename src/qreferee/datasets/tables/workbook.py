@@ -12,12 +12,12 @@ from zipfile import ZipFile
 from qreferee.datasets.tables.cells import Cells, check_archive
 from qreferee.datasets.tables.header import Row, has_name
 from qreferee.datasets.tables.names import listed, loose
-from qreferee.datasets.tables.settings import Reading
+from qreferee.datasets.tables.settings import FileFormat
 from qreferee.datasets.tables.sheets import SAMPLE_ROWS, gather
 from qreferee.errors import DataError
 
 
-def read_workbook(file: str, path: Path, reading: Reading, expected: str | None) -> Cells:
+def read_workbook(file: str, path: Path, reading: FileFormat, expected: str | None) -> Cells:
     import openpyxl
 
     def rows(sheet: Any) -> Iterator[Row]:
