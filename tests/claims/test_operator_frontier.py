@@ -3,7 +3,7 @@ from pydantic import ValidationError
 from support.shots import ISING, RFF, probed, rows_of
 from support.worlds import findings, world
 
-from qreferee.claims.rivals import operator_checks
+from qreferee.claims.against_rivals import operator_checks
 from qreferee.evaluation import operator_weights
 from qreferee.evaluation.operator import OperatorLimits
 

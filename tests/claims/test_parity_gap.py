@@ -6,7 +6,7 @@ import pytest
 from support.projects import TINY
 from support.worlds import findings, world
 
-from qreferee.claims.rivals.parity_gap import ORDER_AUDIT
+from qreferee.claims.against_rivals.parity_gap import ORDER_AUDIT
 
 ARMS = TINY["arms"] | {
     "tanh": {"role": "classical", "model": "tanh"},

@@ -2,7 +2,7 @@ import pytest
 from support.projects import TINY
 from support.worlds import findings, world
 
-from qreferee.claims.rivals.support_region import runs
+from qreferee.claims.against_rivals.support_region import runs
 from qreferee.protocol.schema import parse_protocol
 
 ARMS = TINY["arms"] | {

@@ -285,7 +285,7 @@ class Metric:
         target: np.ndarray,
         probabilities: np.ndarray | None,
         folds: np.ndarray | None,
-    ) -> list[jackknife.Tally]:
+    ) -> list[jackknife.ScoreRatio]:
         """A tally for each class that is scored."""
         present, positive = np.unique(target).astype(int).tolist(), self.positive_class(target)
         scored = [positive] if positive in present else present
@@ -295,7 +295,7 @@ class Metric:
         if len(present) < 2:
             # One class cannot be ranked against another, so every setting ties.
             nothing = np.zeros(scores.shape[:-1])
-            return [jackknife.Tally(nothing[..., 0] + 1, np.asarray(2), nothing, nothing)]
+            return [jackknife.ScoreRatio(nothing[..., 0] + 1, np.asarray(2), nothing, nothing)]
         return [
             jackknife.within_folds(_RANKINGS[self.name], scores[..., label], target == label, folds)
             for label in scored

@@ -9,7 +9,7 @@ from qreferee.statistics.rows import Floats
 
 
 @dataclass(frozen=True)
-class KernelNull:
+class EmulatorDistance:
     """How far an emulator's predictions lie from an arm's, and the bound on that.
 
     `epsilon_k` is ‖K_q − K_c‖₂. `observed` and `bound` hold a value for each test row.
@@ -28,7 +28,7 @@ def kernel_null(
     test_c: ArrayLike,
     *,
     ridge: float,
-) -> KernelNull:
+) -> EmulatorDistance:
     """How far two ridge predictors differ, and how far their kernels allow them to.
 
         |f_q(x) − f_c(x)| ≤ ‖α_q‖ (‖k_q(x) − k_c(x)‖ + ε_K ‖φ_c(x)‖ / (2 √(nλ)))
@@ -69,7 +69,7 @@ def kernel_null(
     alpha_norm = np.linalg.norm(y - phi_q @ weights_q, ord=2) / penalty
     refit = epsilon_k * np.linalg.norm(x_c, axis=1) / (2 * np.sqrt(penalty))
     observed = np.linalg.norm(x_q @ weights_q - x_c @ weights_c, axis=1)
-    return KernelNull(epsilon_k, observed, alpha_norm * (kernel_gaps + refit))
+    return EmulatorDistance(epsilon_k, observed, alpha_norm * (kernel_gaps + refit))
 
 
 def shot_error_bound(width: int, shots: int, delta: float = 0.05) -> float:

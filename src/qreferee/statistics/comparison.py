@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from qreferee.statistics.gap import Gap, Sample
+from qreferee.statistics.gap import Gap, SampleSize
 from qreferee.statistics.handful import heavy_losses, thin_classes
 from qreferee.statistics.rows import (
     Blocks,
@@ -221,9 +221,9 @@ def _cautious_dof(noises: list[tuple[float, float]]) -> float:
     return float(stdtridf(0.975, np.sqrt(np.average(stdtrit(dofs, 0.975) ** 2, weights=variances))))
 
 
-def _sample(rows: int, per_seed: Floats, searches: ArrayLike | None, share: float) -> Sample:
+def _sample(rows: int, per_seed: Floats, searches: ArrayLike | None, share: float) -> SampleSize:
     repeats = len(per_seed if searches is None else set(np.asarray(searches).tolist()))
-    return Sample(rows, repeats, share, "seeds" if repeats == len(per_seed) else "searches")
+    return SampleSize(rows, repeats, share, "seeds" if repeats == len(per_seed) else "searches")
 
 
 def _paired(**named: ArrayLike) -> list[Floats]:

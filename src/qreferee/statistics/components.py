@@ -31,7 +31,7 @@ class Components:
 
 
 @dataclass(frozen=True)
-class Attribution:
+class VarianceShare:
     """The components, with a 95% interval for their share that holds for these cells only."""
 
     components: Components
@@ -73,7 +73,7 @@ def attribute(
     searches: ArrayLike | None = None,
     across_folds: bool = False,
     resamples: int = 2000,
-) -> Attribution:
+) -> VarianceShare:
     """Decompose per-row scores of shape (operator policies, dynamics families, seeds, rows).
 
     The interval resamples seeds and test rows, the same for every cell. A resample whose share
@@ -92,7 +92,7 @@ def attribute(
     units = resampling_units(weights, groups, None)
     components = variance_components(table @ weights)
     if components.share is None:
-        return Attribution(components, None, None)
+        return VarianceShare(components, None, None)
 
     # A bootstrap of a few seeds is too narrow; stretch it to the width of Student's t.
     stretch = stdtrit(n_seeds - 1, 0.975) / ndtri(0.975) * np.sqrt(n_seeds / (n_seeds - 1))
@@ -113,7 +113,7 @@ def attribute(
     shares = [_share(*draw) for draw in estimate + scatter]
     low = np.quantile([0.0 if s is None else s for s in shares], 0.025, method="weibull")
     high = np.quantile([1.0 if s is None else s for s in shares], 0.975, method="weibull")
-    return Attribution(
+    return VarianceShare(
         components, float(min(low, components.share)), float(max(high, components.share))
     )
 

@@ -10,7 +10,7 @@ FOLD_INFLATION = 1.25
 
 
 @dataclass(frozen=True)
-class Sample:
+class SampleSize:
     """What a gap was measured on, from which follows how much more would narrow it.
 
     `repeats` counts the independent seeds, or the searches if seeds share them. `repeat_share` is
@@ -51,7 +51,7 @@ class Gap:
     dof: float
     per_seed: tuple[float, ...]
     limit: float = inf
-    sample: Sample | None = field(default=None, repr=False, compare=False)
+    sample: SampleSize | None = field(default=None, repr=False, compare=False)
     handful: Handful | None = None
 
     @staticmethod
@@ -163,7 +163,7 @@ def across_sets(gaps: Sequence[Gap]) -> Gap:
     return replace(
         wider,
         p_value=max(these.p_value, like_these.p_value),
-        sample=Sample(0, len(gaps), 1.0, "data sets"),
+        sample=SampleSize(0, len(gaps), 1.0, "data sets"),
         handful=shared_handful(gaps, across_sets),
     )
 

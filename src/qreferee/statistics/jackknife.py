@@ -1,8 +1,8 @@
 """Scores that are no mean over rows (ROC AUC, average precision, F1), and each row's part in them.
 
-Each such score of one class against the rest is a ratio of two totals. A `Tally` holds the totals
-and what each row adds to them, so the score without any one row costs no more than a sort. The
-last axis of every array runs over rows, and any leading axes are a batch.
+Each such score of one class against the rest is a ratio of two totals. A `ScoreRatio` holds the
+totals and what each row adds to them, so the score without any one row costs no more than a sort.
+The last axis of every array runs over rows, and any leading axes are a batch.
 """
 
 from collections.abc import Callable, Sequence
@@ -12,7 +12,7 @@ import numpy as np
 
 
 @dataclass(frozen=True)
-class Tally:
+class ScoreRatio:
     """A score `won / possible`. Without a row, they fall by its `own_won` and `own_possible`."""
 
     won: np.ndarray
@@ -57,7 +57,7 @@ class _Ranking:
         return restored
 
 
-def roc_auc(scores: np.ndarray, positive: np.ndarray) -> Tally:
+def roc_auc(scores: np.ndarray, positive: np.ndarray) -> ScoreRatio:
     """Pairs of a positive and a negative row that are in the right order. A tie wins a half."""
     ranking = _Ranking(scores)
     hits, positives, negatives = positive[ranking.order], positive.sum(), (~positive).sum()
@@ -66,7 +66,7 @@ def roc_auc(scores: np.ndarray, positive: np.ndarray) -> Tally:
     ) / 2
     negatives_below = negatives - ((ranking.start + ranking.stop) / 2 - above)
     own_won = np.where(hits, negatives_below, above)
-    return Tally(
+    return ScoreRatio(
         own_won.sum(axis=-1) / 2,
         np.asarray(positives * negatives),
         ranking.by_row(own_won),
@@ -74,7 +74,7 @@ def roc_auc(scores: np.ndarray, positive: np.ndarray) -> Tally:
     )
 
 
-def average_precision(scores: np.ndarray, positive: np.ndarray) -> Tally:
+def average_precision(scores: np.ndarray, positive: np.ndarray) -> ScoreRatio:
     """The precision at each positive row's own score, summed over those rows."""
     ranking = _Ranking(scores)
     hits, flagged = positive[ranking.order], ranking.stop
@@ -89,23 +89,23 @@ def average_precision(scores: np.ndarray, positive: np.ndarray) -> Tally:
     own_won = np.where(
         hits, lost_from_here_down(less_a_hit) + less_a_hit, lost_from_here_down(less_a_miss)
     )
-    return Tally(
+    return ScoreRatio(
         precision.sum(axis=-1), np.asarray(positive.sum()), ranking.by_row(own_won), positive * 1
     )
 
 
-def f1(flagged: np.ndarray, positive: np.ndarray) -> Tally:
+def f1(flagged: np.ndarray, positive: np.ndarray) -> ScoreRatio:
     """Twice the true positives, over the rows that are flagged plus those that are positive."""
     own_won, own_possible = 2.0 * (flagged & positive), 1.0 * flagged + positive
-    return Tally(own_won.sum(axis=-1), own_possible.sum(axis=-1), own_won, own_possible)
+    return ScoreRatio(own_won.sum(axis=-1), own_possible.sum(axis=-1), own_won, own_possible)
 
 
 def within_folds(
-    tally: Callable[[np.ndarray, np.ndarray], Tally],
+    tally: Callable[[np.ndarray, np.ndarray], ScoreRatio],
     scores: np.ndarray,
     positive: np.ndarray,
     folds: np.ndarray | None,
-) -> Tally:
+) -> ScoreRatio:
     """A ranking score that sets a row only against those of its fold, which one model scored.
 
     If no fold holds both kinds of row, as when each holds one row, all rows are ranked together.
@@ -120,10 +120,10 @@ def within_folds(
         part = tally(scores[..., rows], positive[rows])
         won, possible = won + part.won, possible + part.possible
         own_won[..., rows], own_possible[rows] = part.own_won, part.own_possible
-    return Tally(won, possible, own_won, own_possible)
+    return ScoreRatio(won, possible, own_won, own_possible)
 
 
-def pseudo_values(tallies: Sequence[Tally], target: np.ndarray) -> np.ndarray:
+def pseudo_values(tallies: Sequence[ScoreRatio], target: np.ndarray) -> np.ndarray:
     """A value for each row, which is to the mean of these scores what a hit is to accuracy.
 
     The mean of the classes' means is the score, and its variance within classes is the jackknife's.

@@ -129,7 +129,7 @@ class KernelNull(ArmClaim):
                     "Bound": bound.max(),
                     "Ratio": max(ratios, default=None),
                     "Share vacuous": np.mean(bound >= limit),
-                    "Score gap": evidence.contrast(dataset, [1, -1], pair),
+                    "Score gap": evidence.contrast(dataset, [1, -1], pair, of=[variant]),
                     "Vacuous above": limit.min(),
                 }
             )

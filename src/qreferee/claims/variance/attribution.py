@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
+from qreferee.claims.against_rivals.naive import Twins, check_twins, shrinkage, shrinkage_exhibits
 from qreferee.claims.claim import Contrast, ruled_slice, slice_label
 from qreferee.claims.exhibits import Row, figure, gathered, table
 from qreferee.claims.pairing import PairedClaim, Pairing, check_swept, counterparts
-from qreferee.claims.rivals.naive import Twins, check_twins, shrinkage, shrinkage_exhibits
 from qreferee.claims.slicing import Where, briefly_labelled, grouped
 from qreferee.claims.validation import best_on_validation
 from qreferee.claims.variance.factorial import Factorial
@@ -134,7 +134,7 @@ class Attribution(PairedClaim):
             "Cell": ", ".join(levels(best)),
             "Rival": ", ".join([tuned.arm, *levels(tuned)]),
             "Twin": naive.arm,
-            **shrinkage(evidence, dataset, *map(design.outcomes, chosen)),
+            **shrinkage(evidence, dataset, chosen, design.outcomes),
         }
 
     def _exhibits(self, name: str, evidence: "Evidence", designs: dict[str, Factorial]) -> Exhibits:

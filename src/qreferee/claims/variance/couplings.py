@@ -46,8 +46,10 @@ class Square:
 def mean_contrast(evidence: "Evidence", squares: Sequence[Square], weights: Sequence[float]) -> Gap:
     """The mean of one contrast over squares of one data set, which share seeds and test rows."""
     dataset = squares[0].dataset
-    outcomes = [evidence.outcomes(dataset, v) for square in squares for v in square.variants]
-    return evidence.contrast(dataset, [w / len(squares) for w in weights] * len(squares), outcomes)
+    variants = [variant for square in squares for variant in square.variants]
+    outcomes = [evidence.outcomes(dataset, variant) for variant in variants]
+    shares = [weight / len(squares) for weight in weights] * len(squares)
+    return evidence.contrast(dataset, shares, outcomes, of=variants)
 
 
 def _merit_and_time(

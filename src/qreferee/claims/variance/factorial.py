@@ -9,7 +9,7 @@ import numpy as np
 
 from qreferee.claims.pairing import Pairing
 from qreferee.evaluation.variant import Variant
-from qreferee.statistics.components import Attribution, attribute
+from qreferee.statistics.components import VarianceShare, attribute
 
 if TYPE_CHECKING:
     from qreferee.claims.evidence import Evidence
@@ -63,7 +63,7 @@ class Factorial:
         return self.evidence.outcomes(self.dataset, variant)[self.levels[2]]
 
     @cached_property
-    def attribution(self) -> Attribution | None:
+    def attribution(self) -> VarianceShare | None:
         """None if the design is refused as unbalanced."""
         if not self.is_balanced:
             return None

@@ -5,6 +5,11 @@ from dataclasses import asdict, dataclass
 from operator import ge
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from qreferee.claims.against_rivals.operator_checks import (
+    KERNEL_ROWS,
+    failed_operator_audits,
+    operator_diagnostics,
+)
 from qreferee.claims.claim import Contrast, Probe, listed, probes_by_dataset
 from qreferee.claims.counted_costs import (
     check_counted,
@@ -15,11 +20,6 @@ from qreferee.claims.counted_costs import (
 from qreferee.claims.exhibits import Row, figure, gathered, table
 from qreferee.claims.folds import Merge
 from qreferee.claims.pairing import Pairing
-from qreferee.claims.rivals.operator_checks import (
-    KERNEL_ROWS,
-    failed_operator_audits,
-    operator_diagnostics,
-)
 from qreferee.claims.superiority import Superiority
 from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.variant import Variant

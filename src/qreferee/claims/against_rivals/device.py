@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import numpy as np
 from pydantic import AfterValidator, Field
 
+from qreferee.claims.against_rivals.device_runs import DeviceRun, device_exhibits, device_remarks
 from qreferee.claims.claim import Contrast, Probe, listed
 from qreferee.claims.pairing import ONE_OR_MORE
-from qreferee.claims.rivals.device_runs import DeviceRun, device_exhibits, device_remarks
 from qreferee.claims.superiority import Superiority
 from qreferee.evaluation.arm import distinct
 from qreferee.evaluation.experiment import Experiment
@@ -24,7 +24,7 @@ _NOISE = ("coincidences", "indistinguishability", "g2", "transmittance", "bright
 _Platform = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.:-]{0,63}$")]
 
 
-class Device(Superiority):
+class OnDevice(Superiority):
     against: Annotated[list[str], ONE_OR_MORE, AfterValidator(distinct)] = Field(
         [], description="Arms that the device must beat, besides the classical control."
     )

@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING
 import numpy as np
 from pydantic import Field
 
-from qreferee.claims.claim import Contrast, listed
-from qreferee.claims.counting import all_of
-from qreferee.claims.exhibits import gathered, table
-from qreferee.claims.pairing import Pairing, counterparts
-from qreferee.claims.rivals.naive import (
+from qreferee.claims.against_rivals.naive import (
     Twins,
     check_twins,
     shrinkage_exhibits,
     shrinkage_rows,
     twins_in,
 )
+from qreferee.claims.claim import Contrast, listed
+from qreferee.claims.counting import all_of
+from qreferee.claims.exhibits import gathered, table
+from qreferee.claims.pairing import Pairing, counterparts
 from qreferee.claims.superiority import Superiority
 from qreferee.claims.validation import selection_merits
 from qreferee.evaluation.experiment import Experiment

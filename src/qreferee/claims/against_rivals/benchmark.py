@@ -5,10 +5,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 from pydantic import Field
 
+from qreferee.claims.against_rivals.naive import (
+    Twins,
+    check_twins,
+    shrinkage_exhibits,
+    shrinkage_rows,
+)
 from qreferee.claims.claim import Contrast, listed, slice_label
 from qreferee.claims.exhibits import Row, figure, gathered, split, table
 from qreferee.claims.pairing import Pairing
-from qreferee.claims.rivals.naive import Twins, check_twins, shrinkage_exhibits, shrinkage_rows
 from qreferee.claims.superiority import Superiority
 from qreferee.evaluation.experiment import Experiment
 from qreferee.findings import Finding

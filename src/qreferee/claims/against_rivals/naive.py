@@ -1,6 +1,7 @@
 """Naive twins: each rival once more without parity, and how much it would flatter an arm."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
@@ -38,23 +39,28 @@ def twins_in(
 
 
 def shrinkage(
-    evidence: "Evidence", dataset: str, own: np.ndarray, rival: np.ndarray, twin: np.ndarray
+    evidence: "Evidence",
+    dataset: str,
+    variants: Sequence[Variant],
+    outcomes: Callable[[Variant], np.ndarray],
 ) -> Row:
-    """From three arms' outcomes: the gap without parity, the gap with it, and the difference."""
+    """For an arm, a rival and its twin: the gap without parity, with it, and the difference."""
+    own, rival, twin = variants
     pairs = {"Naive": (own, twin), "Parity": (own, rival), "Shrinkage": (rival, twin)}
-    return {key: evidence.contrast(dataset, [1, -1], pair) for key, pair in pairs.items()}
+    return {
+        key: evidence.contrast(dataset, [1, -1], [*map(outcomes, pair)], of=pair)
+        for key, pair in pairs.items()
+    }
 
 
 def shrinkage_rows(
     evidence: "Evidence", label: str, pairing: Pairing, naive: dict[str, str]
 ) -> list[Row]:
-    rows = []
+    rows, outcomes = [], partial(evidence.outcomes, pairing.dataset)
     for rival, twin in twins_in(evidence.experiment, pairing, naive):
         named = twin.name if twin.where.keys() - rival.where.keys() else pairing.label_of(rival)
-        outcomes = (evidence.outcomes(pairing.dataset, v) for v in (pairing.variant, rival, twin))
-        rows.append(
-            {"Slice": label, "Rival": named} | shrinkage(evidence, pairing.dataset, *outcomes)
-        )
+        gaps = shrinkage(evidence, pairing.dataset, (pairing.variant, rival, twin), outcomes)
+        rows.append({"Slice": label, "Rival": named} | gaps)
     return rows
 
 
