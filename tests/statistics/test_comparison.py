@@ -7,7 +7,7 @@ from scipy.stats import ttest_rel
 from support.gaps import compare_errors
 
 from qreferee.statistics.comparison import compare, contrast
-from qreferee.statistics.gap import against_all, pool
+from qreferee.statistics.gap import Gap, against_all, pool
 
 
 @pytest.fixture
@@ -169,6 +169,23 @@ def test_a_claim_against_several_rivals_is_as_weak_as_its_weakest_part():
     assert (name, hardest.p_value) == ("close", gaps["noisy"].p_value)
     name, hardest = against_all({"beaten": gap(0.1, 0.001), "ahead": gap(-0.5, 0.001)})
     assert (name, hardest.estimate, hardest.p_value) == ("ahead", pytest.approx(-0.5), 1)
+
+
+@pytest.mark.parametrize(("rivals", "correlation"), [(1, 0), (5, 0), (5, 0.5), (10, 0.5)])
+def test_a_true_gain_is_ruled_out_as_seldom_against_many_rivals_as_one(rivals, correlation, rng):
+    studies = 3000
+    noise = np.sqrt(1 - correlation) * rng.normal(size=(studies, rivals))
+    noise += np.sqrt(correlation) * rng.normal(size=(studies, 1))
+    bounds = [
+        against_all({str(n): Gap.from_error(1 + e, 1, 1e6, []) for n, e in enumerate(errors)})[1]
+        for errors in noise
+    ]
+    assert 0.012 < np.mean([gap.ci_high < 1 for gap in bounds]) < 0.037
+
+
+def test_weak_rivals_and_copies_of_the_hardest_leave_its_interval_alone():
+    hardest, weak = (Gap.from_error(estimate, 0.01, 20, []) for estimate in (0.02, 0.2))
+    assert against_all({"a": hardest, "copy": hardest, "weak": weak})[1] == hardest
 
 
 def test_seeds_that_share_a_search_count_as_one():

@@ -178,7 +178,8 @@ def spread_between(gaps: Sequence[Gap]) -> float:
 def against_all(gaps: Mapping[str, Gap]) -> tuple[str, Gap]:
     """The hardest rival (the smallest gap) and that gap, with the p of the claim "beats each".
 
-    That p is the largest over the rivals, and 1 if any of them is level or ahead.
+    That p is the largest over the rivals, and 1 if any of them is level or ahead. The upper bound
+    allows for the rival having been picked as the hardest.
     """
     if not gaps:
         raise ValueError("against_all needs at least one rival")
@@ -190,4 +191,17 @@ def against_all(gaps: Mapping[str, Gap]) -> tuple[str, Gap]:
     handful = shared_handful(
         [*gaps.values()], lambda parts: against_all(dict(zip(gaps, parts, strict=True)))[1]
     )
-    return hardest, replace(gaps[hardest], p_value=p_value, handful=handful)
+    high = _bound_on_smallest(gaps[hardest], gaps.values())
+    return hardest, replace(gaps[hardest], ci_high=high, p_value=p_value, handful=handful)
+
+
+def _bound_on_smallest(hardest: Gap, gaps: Iterable[Gap]) -> float:
+    """An upper bound that the smallest true gap exceeds about 2.5% of the time.
+
+    Of several close rivals, one does well by luck. So they share the 2.5%, by Bonferroni's rule.
+    Rivals that are clearly weaker take no share, and those with the same results take one.
+    """
+    close = {(gap.estimate, gap.std_error): gap for gap in gaps if gap.ci_low <= hardest.ci_high}
+    if len(close) < 2:
+        return hardest.ci_high
+    return max(hardest.ci_high, min(g.interval(1 - 0.05 / len(close))[1] for g in close.values()))
