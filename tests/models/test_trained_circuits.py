@@ -42,7 +42,8 @@ def test_training_beats_the_initial_weights_and_has_the_count_that_was_examined(
     assert np.mean(model.predict(NEW) == quadrants(NEW)) > 0.9
     found = model.diagnostics(Z)
     assert found["initial_score"] < 0.8
-    assert found["executions"] == 200 * 32 * (1 + 2 * 18) + 200
+    # Two starts drop out after 20 of the 200 steps, and a third after 50.
+    assert found["executions"] == (200 + 2 * 20 + 50) * 32 * (1 + 2 * 18) + 200
     assert found["inputs_read"] == 2
     examined = examine(CODE, Path(), [], pd.DataFrame(Z), "classification", "trained")
     assert examined.width == model.n_parameters_ == 18 + 3

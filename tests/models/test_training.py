@@ -9,6 +9,7 @@ from sklearn.metrics import log_loss
 
 from qreferee.models.contract import FailedTrial, Request, Shape
 from qreferee.models.registry import model_class
+from qreferee.models.training.descent import drawn_head
 from qreferee.models.training.layers import ACTIVATIONS, Activation
 
 RNG = np.random.default_rng(0)
@@ -43,10 +44,11 @@ def test_a_rival_learns_what_no_linear_model_can(name, target):
 @pytest.mark.parametrize("target", TARGETS)
 def test_the_gradient_is_that_of_the_loss(target):
     model = fitted("network", target, steps=3, depth=2)
-    size, head = len(model.weights_), model._drawn_head(np.random.default_rng(0), 1)
+    size, scores = len(model.weights_), model._targets.shape[1]
+    head = drawn_head(np.random.default_rng(0), len(model._run.centre), scores, 1)
 
     def at(flat):
-        return model.loss_and_gradient(
+        return model._run.loss_and_gradient(
             Z, model._targets, flat[:size], flat[size:].reshape(head.shape)
         )
 

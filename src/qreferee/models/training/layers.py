@@ -9,6 +9,8 @@ import numpy as np
 from scipy.special import expit
 
 Elementwise = Callable[[np.ndarray], np.ndarray]
+# Other starts for angles, each a share of the first and a spread. Each kind suits some circuits.
+_ANGLE_STARTS = ((0, 1.0), (1, 0.5), (0, 0.3))
 
 
 class Layer(Protocol):
@@ -108,6 +110,18 @@ class Body:
         self.places = [slice(start, end) for start, end in zip([0, *ends], ends, strict=False)]
         self.initial = np.concatenate([layer.initial for layer in layers])
         self.decays = np.concatenate([layer.decays for layer in layers])
+
+    def redrawn(self, rng: np.random.Generator, number: int) -> np.ndarray:
+        """Another start. A layer with weights that decay is drawn again at its own scale."""
+        kept, spread = _ANGLE_STARTS[number % len(_ANGLE_STARTS)]
+        start = rng.normal(size=len(self.initial))
+        for layer, place in zip(self.layers, self.places, strict=True):
+            if not layer.decays.any():
+                start[place] = kept * layer.initial + spread * start[place]
+                continue
+            for alike in filter(np.any, (layer.decays, ~layer.decays)):
+                start[place][alike] *= np.sqrt(np.mean(layer.initial[alike] ** 2))
+        return start
 
     def forward(self, x: np.ndarray, weights: np.ndarray) -> list[np.ndarray]:
         """What each layer was given, and then the last one's outputs."""

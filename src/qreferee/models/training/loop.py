@@ -1,24 +1,28 @@
 """The training that circuits and their rivals share: one head, loss, optimiser and step count."""
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import islice
+from math import ceil, log
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import expit
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from qreferee.models.contract import FailedTrial
+from qreferee.models.training.descent import Descent, batches, drawn_head, falling_rates
 from qreferee.models.training.layers import Body
 from qreferee.models.training.schedule import Schedule, head_outputs
 
 _POINTS_ON_A_CURVE = 20
-_MOMENTUM, _SECOND_MOMENTUM = 0.9, 0.99
-# Outputs that hardly vary at first may grow as they train, so they are magnified no further.
-_LEAST_SPREAD = 0.05
 _BATCHES_FOR_VARIANCE = 20
+_ROWS_FOR_SCALE = 512
+# After these shares of the steps, the better half of the starts go on, and then only the best.
+_HEATS = (0.1, 0.25)
+# A refit takes this share of the steps again, from this share of the learning rate.
+_REFIT_STEPS, _REFIT_RATE = 0.5, 0.3
 
 
 @dataclass
@@ -27,6 +31,10 @@ class Learner:
 
     The loss is cross-entropy or squared error, plus half of `weight_decay` times the squares of
     the head's weights and of those that decay. The learning rate falls to 0 along a cosine.
+    Several starts race on the same batches: the body's own, and others that each trial draws anew.
+
+    Given more rows than `tuned_rows`, it first repeats tuning's fit on that many, since other
+    batches could lead a good start astray. Then it carries on gently with all of them.
     A `deployed` body, such as the same circuit under noise, takes the trained weights and gets
     the head.
     """
@@ -36,29 +44,34 @@ class Learner:
     classifies: bool
     seed: int
     deployed: Body | None = None
+    tuned_rows: int | None = None
 
     def fit(self, z: np.ndarray, y: np.ndarray) -> Self:
+        schedule, tuned = self.schedule, y[: self.tuned_rows]
         self._y = y
         if self.classifies:
             self.classes_ = np.unique(y)
             one_hot = (y[:, None] == self.classes_).astype(float)
             self._targets = one_hot[:, -head_outputs(len(self.classes_)) :]
         else:
-            self._targets = ((y - y.mean()) / (y.std() or 1))[:, None]
+            self._targets = ((y - tuned.mean()) / (tuned.std() or 1))[:, None]
         self.body = self.make_body(z.shape[1], self._targets.shape[1])
-        first = _finite(self.body.forward(z, self.body.initial)[-1])
-        # One scale for all outputs, so that a learning rate means the same for every body.
-        self._centre = first.mean(axis=0)
-        self._scale = np.sqrt(first.shape[1]) / max(np.linalg.norm(first.std(0)), _LEAST_SPREAD)
-        self.steps_ = self.schedule.steps_for(len(z))
+        self._rates = falling_rates(schedule.learning_rate, schedule.steps_for(len(tuned)))
         with np.errstate(all="ignore"):
-            self.weights_, self._losses = self._descend(z)
+            runs = [self._begun(z, start) for start in self._starts()]
+            _finite(runs[0].centre)
+            self._run = self._raced(z, runs)
+            self.weights_ = _finite(self._run.weights.copy())
+            if len(tuned) < len(y):
+                self._carry_on(z)
+        self.steps_ = sum(len(run.losses) for run in runs)
         self.head_ = self._solved_head(self._outputs(z, self.weights_))
-        self.n_parameters_ = len(self.weights_) + (first.shape[1] + 1) * self._targets.shape[1]
+        scores, outputs = self._targets.shape[1], len(self._run.centre)
+        self.n_parameters_ = len(self.weights_) + (outputs + 1) * scores
         self.training_ = (
             f"a linear head, {'cross-entropy' if self.classifies else 'squared error'}, and "
-            f"{self.steps_:,} steps of Adam on batches of {self.schedule.batch_size} rows"
-        )
+            f"{len(self._rates):,} steps of Adam on batches of {schedule.batch_size} rows"
+        ) + (f", from the best of {schedule.starts} starts" if schedule.starts > 1 else "")
         return self
 
     def predict(self, z: np.ndarray) -> np.ndarray:
@@ -77,21 +90,23 @@ class Learner:
     def diagnostics(self, z: np.ndarray) -> dict[str, Any]:
         """How training went on the rows `z` that it was fitted to.
 
-        The scores are accuracy or R², each with a head of its own. `gradient_variance` is the
-        mean square of the loss's gradient in the body's initial weights, over random heads.
+        The scores are accuracy or R², each with a head of its own. `start_spread` is how far the
+        best start's score lies above the worst's, if each is trained to the end.
+        `gradient_variance` is the mean square of the loss's gradient in the body's initial weights,
+        over random heads.
         """
-        first, last = self._outputs(z, self.body.initial), self._outputs(z, self.weights_)
-        stretches = np.array_split(self._losses, min(_POINTS_ON_A_CURVE, len(self._losses)))
+        losses = self._run.losses
+        stretches = np.array_split(losses, min(_POINTS_ON_A_CURVE, len(losses)))
         return {
             "learning_curve": [float(stretch.mean()) for stretch in stretches],
             "gradient_variance": self._gradient_variance(z),
-            "initial_score": float(self._solved_head(first).score(first, self._y)),
-            "trained_score": float(self.head_.score(last, self._y)),
+            "initial_score": self._score(self._outputs(z, self.body.initial)),
+            "trained_score": float(self.head_.score(self._outputs(z, self.weights_), self._y)),
+            "start_spread": self._start_spread(z),
         }
 
     def _outputs(self, z: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        outputs = (self.deployed or self.body).forward(z, weights)[-1]
-        return (outputs - self._centre) * self._scale
+        return self._run.scaled((self.deployed or self.body).forward(z, weights)[-1])
 
     def _solved_head(self, outputs: np.ndarray) -> Any:
         penalty = len(outputs) * self.schedule.weight_decay
@@ -101,74 +116,67 @@ class Learner:
             warnings.simplefilter("ignore", ConvergenceWarning)
             return head.fit(_finite(outputs), self._y)
 
-    def _batches(self, rng: np.random.Generator) -> Iterator[np.ndarray]:
-        rows = len(self._targets)
-        size = min(self.schedule.batch_size, rows)
-        while True:
-            yield from rng.permutation(rows)[: rows - rows % size].reshape(-1, size)
+    def _score(self, outputs: np.ndarray) -> float:
+        return float(self._solved_head(outputs).score(outputs, self._y))
 
-    def _drawn_head(self, rng: np.random.Generator, spread: float) -> np.ndarray:
-        """A column for each output of the head, whose last entry is its bias."""
-        width = len(self._centre)
-        return rng.normal(0, spread / np.sqrt(width), (width + 1, self._targets.shape[1]))
+    def _starts(self) -> list[np.ndarray]:
+        # Drawn from the setting too, so that a search tries new starts at no cost in trials.
+        setting = self.schedule.learning_rate, self.schedule.weight_decay
+        rng = np.random.default_rng([self.seed, *(round(1e4 * log(x)) % 2**32 for x in setting)])
+        others = (self.body.redrawn(rng, number) for number in range(self.schedule.starts - 1))
+        return [self.body.initial, *others]
 
-    def loss_and_gradient(
-        self, z: np.ndarray, targets: np.ndarray, weights: np.ndarray, head: np.ndarray
-    ) -> tuple[float, np.ndarray]:
-        """The mean loss without its penalty, and its gradient in the weights and then the head."""
-        values = self.body.forward(z, weights)
-        outputs = (values[-1] - self._centre) * self._scale
-        loss, slope = _loss(outputs @ head[:-1] + head[-1], targets, self.classifies)
-        slope /= len(z)
-        in_body = self.body.gradient(values, weights, slope @ (self._scale * head[:-1].T))
-        return loss / len(z), np.concatenate([in_body, (outputs.T @ slope).ravel(), slope.sum(0)])
+    def _begun(self, z: np.ndarray, start: np.ndarray) -> Descent:
+        first = self.body.forward(z[: self.tuned_rows][:_ROWS_FOR_SCALE], start)[-1]
+        rng = np.random.default_rng([self.seed, 2])
+        head = drawn_head(rng, first.shape[1], self._targets.shape[1], 0.5)
+        return Descent(self.body, start, first, head, self.schedule.weight_decay, self.classifies)
 
-    def _descend(self, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The body's trained weights, and the loss at each step."""
-        # Batches have a stream of their own, so that every arm sees the same ones.
-        batches = self._batches(np.random.default_rng([self.seed, 1]))
-        head = self._drawn_head(np.random.default_rng([self.seed, 2]), 0.5)
-        everything, size = np.append(self.body.initial, head), len(self.body.initial)
-        weights, head = everything[:size], everything[size:].reshape(head.shape)
-        decays = np.append(self.body.decays, np.arange(head.size) < head[:-1].size)
-        decay = self.schedule.weight_decay * decays
+    def _raced(self, z: np.ndarray, runs: Sequence[Descent]) -> Descent:
+        """The run that leads after the heats, trained to the end."""
+        tuned = slice(self.tuned_rows)
+        # Batches have a stream of their own, so that every arm and start sees the same ones.
+        rows = batches(z[tuned], self._targets[tuned], self.schedule.batch_size, [self.seed, 1])
+        done = 0
+        for share, kept in zip(_HEATS, (ceil(len(runs) / 2), 1), strict=True):
+            rates = self._rates[done : ceil(share * len(self._rates))]
+            heat, done = list(islice(rows, len(rates))), done + len(rates)
+            for run in runs:
+                run.advance(rates, heat)
+            runs = sorted(runs, key=lambda run: run.recent_loss(ceil(done / 3)))[:kept]
+        runs[0].advance(self._rates[done:], rows)
+        return runs[0]
 
-        counts = np.arange(1, self.steps_ + 1)
-        rates = self.schedule.learning_rate * np.cos(np.pi / 2 * (counts - 1) / self.steps_) ** 2
-        rates *= np.sqrt(1 - _SECOND_MOMENTUM**counts) / (1 - _MOMENTUM**counts)
-        mean, square = np.zeros((2, len(everything)))
-        losses = np.empty(self.steps_)
-        for step, (rate, rows) in enumerate(zip(rates, batches, strict=False)):
-            losses[step], gradient = self.loss_and_gradient(
-                z[rows], self._targets[rows], weights, head
-            )
-            gradient += decay * everything
-            mean += (1 - _MOMENTUM) * (gradient - mean)
-            square += (1 - _SECOND_MOMENTUM) * (gradient * gradient - square)
-            everything -= rate * mean / (np.sqrt(square) + 1e-9)
-        return _finite(weights), losses
+    def _carry_on(self, z: np.ndarray) -> None:
+        """Train further on all the rows, and keep the result if it fits them better."""
+        run, schedule = self._run, self.schedule
+        before, steps = run.loss(z, self._targets), ceil(_REFIT_STEPS * len(self._rates))
+        run.advance(
+            falling_rates(_REFIT_RATE * schedule.learning_rate, steps),
+            batches(z, self._targets, schedule.batch_size, [self.seed, 4]),
+        )
+        if run.loss(z, self._targets) < before:
+            self.weights_ = run.weights
+
+    def _start_spread(self, z: np.ndarray) -> float:
+        scores = []
+        with np.errstate(all="ignore"):
+            for start in self._starts() if self.schedule.starts > 1 else ():
+                run = self._raced(z, [self._begun(z, start)])
+                outputs = run.scaled(self.body.forward(z, run.weights)[-1])
+                scores += [self._score(outputs)] if np.isfinite(outputs).all() else []
+        return max(scores, default=0) - min(scores, default=0)
 
     def _gradient_variance(self, z: np.ndarray) -> float:
         rng, initial = np.random.default_rng([self.seed, 3]), self.body.initial
-        squares = []
-        for _, rows in zip(range(_BATCHES_FOR_VARIANCE), self._batches(rng), strict=False):
+        run, squares = self._begun(z, initial), []
+        rows = batches(z, self._targets, self.schedule.batch_size, [self.seed, 5])
+        for batch in islice(rows, _BATCHES_FOR_VARIANCE):
             # Without the magnification of the outputs, which would hide a barren plateau.
-            head = self._drawn_head(rng, 1 / self._scale)
+            head = drawn_head(rng, len(run.centre), self._targets.shape[1], 1 / run.scale)
             head[-1] = 0
-            gradient = self.loss_and_gradient(z[rows], self._targets[rows], initial, head)[1]
-            squares.append(gradient[: len(initial)] ** 2)
+            squares.append(run.loss_and_gradient(*batch, initial, head)[1][: len(initial)] ** 2)
         return float(np.mean(squares))
-
-
-def _loss(scores: np.ndarray, targets: np.ndarray, classifies: bool) -> tuple[float, np.ndarray]:
-    """The summed loss, and its derivative in the scores."""
-    if not classifies:
-        errors = scores - targets
-        return np.vdot(errors, errors) / 2, errors
-    if scores.shape[1] == 1:
-        return np.logaddexp(0, scores).sum() - np.vdot(scores, targets), expit(scores) - targets
-    totals = np.logaddexp.reduce(scores, axis=1, keepdims=True)
-    return totals.sum() - np.vdot(scores, targets), np.exp(scores - totals) - targets
 
 
 def _finite(values: np.ndarray) -> np.ndarray:

@@ -43,7 +43,10 @@ class Rival(Schedule):
             units = self.units(inputs, scores, request.shape.width)
             return Body(self.layers(inputs, units, np.random.default_rng(request.seed)))
 
-        return Learner(body, self, request.task == "classification", request.seed)
+        classifies = request.task == "classification"
+        return Learner(
+            body, self, classifies, request.seed, tuned_rows=getattr(request, "tuned_rows", None)
+        )
 
     def multiply_adds(self, shape: Shape) -> float:
         return shape.width

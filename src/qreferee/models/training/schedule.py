@@ -25,6 +25,7 @@ class Schedule(Trained):
     steps: int = Field(
         400, ge=1, le=10**7, description="Steps of Adam. The default is raised to make 5 epochs."
     )
+    starts: int = Field(4, ge=1, le=1000, description="Starting points, of which the best goes on.")
     batch_size: int = Field(32, ge=1, description="Rows in each step.")
 
     search: ClassVar[dict[str, Range | Choice]] = {
