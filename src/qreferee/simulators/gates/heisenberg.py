@@ -107,8 +107,7 @@ class Follower:
         if isinstance(part, Rotation | Phase):
             yield from self._rotations(part)
         elif isinstance(part, Matrix):
-            matrix, values = np.asarray(part.matrix, complex), tuple(dict(part.controls).values())
-            table = _transfers(matrix.tobytes(), len(matrix), values)
+            table = transfers_of(part)
             yield wires_of(part), lambda string: [(scale, one, s) for scale, s in table[string]]
         elif isinstance(part, Permutation):
             order = [part.sources.index(wire) for wire in part.wires]
@@ -124,26 +123,44 @@ class Follower:
             yield part.wires, lambda letter: [(c, one, s) for s, c in rows[letter].items() if c]
 
     def _rotations(self, part: Rotation | Phase) -> Iterator[Step]:
-        """A control is the projector (1 ± Z)/2, and so makes two commuting rotations of one."""
-        letters, whole = (part.paulis, 1) if isinstance(part, Rotation) else ("", -2)
-        angle = self._code.weighted_sum(
-            [(self._angles[part.angle], whole / 2 ** len(part.controls))]
-        )
+        rotations = list(pauli_rotations(part))
+        first = rotations[0][1]
+        angle = self._code.weighted_sum([(self._angles[part.angle], first)])
         cosine, sine = (self._code.apply(function, angle) for function in ("cos", "sin"))
-        for chosen in product("IZ", repeat=len(part.controls)):
-            pairs = zip(chosen, part.controls, strict=True)
-            sign = (-1) ** sum(value for letter, (_, value) in pairs if letter == "Z")
-            turn = partial(self._turned, "".join(chosen) + letters, cosine, sign, sine)
-            yield wires_of(part), turn
+        for axis, share in rotations:
+            yield wires_of(part), partial(self._turned, axis, cosine, share / first, sine)
 
     def _turned(
-        self, axis: str, cosine: Register, sign: int, sine: Register, string: str
+        self, axis: str, cosine: Register, direction: float, sine: Register, string: str
     ) -> list[Term]:
-        """A string P that anticommutes with the axis Q was cos·P + sin·iQP."""
-        factor, other = _pauli_product(axis, string)
-        if factor.real:
+        sign, other = turned(axis, string)
+        if not sign:
             return [(1, self._code.one, string)]
-        return [(1, cosine, string), (-sign * factor.imag, sine, other)]
+        return [(1, cosine, string), (direction * sign, sine, other)]
+
+
+def pauli_rotations(part: Rotation | Phase) -> Iterator[tuple[str, float]]:
+    """The part as rotations about strings on its wires, each by a share of its angle.
+
+    A control is the projector (1 ± Z)/2, and so makes two commuting rotations of one.
+    """
+    letters, whole = (part.paulis, 1) if isinstance(part, Rotation) else ("", -2)
+    for chosen in product("IZ", repeat=len(part.controls)):
+        pairs = zip(chosen, part.controls, strict=True)
+        sign = (-1) ** sum(value for letter, (_, value) in pairs if letter == "Z")
+        yield "".join(chosen) + letters, sign * whole / 2 ** len(part.controls)
+
+
+def turned(axis: str, string: str) -> tuple[float, str]:
+    """Before a rotation, a string was cos·itself + sin·sign·other. If it commutes, sign is 0."""
+    factor, other = _pauli_product(axis, string)
+    return -factor.imag, other
+
+
+def transfers_of(part: Matrix) -> dict[str, list[tuple[float, str]]]:
+    """What each string on the part's wires was before it, as a sum of strings."""
+    matrix = np.asarray(part.matrix, complex)
+    return _transfers(matrix.tobytes(), len(matrix), tuple(dict(part.controls).values()))
 
 
 def _traced(string: str, places: Sequence[int], earlier: Callable[[str], list[Term]]) -> list[Term]:

@@ -1,0 +1,1 @@
+"""Rivals that share a circuit's classical structure: a few products of its encoding functions."""
