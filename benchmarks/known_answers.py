@@ -12,7 +12,7 @@ import pandas as pd
 from commands import ROOT
 from timing import print_table
 
-from qreferee.protocol.starter import MATCHED_RIVALS
+from qreferee.models.subject import MATCHED_RIVALS
 
 sys.path.insert(0, str(ROOT / "tests"))
 

@@ -10,8 +10,9 @@ parity: {width: 20, trials: 6}
 arms:
   qubits:
     role: quantum
-    model: pennylane
+    model: circuit
     code: models/pennylane_circuit.py:circuit
+    row_scale: 1 # its own gain is searched instead
     search:
       gain: {low: 0.05, high: 1.5, log: true}
       coupling: {low: 0, high: 1.5}

@@ -41,7 +41,7 @@ def _preload(stages: list[str], user_folder: Path) -> None:
     for module in ("pandas", *(_FOR_CELLS if "readout" in stages else ())):
         import_module(module)
     if files := json.loads(os.environ.pop(USER_FILES, "[]")):
-        from qreferee.models.own.imports import load_circuit_libraries
+        from qreferee.models.users.imports import load_circuit_libraries
 
         # A job says itself what is wrong with its files.
         with suppress(QrefereeError):

@@ -57,10 +57,8 @@ def test_it_gives_the_workflows_numbers_for_the_same_protocol(result, tmp_path):
         pd.testing.assert_frame_equal(published(study, name), getattr(result, name))
 
 
-@pytest.mark.parametrize("forks", [True, False])
-def test_more_cores_give_the_same_numbers_and_no_file(result, tmp_path, monkeypatch, forks):
-    if not forks:
-        monkeypatch.setattr(in_memory, "_can_fork", lambda: False)
+def test_more_cores_give_the_same_numbers_and_no_file(result, tmp_path, monkeypatch):
+    in_memory.REMEMBERED.clear()
     monkeypatch.chdir(tmp_path)
     pd.testing.assert_frame_equal(referee(*table(), cores=2, **QUICK).scores, result.scores)
     assert not list(tmp_path.iterdir())

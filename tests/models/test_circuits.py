@@ -4,16 +4,14 @@ import numpy as np
 import pandas as pd
 import pennylane as qml
 import pytest
+from support.handed import entangles, handed, request_for, subject
 from support.own_tables import started
 
 from qreferee.errors import ModelError, ProtocolError
 from qreferee.evaluation.arm import Arm
-from qreferee.evaluation.parity import Parity
 from qreferee.models.contract import Request, Shape
-from qreferee.models.own import live
-from qreferee.models.own.circuits import TWINS, CircuitMap, PennyLane
-from qreferee.models.own.imports import imported_files
-from qreferee.models.own.inspection import examine
+from qreferee.models.users.circuits import CircuitMap
+from qreferee.models.users.imports import imported_files
 from qreferee.protocol.loading import load_protocol
 
 FILE = """\
@@ -50,21 +48,21 @@ def protocol_for(project, needs=None, **changes):
 def examined(project, kind=None, series=False, **changes):
     write(project, **changes)
     rows = pd.DataFrame(np.random.default_rng(0).normal(size=(50, 1 if series else 10)))
-    return examine("c.py:circuit", project, [], rows, "classification", kind, series=series)
+    return subject("c.py:circuit", rows, "classification", kind, project, series)
 
 
 def features(project, seed=0, **keys):
-    model = PennyLane(code="c.py:circuit", **keys)
+    model = CircuitMap(code="c.py:circuit", **keys)
     return model.build(Request(Shape(5, 4, 4), seed, "classification", project)).transform(Z)
 
 
 @pytest.mark.parametrize(
-    ("changes", "inputs", "width", "entangles"),
+    ("changes", "inputs", "width", "is_entangled"),
     [
         ({}, 4, 4, True),
         ({"arguments": "weights, x=None", "returns": "qml.probs()"}, 4, 16, True),
         ({"device": "'lightning.qubit', wires=4", "returns": "qml.expval(qml.Z(0))"}, 4, 1, True),
-        ({"gates": "[qml.RY(max(x[i], 0), i) for i in range(3)]"}, 3, 4, False),
+        ({"gates": "[qml.RY(max(x[i], 0), i) for i in range(3)]"}, 10, 4, False),
         ({"gates": "qml.AmplitudeEmbedding(x, range(3), normalize=True)"}, 8, 4, True),
         ({"gates": "qml.AngleEmbedding(x, range(len(x)))"}, 4, 4, False),
         (
@@ -82,9 +80,9 @@ def features(project, seed=0, **keys):
         ),
     ],
 )
-def test_a_circuit_is_measured_on_real_rows(tmp_path, changes, inputs, width, entangles):
+def test_a_circuit_is_measured_on_real_rows(tmp_path, changes, inputs, width, is_entangled):
     found = examined(tmp_path, **changes)
-    assert (found.inputs, found.width, found.entangles) == (inputs, width, entangles)
+    assert (found.inputs, found.width, entangles(found)) == (inputs, width, is_entangled)
 
 
 def test_init_sizes_the_protocol_to_the_circuit(tmp_path):
@@ -170,14 +168,16 @@ def test_shot_noise_follows_the_seed(tmp_path):
     np.testing.assert_allclose(first, np.cos(Z), atol=0.15)
 
 
-def test_an_arm_that_must_not_entangle_searches_both_twins_and_keeps_its_swaps(tmp_path):
+def test_twins_keep_a_circuits_swaps(tmp_path):
     write(tmp_path, gates="qml.AngleEmbedding(x, range(4)); qml.SWAP([0, 3])")
-    arm = Arm(role="control", model="pennylane", code="c.py:circuit", entangle=False)
-    (variant,) = arm.variants("separable", {}, Parity(width=4), ["given"])
-    assert variant.search["twin"].choices == ["mean_field", "gates_removed"]
-    for twin in variant.search["twin"].choices:
-        found = features(tmp_path, entangle=False, twin=twin, row_scale=0.5)
+    for twin in ("mean_field", "gates_removed"):
+        found = features(tmp_path, twin=twin, row_scale=0.5)
         np.testing.assert_allclose(found, np.cos(Z / 2)[:, [3, 1, 2, 0]])
+
+
+def test_the_old_pennylane_model_is_answered_with_its_replacement():
+    with pytest.raises(ValueError, match=r"is now 'circuit'.*twin: mean_field"):
+        Arm(role="control", model="pennylane", code="c.py:circuit", entangle=False)
 
 
 def built(project, inputs=4, **keys):
@@ -188,7 +188,9 @@ def built(project, inputs=4, **keys):
 def test_diagnostics_show_a_twin_that_has_lost_its_inputs(tmp_path):
     ring = "[qml.H(i) for i in range(4)]; [qml.CRY(x[i], [i, (i + 1) % 4]) for i in range(4)]"
     write(tmp_path, gates=ring)
-    whole, *twins = (built(tmp_path, twin=t).diagnostics(Z) for t in (None, *TWINS))
+    whole, *twins = (
+        built(tmp_path, twin=t).diagnostics(Z) for t in (None, "mean_field", "gates_removed")
+    )
     assert [found["inputs_read"] for found in (whole, *twins)] == [4, 4, 0]
     assert whole["entanglement"] > 0.05
     assert (whole["executions"], whole["traced"]) == (5, True)
@@ -199,7 +201,7 @@ def test_diagnostics_show_a_twin_that_has_lost_its_inputs(tmp_path):
 def test_a_circuit_is_read_once_for_all_its_settings(tmp_path):
     write(tmp_path)
     settings = [{}, {"row_scale": 2}, {"twin": "mean_field"}, {"shots": 5}]
-    assert len({id(built(tmp_path, **keys).use.reading) for keys in settings}) == 1
+    assert len({id(built(tmp_path, **keys).run.reading) for keys in settings}) == 1
 
 
 def test_on_a_series_it_reads_the_latest_values_or_a_projection(tmp_path):
@@ -282,23 +284,6 @@ def test_a_qnode_gives_each_rows_own_features_however_it_reads_them(tmp_path, de
 
     z = np.random.default_rng(0).normal(size=(3, 3))
     expected = np.column_stack([np.cos(z), np.cos(z[:, 0] / 2) ** 2, np.sin(z[:, 0] / 2) ** 2])
-    model = CircuitMap(code=live.register(circuit))
-    found = model.build(Request(Shape(3, 3, 5), 0, "regression", tmp_path)).transform(z)
+    model = CircuitMap(code=handed(circuit))
+    found = model.build(request_for(3, 3, 5)).transform(z)
     np.testing.assert_allclose(found, expected, atol=1e-12)
-
-
-def test_a_qnode_that_has_run_on_lightning_still_reaches_other_processes(monkeypatch):
-    monkeypatch.setattr(live, "_REGISTERED", {})
-
-    @qml.qnode(qml.device("lightning.qubit", wires=1))
-    def circuit(x):
-        qml.RX(x, 0)
-        return qml.expval(qml.Z(0))
-
-    circuit(0.1)
-    code = live.register(circuit)
-    saved = live.snapshot()
-    live.release(code)
-    live.restore(saved)
-    assert live.lookup(code).value is not circuit
-    assert live.lookup(code).value(0.5) == pytest.approx(np.cos(0.5))

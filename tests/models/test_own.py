@@ -9,7 +9,7 @@ import pytest
 from support.projects import TINY, analysis_of, published, qreferee, run_here, write_study
 
 from qreferee.errors import ModelError, ProtocolError
-from qreferee.models.own.interferometers import CircuitFeatures
+from qreferee.models.users.interferometers import CircuitFeatures
 from qreferee.protocol.document import parse_document
 from qreferee.protocol.freeze import freeze_study
 from qreferee.running.run import plan_run

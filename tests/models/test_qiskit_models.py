@@ -3,19 +3,7 @@
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
-
-from qreferee.evaluation.estimators import classify
-from qreferee.models.contract import Request, Shape
-from qreferee.models.own import live
-from qreferee.models.own.circuits import CircuitKernel, CircuitMap
-from qreferee.models.own.inspection import examine
-from qreferee.models.own.scikit import Estimator
-from qreferee.models.own.seeding import Streams
-
-pytest.importorskip("qiskit_machine_learning")
-
 from qiskit import QuantumCircuit
 from qiskit.circuit import Parameter
 from qiskit.circuit.library import zz_feature_map
@@ -28,9 +16,16 @@ from qiskit_machine_learning.optimizers import L_BFGS_B
 from qiskit_machine_learning.primitives import QMLSampler
 from qiskit_machine_learning.state_fidelities import ComputeUncompute
 from qiskit_machine_learning.utils import algorithm_globals
+from support.handed import OBJECTS, entangles, handed, subject
+
+from qreferee.evaluation.estimators import classify
+from qreferee.models.contract import Request, Shape
+from qreferee.models.users.circuits import CircuitKernel, CircuitMap
+from qreferee.models.users.scikit import Estimator
+from qreferee.models.users.seeding import Streams
 
 Z = np.random.default_rng(0).normal(size=(6, 2))
-REQUEST = Request(Shape(6, 2, 1), 0, "classification", Path())
+REQUEST = Request(Shape(6, 2, 1), 0, "classification", Path(), OBJECTS)
 MAP = zz_feature_map(2)
 
 
@@ -55,12 +50,12 @@ def network(**options):
     ],
 )
 def test_a_model_keeps_its_own_shots(model, shots):
-    assert CircuitMap(code=live.register(model)).use(REQUEST).shots == shots
+    assert CircuitMap(code=handed(model)).run(REQUEST).shots == shots
 
 
 def test_a_local_fidelity_is_not_read_as_the_overlap():
-    code = live.register(sampled(QMLSampler(), local=True))
-    found = examine(code, Path(), [], pd.DataFrame(Z), "regression")
+    code = handed(sampled(QMLSampler(), local=True))
+    found = subject(code, Z, "regression")
     assert found.entry["model"] == "kernel_function"
 
 
@@ -68,9 +63,9 @@ def test_a_function_that_builds_a_circuit_is_an_arm():
     def feature_map(x):
         return zz_feature_map(len(x)).assign_parameters(x)
 
-    code = live.register(feature_map)
-    found = examine(code, Path(), [], pd.DataFrame(Z), "regression", "kernel")
-    assert (found.entry["model"], found.entangles) == ("circuit_kernel", True)
+    code = handed(feature_map)
+    found = subject(code, Z, "regression", "kernel")
+    assert (found.entry["model"], entangles(found)) == ("circuit_kernel", True)
     states = np.array([Statevector(feature_map(row)).data for row in Z])
     gram = CircuitKernel(code=code).build(REQUEST).fit(Z).gram(Z)
     np.testing.assert_allclose(gram, np.abs(states @ states.conj().T) ** 2, atol=1e-10)
@@ -85,7 +80,7 @@ def test_a_classifier_of_one_output_is_trained_on_signs():
         optimizer=L_BFGS_B(maxiter=4),
     )
     z, y = np.array([[-1], [-0.3], [0.3], [1]]), np.array([1, 1, 0, 0])
-    built = Estimator(code=live.register(theirs)).build(REQUEST)
+    built = Estimator(code=handed(theirs)).build(REQUEST)
     labels, scores = classify(built, z, y, z, 2, False)
     np.testing.assert_array_equal(labels, y)
     np.testing.assert_array_equal(scores.argmax(axis=1), y)
@@ -93,7 +88,7 @@ def test_a_classifier_of_one_output_is_trained_on_signs():
 
 def test_a_copy_of_a_support_vector_machine_keeps_its_settings():
     theirs = QSVC(quantum_kernel=FidelityStatevectorKernel(feature_map=MAP), C=7)
-    assert Estimator(code=live.register(theirs)).build(REQUEST).C == 7
+    assert Estimator(code=handed(theirs)).build(REQUEST).C == 7
 
 
 def test_qiskits_generator_follows_the_seed_and_is_left_as_it_was():

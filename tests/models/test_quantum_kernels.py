@@ -3,15 +3,13 @@
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pennylane as qml
 import pytest
 from sklearn.metrics.pairwise import rbf_kernel
+from support.handed import OBJECTS, entangles, handed, subject
 
 from qreferee.errors import ModelError
 from qreferee.models.contract import Request, Shape
-from qreferee.models.own import live
-from qreferee.models.own.inspection import examine
 from qreferee.models.registry import model_class
 
 Z, NEW = np.random.default_rng(0).normal(size=(6, 3)), np.random.default_rng(1).normal(size=(3, 3))
@@ -40,13 +38,13 @@ def fidelities(a, b):
 
 
 def examined(source, kind=None):
-    return examine(live.register(source), Path(), [], pd.DataFrame(Z), "regression", kind)
+    return subject(handed(source), Z, "regression", kind)
 
 
 def fitted(found, **keys):
     entry = dict(found.entry)
     model = model_class(entry.pop("model"))(**entry, **keys)
-    return model.build(Request(Shape(6, 3, 1), 0, "regression", Path())).fit(Z)
+    return model.build(Request(Shape(6, 3, 1), 0, "regression", Path(), OBJECTS)).fit(Z)
 
 
 @pytest.mark.parametrize(
@@ -99,7 +97,7 @@ def test_the_twins_of_a_product_kernel_are_the_kernel(twin):
     expected = np.prod(np.cos((NEW[:, None] - Z) / 2) ** 2, axis=2)
     np.testing.assert_allclose(fitted(found, twin=twin).gram(NEW, Z), expected, atol=1e-10)
     assert fitted(found, twin=twin).diagnostics(Z)["inputs_read"] == 3
-    assert not found.entangles
+    assert not entangles(found)
 
 
 def test_a_qiskit_kernel_is_read_as_its_circuit():
@@ -109,7 +107,7 @@ def test_a_qiskit_kernel_is_read_as_its_circuit():
     theirs = kernels.FidelityStatevectorKernel(feature_map=zz_feature_map(3))
     for source in (theirs, theirs.evaluate):
         found = examined(source)
-        assert (found.entry["model"], found.entangles) == ("circuit_kernel", True)
+        assert (found.entry["model"], entangles(found)) == ("circuit_kernel", True)
         np.testing.assert_allclose(fitted(found).gram(NEW, Z), theirs.evaluate(NEW, Z), atol=1e-10)
 
 

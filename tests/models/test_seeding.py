@@ -10,13 +10,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 from sklearn.ensemble import ExtraTreesClassifier
+from support.handed import OBJECTS, handed
 from support.projects import TINY, write_study
 
 from qreferee.errors import FreezeError, ModelError
 from qreferee.models.contract import Request, Shape
-from qreferee.models.own import live
-from qreferee.models.own.loading import forget_runs
-from qreferee.models.own.scikit import Estimator, Transformer
+from qreferee.models.users.scikit import Estimator, Transformer
 from qreferee.protocol.loading import load_protocol
 from qreferee.protocol.own_code import own_library_versions, refuse_unrepeatable
 
@@ -36,7 +35,7 @@ Y = 1 * (Z[:, 0] > 0)
 
 
 def request(project, seed=0):
-    return Request(Shape(30, 2, 2), seed, "classification", project)
+    return Request(Shape(30, 2, 2), seed, "classification", project, OBJECTS)
 
 
 def shift(project, seed):
@@ -68,7 +67,7 @@ def test_chance_follows_the_seed_alone(tmp_path, top, draw):
     (tmp_path / "m.py").write_text(FILE.format(top=top, draw=draw))
     first, second = shift(tmp_path, 1), shift(tmp_path, 1)
     other = shift(tmp_path, 2)
-    forget_runs()
+    Transformer(code="m.py:Shift").origin(request(tmp_path)).forget()
     assert first == second == shift(tmp_path, 1) != other
 
 
@@ -144,15 +143,15 @@ def test_a_thread_left_running_does_not_hold_the_process(tmp_path):
     (tmp_path / "m.py").write_text(FILE.format(top=top, draw=0))
     program = (
         "from pathlib import Path; from qreferee.models.contract import *\n"
-        "from qreferee.models.own.scikit import Transformer\n"
-        "Transformer(code='m.py:Shift').build(Request(Shape(1, 1, 1), 0, 'regression', Path()))"
+        "from qreferee.models.users.scikit import Transformer\n"
+        "Transformer(code='m.py:Shift').build(Request(Shape(1, 1, 1), 0, 'regression', Path(), OBJECTS))"
     )
     assert subprocess.run([sys.executable, "-c", program], cwd=tmp_path, timeout=60).returncode == 0
 
 
 def test_a_live_estimator_is_cloned_and_seeded_for_each_fit(tmp_path):
     mine = ExtraTreesClassifier(3)
-    model = Estimator(code=live.register(mine), max_depth=2)
+    model = Estimator(code=handed(mine), max_depth=2)
     first, again = (model.build(request(tmp_path, 5)).fit(Z, Y) for _ in range(2))
     np.testing.assert_array_equal(first.predict_proba(Z), again.predict_proba(Z))
     assert (first.max_depth, first.random_state, model.files()) == (2, 5, [])
@@ -160,12 +159,6 @@ def test_a_live_estimator_is_cloned_and_seeded_for_each_fit(tmp_path):
     assert mine.random_state is None
 
 
-def test_a_live_function_reaches_another_process_by_a_snapshot(tmp_path, monkeypatch):
-    monkeypatch.setattr(live, "_REGISTERED", {})
-    code = live.register(lambda: ExtraTreesClassifier(7))
-    saved = live.snapshot()
-    live.release(code)
+def test_an_object_of_another_program_is_refused(tmp_path):
     with pytest.raises(ModelError, match="Put it in a file"):
-        Estimator(code=code).build(request(tmp_path))
-    live.restore(saved)
-    assert Estimator(code=code).build(request(tmp_path)).n_estimators == 7
+        Estimator(code="python:elsewhere").build(request(tmp_path))

@@ -3,15 +3,13 @@
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pennylane as qml
 import pytest
+from support.handed import OBJECTS, handed, subject
 
 from qreferee.errors import ModelError
 from qreferee.models.contract import Request, Shape
-from qreferee.models.own import live
-from qreferee.models.own.circuits import TrainedCircuit
-from qreferee.models.own.inspection import examine
+from qreferee.models.users.circuits import TrainedCircuit
 
 Z, NEW = np.random.default_rng(0).uniform(-1.5, 1.5, (2, 200, 2))
 weight_shapes = {"weights": (3, 1, 2, 3)}
@@ -25,12 +23,12 @@ def circuit(inputs, weights):
     return [qml.expval(qml.Z(wire)) for wire in range(2)]
 
 
-CODE = live.register(circuit)
+CODE = handed(circuit)
 
 
 def fitted(y, z=Z, code=CODE, task="classification", **keys):
     model = TrainedCircuit(code=code, **{"steps": 200} | keys)
-    return model.build(Request(Shape(*z.shape, 1), 0, task, Path())).fit(z, y)
+    return model.build(Request(Shape(*z.shape, 1), 0, task, Path(), OBJECTS)).fit(z, y)
 
 
 def quadrants(z):
@@ -45,7 +43,7 @@ def test_training_beats_the_initial_weights_and_has_the_count_that_was_examined(
     # Two starts drop out after 20 of the 200 steps, and a third after 50.
     assert found["executions"] == (200 + 2 * 20 + 50) * 32 * (1 + 2 * 18) + 200
     assert found["inputs_read"] == 2
-    examined = examine(CODE, Path(), [], pd.DataFrame(Z), "classification", "trained")
+    examined = subject(CODE, Z, "classification", "trained")
     assert examined.width == model.n_parameters_ == 18 + 3
 
 
@@ -54,7 +52,6 @@ def test_a_layer_in_front_finds_the_columns_that_matter():
     model = fitted(np.sin(z[:, 4] - z[:, 5]), z, task="regression", front=True, n_inputs=2)
     assert np.std(model.predict(new) - np.sin(new[:, 4] - new[:, 5])) < 0.25
     assert model.n_parameters_ == 14 + 18 + 3
-    assert model.diagnostics(z)["drawing"].endswith("linear (6 to 2) → tanh → circuit")
 
 
 def test_a_mean_field_twin_is_trained_until_it_matches_a_circuit_that_needs_no_entanglement():
@@ -64,7 +61,7 @@ def test_a_mean_field_twin_is_trained_until_it_matches_a_circuit_that_needs_no_e
         qml.StronglyEntanglingLayers(weights, range(3))
         return [qml.expval(qml.Z(wire)) for wire in range(3)]
 
-    code = live.register(wider, weight_shapes={"weights": (3, 3, 3)})
+    code = handed(wider, weight_shapes={"weights": (3, 3, 3)})
     whole, mean_field, removed = (
         np.mean(fitted(quadrants(Z), code=code, twin=twin).predict(NEW) == quadrants(NEW))
         for twin in (None, "mean_field", "gates_removed")
@@ -77,44 +74,12 @@ def test_few_shots_cost_a_trained_circuit_its_accuracy():
     assert np.mean(fitted(quadrants(Z), shots=1).predict(NEW) == quadrants(NEW)) < 0.8
 
 
-def test_a_torch_module_is_read_with_its_own_values_and_gradients():
-    torch = pytest.importorskip("torch")
+def test_a_whole_torch_module_is_sent_to_its_own_kind_of_arm():
+    import torch
 
-    class Hybrid(torch.nn.Module):
-        def __init__(self):
-            super().__init__()
-            self.first = torch.nn.Linear(4, 2)
-            self.quantum = qml.qnn.TorchLayer(circuit, weight_shapes)
-            self.rest = torch.nn.Sequential(
-                torch.nn.Linear(2, 3), torch.nn.SiLU(), torch.nn.Linear(3, 2), torch.nn.Softmax(1)
-            )
-
-        def forward(self, x):
-            return self.rest(self.quantum(torch.tanh(self.first(x)) * np.pi / 2))
-
-    torch.manual_seed(0)
-    module, z = Hybrid().double(), np.hstack([Z, NEW])[:8]
-    code = live.register(module)
-    found = examine(code, Path(), [], pd.DataFrame(z), "classification")
-    model = fitted(np.arange(8) % 2, z, code, steps=1)
-    assert (found.family, found.inputs, found.width) == ("trained", 4, model.n_parameters_)
-
-    module.rest = module.rest[:2]
-    theirs, body = module(torch.tensor(z)), model.body
-    theirs.sum().backward()
-    held = torch.cat([(p.T if p.ndim == 2 else p).flatten() for p in module.parameters()])
-    held = held.detach().numpy()
-    # A fit starts from the module's own values, in another order.
-    np.testing.assert_array_equal(np.sort(body.initial), np.sort(held))
-    values = body.forward(z, held)
-    np.testing.assert_allclose(values[-1], theirs.detach(), atol=1e-7)
-    expected = [p.grad.T if p.ndim == 2 else p.grad for p in module.parameters()]
-    gradient = body.gradient(values, held, np.ones((8, 3)))
-    np.testing.assert_allclose(gradient, torch.cat([g.flatten() for g in expected]), atol=1e-6)
-
-    module.rest = torch.nn.LayerNorm(2)
-    with pytest.raises(ModelError, match=r"'layernorm' is not a linear.*model: estimator"):
-        examine(live.register(module), Path(), [], pd.DataFrame(z), "classification")
+    module = torch.nn.Sequential(qml.qnn.TorchLayer(circuit, weight_shapes), torch.nn.Linear(2, 1))
+    with pytest.raises(ModelError, match="model: torch_module"):
+        fitted(quadrants(Z), code=handed(module))
 
 
 def test_a_qiskit_network_is_read_with_its_own_inputs_weights_and_observables():
@@ -130,6 +95,6 @@ def test_a_qiskit_network_is_read_with_its_own_inputs_weights_and_observables():
         estimator=StatevectorEstimator(),
         default_precision=0,
     )
-    body = fitted(quadrants(Z), code=live.register(theirs), steps=1).body
+    body = fitted(quadrants(Z), code=handed(theirs), steps=1).body
     expected = theirs.forward(Z[:3], body.initial)
     np.testing.assert_allclose(body.forward(Z[:3], body.initial)[-1], expected, atol=1e-10)

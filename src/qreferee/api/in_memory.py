@@ -1,174 +1,255 @@
-"""Run a protocol on a table that is in memory, as a draft of the workflow would."""
+"""Run a protocol on tables that are in memory, as a draft of the workflow would."""
 
-import multiprocessing
-import os
-import signal
-import sys
-from collections.abc import Iterator, Sequence
-from concurrent.futures import Executor, ProcessPoolExecutor, as_completed
-from concurrent.futures.process import BrokenProcessPool
+import io
+import pickle
+from collections import OrderedDict
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from pickle import PicklingError
-from typing import Any
+from typing import Any, NamedTuple
 
+import cloudpickle
 import pandas as pd
 import pyarrow as pa
 import sklearn.ensemble  # noqa: F401  Its thread pools must be loaded before they can be limited.
 from threadpoolctl import threadpool_limits
 from tqdm.auto import tqdm
 
+from qreferee.api.sharing import shared
 from qreferee.claims.claim import Claim
 from qreferee.claims.evidence import Evidence
-from qreferee.errors import ProtocolError, RunError
+from qreferee.datasets.source import Inspection
+from qreferee.errors import ModelError, ProtocolError
 from qreferee.evaluation.batch import Batch
 from qreferee.evaluation.preparation import Prepared, prepare_table
 from qreferee.evaluation.scoring import score
-from qreferee.evaluation.splits import Splitter
 from qreferee.evaluation.tuning import tune
 from qreferee.evaluation.variant import Variant, seed_name
-from qreferee.models.own import live
+from qreferee.models.contract import Request
+from qreferee.models.users import repeats
+from qreferee.models.users.code import Code
+from qreferee.models.users.origins import Origin
 from qreferee.protocol.supervised import Supervised
+from qreferee.protocol.supervised_jobs import trial_seconds
+from qreferee.store.digests import digest_bytes, digest_json
 
-# A variant, the number of one of its searches, and the seeds that the search serves.
-Task = tuple[Variant, int, list[int]]
 Outcome = tuple[pa.Table, list[dict[str, Any]]]
 
+# The outcomes of built-in arms, so that another model on the same table pays only for its own.
+REMEMBERED: OrderedDict[str, Outcome] = OrderedDict()
+_MOST_REMEMBERED = 400
+_LONG_SECONDS = 60
 
-@dataclass(frozen=True)
+
+class _Task(NamedTuple):
+    """One of a variant's searches, with the seeds that it serves."""
+
+    dataset: str
+    variant: Variant
+    search: int
+    seeds: list[int]
+
+
+@dataclass
 class _Study:
-    """What each process needs to tune and score any variant."""
+    """Tunes and scores any task. A copy of it does the same in another process."""
 
-    shared: dict[str, Any]
-    prepared: Prepared
+    tasks: list[_Task]
+    settings: dict[str, dict[str, Any]]
+    prepared: dict[str, Prepared]
     seeds: dict[str, int]
     tuning_seeds: list[int]
+    objects: dict[str, Origin]
+    # For each of the user's objects: its model, a request, and what they give on made-up rows.
+    samples: dict[str, tuple[Code, Request, Any]]
+    packed: bytes | None = None
 
-    def batches(self) -> tuple[Batch, Batch]:
-        """One for tuning, which holds no fold's test rows, and one for scoring."""
-        development, scored, *inputs = self.prepared
-        rows, columns = pa.concat_tables([development, scored]), pa.concat_tables(inputs)
-        return (
-            Batch(self.shared, development, inputs[0], self.seeds, Path()),
-            Batch(self.shared, rows, columns, self.seeds, Path()),
-        )
+    @cached_property
+    def batches(self) -> dict[str, tuple[Batch, Batch]]:
+        """For each data set, one for tuning that holds no fold's test rows, and one for scoring."""
+        batches = {}
+        for name, (development, scored, *inputs) in self.prepared.items():
+            rows, columns = pa.concat_tables([development, scored]), pa.concat_tables(inputs)
+            common = {"seeds": self.seeds, "user_folder": Path(), "objects": self.objects}
+            batches[name] = (
+                Batch(self.settings[name], development, inputs[0], **common),  # type: ignore[arg-type]
+                Batch(self.settings[name], rows, columns, **common),  # type: ignore[arg-type]
+            )
+        return batches
 
-
-class _Worker:
-    """Carries out tasks. A process of the pool keeps its own in `current`."""
-
-    current: "_Worker"
-
-    def __init__(self, study: _Study) -> None:
-        self.tuning, self.scoring = study.batches()
-        self._tuning_seeds = study.tuning_seeds
-
-    def __call__(self, task: Task) -> Outcome:
-        variant, number, seeds = task
-        ledger, results = tune(self.tuning, variant, seeds, self._tuning_seeds, number), []
+    def __call__(self, number: int) -> Outcome:
+        dataset, variant, search, seeds = self.tasks[number]
+        tuning, scoring = self.batches[dataset]
+        ledger, results = tune(tuning, variant, seeds, self.tuning_seeds, search), []
         for seed in seeds:
-            folds = self.scoring.tuned(ledger, [[seed, variant.name]])
-            scored = score(self.scoring, ((tuned, None) for tuned in folds))
+            folds = scoring.tuned(ledger, [[seed, variant.name]])
+            scored = score(scoring, ((tuned, None) for tuned in folds))
             results.append(scored.summary | scored.by_row)
         return ledger, results
 
+    def accepts(self, task: int) -> bool:
+        return not self.tasks[task].variant.typical_model.is_users or self._has_the_same_objects
+
+    @cached_property
+    def _has_the_same_objects(self) -> bool:
+        """A copy may differ, as when a notebook has changed a library's settings."""
+        objects, samples = pickle.loads(self.packed) if self.packed else ({}, None)
+        self.objects.update(objects)
+        return samples is not None and all(
+            repeats.agree(repeats.sample_outputs(model, request), outputs)
+            for model, request, outputs in samples.values()
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The user's objects travel packed, since loading them loads their libraries too."""
+        fields = (self.tasks, self.settings, self.prepared, self.seeds, self.tuning_seeds)
+        return _Study, (*fields, {}, {}, self.packed)
+
+
+class _Pickler(cloudpickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        # A Lightning device that has run holds a state in C++. Without one, it makes another.
+        if type(value).__name__ == "LightningStateVector":
+            return type(None), ()
+        return super().reducer_override(value)
+
 
 def evidence_in_memory(
-    protocol: Supervised, frame: pd.DataFrame, splitter: Splitter, cores: int, progress: bool
+    protocol: Supervised,
+    tables: Mapping[str, Inspection],
+    objects: Mapping[str, Origin],
+    cores: int,
+    progress: bool,
 ) -> Evidence:
-    """`frame` holds the rows of the protocol's one data set."""
-    ((name, source),), seeds = protocol.datasets.items(), protocol.commitment()
+    """`objects` are those that the protocol's arms name by their `code`."""
     # As in the workflow, where a sum's last bits must not depend on how threads split it.
     with threadpool_limits(1):
-        prepared = prepare_table(
+        study = _study(protocol, tables, objects)
+        _refuse_unrepeatable(study)
+        # What cannot be copied, such as a compiled device, stays in this process.
+        with suppress(Exception):
+            _Pickler(buffer := io.BytesIO()).dump((study.objects, study.samples))
+            study.packed = buffer.getvalue()
+        outcomes = _outcomes(study, protocol, tables, cores, progress)
+        ledger = pa.concat_tables(ledger for ledger, _ in outcomes)
+        probes = {
+            name: pd.concat(measured, ignore_index=True)
+            for name, claim in protocol.claims.items()
+            if (measured := list(_probed(claim, protocol, study, ledger)))
+        }
+    results = pd.DataFrame(row for _, rows in outcomes for row in rows)
+    scored = {
+        name: prepared.scored.to_pandas().query(f"seed in {protocol.seeds}")
+        for name, prepared in study.prepared.items()
+    }
+    return Evidence(protocol, ledger.to_pandas(), results, scored, probes)
+
+
+def _study(
+    protocol: Supervised, tables: Mapping[str, Inspection], objects: Mapping[str, Origin]
+) -> _Study:
+    seeds = protocol.commitment()
+    prepared = {
+        name: prepare_table(
             name,
-            frame,
-            splitter,
+            found.frame,
+            protocol.splitter(name, found.profile, draft=True),
             {seed: seeds[seed_name(name, seed, "split")] for seed in protocol.data_seeds()},
             max(protocol.sweep.rank, default=None),
-            source.scaling,
+            protocol.datasets[name].scaling,
         )
-        study = _Study(protocol.shared(name), prepared, seeds, sorted(protocol.parity.tuning_seeds))
-        worker, searches = _Worker(study), list(enumerate(protocol.searches))
-        tasks = [(variant, *search) for search in searches for variant in protocol.variants(name)]
-        with tqdm(total=len(tasks), desc="Fitting arms", leave=False, disable=not progress) as bar:
-            outcomes: dict[int, Outcome] = {}
-            for position, outcome in _carried_out(tasks, study, worker, cores):
-                outcomes[position] = outcome
-                bar.update()
-        ledger = pa.concat_tables(outcomes[position][0] for position in sorted(outcomes))
-        probes = {
-            claim_name: pd.concat(measured, ignore_index=True)
-            for claim_name, claim in protocol.claims.items()
-            if (measured := list(_probed(claim, protocol, worker.scoring, ledger)))
-        }
-    results = pd.DataFrame(row for position in sorted(outcomes) for row in outcomes[position][1])
-    scored = prepared.scored.to_pandas().query(f"seed in {protocol.seeds}")
-    return Evidence(protocol, ledger.to_pandas(), results, {name: scored}, probes)
+        for name, found in tables.items()
+    }
+    tasks = [
+        _Task(name, variant, *search)
+        for name in tables
+        for search in enumerate(protocol.searches)
+        for variant in protocol.variants(name)
+    ]
+    settings = {name: protocol.shared(name, found.profile) for name, found in tables.items()}
+    tuning_seeds = sorted(protocol.parity.tuning_seeds)
+    return _Study(tasks, settings, prepared, seeds, tuning_seeds, dict(objects), {})
+
+
+def _refuse_unrepeatable(study: _Study) -> None:
+    """A model that differs from run to run would be scored as another than was tuned."""
+    for dataset, variant, _, seeds in study.tasks:
+        model = variant.typical_model
+        if not isinstance(model, Code) or model.is_derived or model.code in study.samples:
+            continue
+        cell, setting = study.batches[dataset][0].cell(seeds[0], variant), variant.typical_setting()
+        with cell.naming_failures("a first try", setting):
+            outputs = repeats.repeated_outputs(model, request := cell.request(setting))
+        if outputs is None:
+            raise ModelError(f"Arm '{variant.arm}' {repeats.UNREPEATABLE}")
+        study.samples[model.code] = model, request, outputs
+
+
+def _outcomes(
+    study: _Study, protocol: Supervised, tables: Mapping[str, Inspection], cores: int, shown: bool
+) -> list[Outcome]:
+    """The outcome of each task, in their order."""
+    keys = _keys(study, protocol, tables)
+    outcomes = {number: REMEMBERED[key] for number, key in keys.items() if key in REMEMBERED}
+    seconds = {
+        number: _seconds(task, protocol, tables[task.dataset])
+        for number, task in enumerate(study.tasks)
+        if number not in outcomes
+    }
+    if shown and (expected := sum(seconds.values()) / cores) > _LONG_SECONDS:
+        tqdm.write(f"This will take roughly {expected / 60:.0f} min. Fewer `seeds` shorten it.")
+    # The user's arms come first, so that other processes need their libraries last, if at all.
+    pending = sorted(seconds, key=lambda number: number in keys)
+    with tqdm(total=len(pending), desc="Fitting arms", leave=False, disable=not shown) as bar:
+        for number, outcome in shared(study, pending, cores):
+            outcomes[number] = outcome
+            bar.update()
+    for number, key in keys.items():
+        REMEMBERED[key] = outcomes[number]
+        REMEMBERED.move_to_end(key)
+    while len(REMEMBERED) > _MOST_REMEMBERED:
+        REMEMBERED.popitem(last=False)
+    return [outcomes[number] for number in range(len(study.tasks))]
+
+
+def _keys(study: _Study, protocol: Supervised, tables: Mapping[str, Inspection]) -> dict[int, str]:
+    """For each task of a built-in arm, a digest of all that decides its outcome."""
+    rows = {
+        name: [
+            digest_bytes(pd.util.hash_pandas_object(found.frame).to_numpy().tobytes()),
+            protocol.datasets[name].model_dump(mode="json"),
+            protocol.folds,
+            study.settings[name],
+            study.tuning_seeds,
+            min(protocol.data_seeds()),
+        ]
+        for name, found in tables.items()
+    }
+    rank = max(protocol.sweep.rank, default=None)
+    return {
+        number: digest_json(
+            [rows[dataset], variant.model_dump_json(), variant.rank and rank, *rest]
+        )
+        for number, (dataset, variant, *rest) in enumerate(study.tasks)
+        if not variant.typical_model.is_users
+    }
+
+
+def _seconds(task: _Task, protocol: Supervised, found: Inspection) -> float:
+    splitter = protocol.splitter(task.dataset, found.profile, draft=True)
+    each = trial_seconds(task.variant, splitter.sizes(found.profile.rows, 0), found.profile)
+    return each * (task.variant.distinct_trials + 1) * splitter.folds * len(task.seeds)
 
 
 def _probed(
-    claim: Claim, protocol: Supervised, batch: Batch, ledger: pa.Table
+    claim: Claim, protocol: Supervised, study: _Study, ledger: pa.Table
 ) -> Iterator[pd.DataFrame]:
     for probe in claim.probes(protocol):
         if probe.stage != "probe":
             raise ProtocolError(f"A claim of kind {claim.kind} needs the workflow: qreferee run.")
-        cells = batch.tuned(ledger, [[s, name] for s in probe.seeds for name in probe.variants])
+        own = ledger.filter(pa.compute.field("dataset") == probe.dataset)
+        wanted = [[seed, name] for seed in probe.seeds for name in probe.variants]
+        cells = study.batches[probe.dataset][1].tuned(own, wanted)
         yield claim.measure(probe.settings, list(cells)).assign(dataset=probe.dataset)
-
-
-def _carried_out(
-    tasks: Sequence[Task], study: _Study, worker: _Worker, cores: int
-) -> Iterator[tuple[int, Outcome]]:
-    """Each task's position and outcome, as it is done."""
-    # The first runs here, so that libraries and the user's circuit are loaded once for all.
-    yield 0, worker(tasks[0])
-    if cores == 1 or not (pool := _pool(study, min(cores, len(tasks) - 1))):
-        yield from enumerate(map(worker, tasks[1:]), 1)
-        return
-    try:
-        futures = {pool.submit(_work, task): n for n, task in enumerate(tasks[1:], 1)}
-        for future in as_completed(futures):
-            yield futures[future], future.result()
-    except BrokenProcessPool:
-        raise RunError("A process was killed. If memory ran out, pass fewer `cores`.") from None
-    finally:
-        # Neither an interrupt nor a model's leftover thread may keep the caller waiting.
-        for pid in list(pool._processes or ()):  # type: ignore[attr-defined]
-            with suppress(ProcessLookupError):
-                os.kill(pid, signal.SIGKILL)
-        pool.shutdown()
-
-
-def _can_fork() -> bool:
-    """JAX's threads do not survive a fork once it has computed, nor do macOS's own libraries."""
-    bridge = sys.modules.get("jax._src.xla_bridge")
-    jax_has_run = "jax" in sys.modules and getattr(bridge, "_backends", True)
-    return sys.platform == "linux" and not jax_has_run
-
-
-def _pool(study: _Study, processes: int) -> Executor | None:
-    """None if the user's model cannot be sent to another process, as a compiled device cannot."""
-    if _can_fork():
-        # A fork inherits a notebook's objects, and need not load the libraries again.
-        return ProcessPoolExecutor(processes, multiprocessing.get_context("fork"), _start, (study,))
-    from joblib.externals import loky
-
-    try:
-        objects = live.snapshot()
-    except (TypeError, PicklingError):
-        return None
-    return loky.ProcessPoolExecutor(processes, initializer=_start, initargs=(study, objects))
-
-
-def _start(study: _Study, objects: bytes | None = None) -> None:
-    os.environ.update(OMP_NUM_THREADS="1", NUMBA_NUM_THREADS="1")
-    if objects:
-        live.restore(objects)
-    _Worker.current = _Worker(study)
-    threadpool_limits(1)
-
-
-def _work(task: Task) -> Outcome:
-    return _Worker.current(task)

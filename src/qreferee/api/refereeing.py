@@ -1,38 +1,34 @@
 """`referee`: the study that `qreferee init` would write, run on arrays in memory."""
 
-import re
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+import inspect
+from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 from joblib import cpu_count
 from pydantic import ValidationError
 
+from qreferee.api.arguments import arm_keys, models_by_name, tables_by_name
 from qreferee.api.in_memory import evidence_in_memory
 from qreferee.api.result import Result
-from qreferee.datasets.source import Inspection
-from qreferee.datasets.tables.memory import table_in_memory
-from qreferee.errors import ModelError, ProtocolError
+from qreferee.datasets.source import Inspection, Task
+from qreferee.datasets.tables.file import TableFile
+from qreferee.errors import ProtocolError
 from qreferee.findings import Analysis
-from qreferee.models.contract import Family
-from qreferee.models.own import live
+from qreferee.models.users.origins import HANDED_OVER, InProgram
 from qreferee.protocol.analysis import analysed
 from qreferee.protocol.dataset_checks import check_dataset
-from qreferee.protocol.document import parse_document
-from qreferee.protocol.model_inputs import inputs_note, open_inputs
+from qreferee.protocol.model_inputs import examined, name_for
 from qreferee.protocol.schema import parse_protocol
-from qreferee.protocol.starter import Subject, starter_text
+from qreferee.protocol.starter import Document, starter
 from qreferee.protocol.supervised import Supervised
+from qreferee.spelling import addressing
 from qreferee.store.digests import digest_json
 from qreferee.store.environment import library_versions
 from qreferee.strict import explain, unknown
-
-_NAME = "data"
-_CIRCUIT_OPTIONS = ("weights", "n_inputs", "inputs", "observables")
 
 
 class Refereed(Result):
@@ -43,7 +39,7 @@ class Refereed(Result):
         analysis: Analysis,
         scores: pd.DataFrame,
         predictions: pd.DataFrame,
-        protocol: dict[str, Any],
+        protocol: Document,
         notes: list[str],
     ) -> None:
         super().__init__(analysis, scores, predictions)
@@ -52,146 +48,157 @@ class Refereed(Result):
 
 def referee(
     X: Any,
-    y: Any,
+    y: Any = None,
     *,
     circuit: Any = None,
-    kind: Family | None = None,
+    kind: Literal["features", "kernel", "trained"] | None = None,
     model: Any = None,
-    metric: str | None = None,
+    kernel: Literal["fidelity", "projected"] | None = None,
+    weights: Any = None,
+    weight_shapes: Mapping[str, Any] | None = None,
+    weights_from: str | None = None,
+    n_inputs: int | None = None,
+    inputs: Any = None,
+    observables: Any = None,
+    input_state: Any = None,
+    outputs: str | None = None,
+    detectors: str | None = None,
+    shots: int | None = None,
+    noise: Any = None,
+    bond: int | None = None,
+    optimiser: Callable[..., Any] | None = None,
+    loss: Callable[..., Any] | None = None,
+    epochs: int | None = None,
+    batch_size: int | None = None,
+    training: Callable[..., Any] | None = None,
+    task: Task | None = None,
     groups: Any = None,
+    time: Any = None,
+    metric: str | None = None,
+    min_effect: float | None = None,
     seeds: int | Sequence[int] | None = None,
     folds: int | None = None,
     trials: int | None = None,
-    min_effect: float | None = None,
     rivals: Sequence[str] | None = None,
     protocol: Mapping[str, Any] | None = None,
     cores: int | None = None,
     progress: bool = True,
-    **options: Any,
+    **reading: Any,
 ) -> Refereed:
     """Cross-validate a circuit or model against its twins and rivals, and rule on the claims.
 
-    X, y: arrays, lists or frames, with a row of `X` for each value of `y`.
-    circuit: a QNode, a Qiskit circuit or OpenQASM. `kind` is "features", "kernel" or "trained".
-    model: in place of a circuit, a scikit-learn transformer or estimator, or a kernel function.
-        With neither, the built-in Ising reservoir is tested.
-    groups: a label for each row. Rows that share one stay on one side of every split.
+    >>> import numpy as np
+    >>> from qiskit.circuit.library import z_feature_map
+    >>> X = np.random.default_rng(0).normal(size=(80, 2))
+    >>> quick = {"seeds": 2, "folds": 2, "rivals": ["rff"], "cores": 1, "progress": False}
+    >>> referee(X, X[:, 0] > 0, circuit=z_feature_map(2), **quick).verdicts["entanglement"]
+    'unsupported'
+
+    X, y: arrays, tensors, lists or frames, with a row of `X` for each value of `y`. Rows may be
+        images or sequences. For several tables, `X` is a dict of `(X, y)` by name.
+    circuit: what `Circuit` takes, or a dict of such by name. `kind` says how it is used.
+    model: in place of a circuit, a Torch module, a Qiskit or scikit-learn model, or a kernel
+        function, or a dict of such. With neither, the built-in Ising reservoir is tested.
+    kernel: for a circuit as a kernel, whether to compare whole states or each qubit's own.
+    weights, weight_shapes, n_inputs, inputs, observables, input_state, outputs, detectors, bond:
+        as for `Circuit`.
+    weights_from: where given weights came from. It states that no row of `X` shaped them.
+    shots, noise: judge the circuit as a device would run it. `noise` is the strength of
+        depolarising noise, a library's noise model or a fake backend, and implies shots.
+    optimiser, loss, epochs, batch_size, training: how a Torch module is trained.
+    task: "classification" or "regression", where the values of `y` leave a doubt.
+    groups, time: a value for each row. A group stays on one side of every split.
     seeds, folds, trials, min_effect: these replace the defaults, which depend on the table's size.
-    rivals: the names of the default rivals and challengers to keep. Controls always stay.
+    rivals: the names of the default rivals and challengers to keep. Twins always stay.
     protocol: keys of a protocol, such as `claims`, that replace the default ones. Those under
         `parity` are replaced one by one.
-    options: `weights`, `n_inputs`, `inputs` and `observables` go to `Circuit`. Others say how to
-        read the table, as under a protocol's `datasets`: `task`, `time`, `ignore` and so on.
+    reading: how to read the table, as under a protocol's `datasets`: `ignore`, `text` and so on.
 
     Every row is scored and nothing is frozen, so the verdicts are exploratory.
     """
-    if circuit is not None and model is not None:
-        raise ProtocolError("Give either `circuit` or `model`, not both.")
+    for name in reading.keys() - TableFile.model_fields.keys():
+        known = [*inspect.signature(referee).parameters, *TableFile.model_fields]
+        raise ProtocolError(f"`referee` has an {unknown('argument', name, known)}")
     if cores is not None and cores < 1:
         raise ProtocolError(f"`cores` must be at least 1, not {cores}.")
-    under_test = circuit if model is None else model
-    for_circuit = {key: options.pop(key) for key in _CIRCUIT_OPTIONS if key in options}
-    if under_test is None and (kind or for_circuit):
-        raise ProtocolError(f"`{'kind' if kind else min(for_circuit)}` goes with `circuit`.")
-    found = table_in_memory(X, y, groups, **options)
+    plain = {"kernel": kernel, "weights_from": weights_from, "shots": shots, "bond": bond}
+    plain |= {"epochs": epochs, "batch_size": batch_size}
+    beside = {"weights": weights, "weight_shapes": weight_shapes, "n_inputs": n_inputs}
+    beside |= {"inputs": inputs, "observables": observables, "input_state": input_state}
+    beside |= {"outputs": outputs, "detectors": detectors, "noise": noise}
+    beside |= {"optimiser": optimiser, "loss": loss, "training": training}
+    given = models_by_name(circuit, model, {"kind": kind} | plain | beside)
 
-    with ExitStack() as registered:
-        subject, notes = None, list(found.notes)
-        if under_test is not None:
-            code = live.register(under_test, **for_circuit)
-            registered.callback(live.release, code)
-            subject, said = _examined(code, found, kind)
-            notes += said
-        document = parse_document(starter_text(_NAME, found, subject, metric).encode(), _NAME)
-        document["datasets"] = {_NAME: next(iter(document["datasets"].values()))}
-        replaced = deepcopy(dict(protocol or {}))
-        document |= replaced | {"parity": _merged(document["parity"], replaced.get("parity", {}))}
-        _adjust(document, seeds, folds, trials, min_effect, rivals)
-        study = _checked(document, found)
-        splitter = study.splitter(_NAME, found.profile, draft=True)
-        evidence = evidence_in_memory(study, found.frame, splitter, cores or cpu_count(), progress)
-        alarms, provenance = found.profile.alarms, _provenance(study, found)
-        analysis, overview = analysed("referee", study, evidence, None, alarms, provenance)
+    with addressing("python"):
+        tables = tables_by_name(X, y, groups=groups, time=time, task=task, **reading)
+        objects, subjects = {}, {}
+        notes = [note for found in tables.values() for note in found.notes]
+        for name, (value, options) in given.items():
+            code = HANDED_OVER + (name or "model")
+            objects[code] = InProgram(value, **{key: options[key] for key in beside})
+            keys = {"code": code} | arm_keys({key: options[key] for key in plain}, options["noise"])
+            subject = examined(keys, tables.values(), options["kind"], objects=objects)
+            subjects[name or name_for(subject)] = subject
+            notes += [f"{name}: " * bool(name) + note for note in subject.notes]
+        document = starter(
+            tables, subjects, metric, [rivals] if isinstance(rivals, str) else rivals
+        )
+        document = _adjusted(document, protocol or {}, seeds, folds, trials, min_effect)
+        study = _checked(document, tables)
+        evidence = evidence_in_memory(study, tables, objects, cores or cpu_count(), progress)
+    alarms = [alarm for found in tables.values() for alarm in found.profile.alarms]
+    departures = {name: found.profile.departures for name, found in tables.items()}
+    provenance = _provenance(study, tables)
+    analysis, overview = analysed("referee", study, evidence, None, alarms, provenance, departures)
     return Refereed(analysis, overview.scores, overview.predictions, document, notes)
 
 
-def _examined(code: str, found: Inspection, kind: Family | None) -> tuple[Subject, list[str]]:
-    from qreferee.models.own.inspection import examine
-
-    profile, rows = found.profile, open_inputs(found)
-    if kind not in (None, *get_args(Family)):
-        raise ProtocolError(unknown("kind", kind, get_args(Family)))
-    try:
-        seen = examine(code, Path(), [], rows, profile.task, kind, classes=profile.classes)
-    except ModelError as error:
-        raise ModelError(
-            f"The model is refused: {_for_python(str(error))}{found.left_out}"
-        ) from error
-    notes = [*map(_for_python, seen.notes), *[inputs_note(found, seen.inputs)] * bool(seen.family)]
-    return Subject(seen.entry, seen.inputs, seen.width), notes
-
-
-def _for_python(message: str) -> str:
-    return re.sub(r"`--as (\w+)`", r'`kind="\1"`', message)
-
-
-def _merged(parity: dict[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
-    replaced = {"width"} if "max_width" in given else set()
-    return {key: value for key, value in parity.items() if key not in replaced} | dict(given)
-
-
-def _adjust(
-    document: dict[str, Any],
+def _adjusted(
+    document: Document,
+    protocol: Mapping[str, Any],
     seeds: int | Sequence[int] | None,
     folds: int | None,
     trials: int | None,
     min_effect: float | None,
-    rivals: Sequence[str] | None,
-) -> None:
+) -> Document:
+    """The default protocol, with what the user chose in place of its keys."""
+    replaced, parity = deepcopy(dict(protocol)), document["parity"]
+    document = document | replaced
+    if isinstance(given := replaced.get("parity"), Mapping):
+        kept = {key: parity[key] for key in parity if key != "width" or "max_width" not in given}
+        document["parity"] = kept | dict(given)
     if seeds is not None:
-        document["seeds"] = [*map(int, range(1, seeds + 1) if np.ndim(seeds) == 0 else seeds)]  # type: ignore[operator,arg-type]
+        listed = np.arange(1, np.add(seeds, 1)) if np.ndim(seeds) == 0 else np.asarray(seeds)
+        document["seeds"] = listed.tolist()
     if folds is not None:
         document["folds"] = folds
-    if trials is not None:
+    if trials is not None and isinstance(document["parity"], dict):
         document["parity"]["trials"] = trials
-    for claim in document["claims"].values() if min_effect is not None else ():
-        if claim.get("kind") == "superiority":
-            claim["min_effect"] = min_effect
-    if rivals is None:
-        return
-    arms, kept = document["arms"], [rivals] if isinstance(rivals, str) else rivals
-    offered = [name for name, arm in arms.items() if arm["role"] in ("classical", "challenger")]
-    for name in (name for name in kept if name not in offered):
-        raise ProtocolError(f"rivals: {unknown('rival', name, offered)}")
-    document["arms"] = {n: arm for n, arm in arms.items() if n in kept or n not in offered}
-    for claim in (claim for claim in document["claims"].values() if "against" in claim):
-        named = [claim["against"]] if isinstance(claim["against"], str) else claim["against"]
-        claim["against"] = [name for name in named if name in document["arms"]]
-    # Against its controls alone, `advantage` would only repeat `entanglement`.
-    if not any(arm["role"] == "classical" for arm in document["arms"].values()):
-        document["claims"].pop("advantage", None)
-    document["claims"] = {
-        name: c for name, c in document["claims"].items() if c.get("against") != []
-    }
+    if min_effect is not None and isinstance(document["claims"], dict):
+        for claim in document["claims"].values():
+            if isinstance(claim, dict) and claim.get("kind") == "superiority":
+                claim["min_effect"] = min_effect
+    return document
 
 
-def _checked(document: dict[str, Any], found: Inspection) -> Supervised:
+def _checked(document: Document, tables: Mapping[str, Inspection]) -> Supervised:
     try:
         study = parse_protocol(document)
-        if not isinstance(study, Supervised) or list(study.datasets) != [_NAME]:
+        if not isinstance(study, Supervised) or list(study.datasets) != list(tables):
             raise ValueError("datasets: `referee` runs on X and y alone")
-        sizes = study.splitter(_NAME, found.profile, draft=True).sizes(found.profile.rows, 0)
-        check_dataset(Path(), study, _NAME, found.profile, sizes)
+        for name, found in tables.items():
+            sizes = study.splitter(name, found.profile, draft=True).sizes(found.profile.rows, 0)
+            check_dataset(Path(), study, name, found.profile, sizes)
     except ValueError as error:
         faults = explain(error) if isinstance(error, ValidationError) else str(error)
         raise ProtocolError(f"The study is refused: {faults}") from None
     return study
 
 
-def _provenance(study: Supervised, found: Inspection) -> dict[str, str]:
+def _provenance(study: Supervised, tables: Mapping[str, Inspection]) -> dict[str, str]:
     return {
         "Status": "run from Python: not frozen, so exploratory",
-        "Data": found.profile.identity,
+        **{f"Data: {name}": found.profile.identity for name, found in tables.items()},
         "Seed commitment": digest_json(study.commitment()),
         "Libraries": ", ".join(f"{name} {version}" for name, version in library_versions().items()),
     }

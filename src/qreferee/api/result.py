@@ -41,6 +41,11 @@ class Result:
         """Each claim's verdict, by its name."""
         return {finding.claim: finding.verdict for finding in self.analysis.findings}
 
+    @property
+    def departures(self) -> list[str]:
+        """Sentences on how what ran differs from what was given."""
+        return list(self.analysis.departures)
+
     def save(self, folder: str | os.PathLike[str]) -> Path:
         """Write the report, LaTeX tables, figures and Parquet files, and give the report's path.
 
@@ -81,6 +86,7 @@ class Result:
             for audit in analysis.audits
             if not audit.passed
         ]
+        paragraphs += [f"Departure, {sentence}" for sentence in analysis.departures]
         paragraphs += [f"Alarm, {alarm.name}: {alarm.detail}" for alarm in analysis.alarms]
         return "\n\n".join(textwrap.fill(text, 100) for text in [*paragraphs, *analysis.caveats])
 

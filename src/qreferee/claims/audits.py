@@ -75,9 +75,14 @@ def parity_audits(
             "All the usual parameters were fixed, so trials tuned nothing",
         ),
         *_matched_audits(
-            fits.assign(family=of_variant("family"), role=of_variant("role"))[
-                of_variant("is_matched")
-            ],
+            fits.assign(
+                family=of_variant("family"),
+                role=of_variant("role"),
+                allowed=of_variant("width"),
+                shell=of_variant("fixed")
+                .map(lambda keys: keys.get("code", ""))
+                .where(of_variant("family") == "shell", ""),
+            )[of_variant("is_matched")],
             parity,
         ),
     ]
@@ -88,19 +93,19 @@ def _matched_audits(fits: "pd.DataFrame", parity: Parity) -> Iterator[Audit]:
     matched = fits[fits.groupby("family")["variant"].transform("nunique") > 1]
     if matched.empty:
         return
-    limit = parity.columns
     if not (maps := matched[matched["family"] == "features"]).empty:
+        limits, limit = maps["allowed"], listed(sorted(set(maps["allowed"])))
         allowed = f"exactly {limit}" if parity.width else f"at most {limit}"
         yield _audit(
             "same width",
             maps,
-            maps["width"] != limit if parity.width else maps["width"] > limit,
+            maps["width"] != limits if parity.width else maps["width"] > limits,
             f"Every matched arm gave the readout {allowed} columns.",
             f"The readout was not given {allowed} columns",
         )
     if not (trained := matched[matched["family"] == "trained"]).empty:
         circuits = trained["width"].where(trained["role"] == "quantum")
-        most = circuits.groupby([trained[key] for key in _SPLIT]).transform("max")
+        most = circuits.groupby([trained[key] for key in (*_SPLIT, "allowed")]).transform("max")
         yield _audit(
             "same parameters",
             trained,
@@ -112,7 +117,7 @@ def _matched_audits(fits: "pd.DataFrame", parity: Parity) -> Iterator[Audit]:
     yield _audit(
         "same readout",
         matched,
-        matched.groupby([*_SPLIT, "family"])["readout"].transform("nunique") > 1,
+        matched.groupby([*_SPLIT, "family", "shell"])["readout"].transform("nunique") > 1,
         f"Matched arms were fitted alike: {'; '.join(readouts)}.",
         "The readout or the training differed",
     )

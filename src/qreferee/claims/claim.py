@@ -30,6 +30,7 @@ class Contrast:
     """One signed comparison within a claim. `p_adjusted` is set once its family is known.
 
     Against several rivals, `gap` is to the hardest, and `gaps` holds each one's by name.
+    `failed_audits` keep it from being supported, and `handicaps` from being unsupported.
     """
 
     where: dict[str, Value]
@@ -38,6 +39,7 @@ class Contrast:
     failed_audits: Sequence[str] = ()
     p_adjusted: float = 1.0
     gaps: Mapping[str, Gap] = field(default_factory=dict)
+    handicaps: Sequence[str] = ()
 
     @classmethod
     def to_hardest(
@@ -186,6 +188,8 @@ class Claim(Strict):
             alpha=self.alpha,
             failed_audits=contrast.failed_audits,
         )
+        if ruling.verdict == "unsupported" and contrast.handicaps:
+            ruling = Ruling("inconclusive", f"{ruling.reason}, but {listed(contrast.handicaps)}")
         return contrast.sliced(ruling, min_effect)
 
     def equivalence_slice(self, contrast: Contrast, margin: float) -> Slice:

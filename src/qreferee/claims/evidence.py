@@ -10,14 +10,18 @@ import numpy as np
 import pandas as pd
 
 from qreferee.claims.audits import parity_audits, unsound_twins
+from qreferee.claims.departures import departures_of
 from qreferee.datasets.source import RECORDED
 from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.metrics import Metric
 from qreferee.evaluation.variant import Variant
 from qreferee.findings import Audit
+from qreferee.models.contract import Range
 from qreferee.statistics.gap import Gap
 
 _SAME_LOSS = 1e-6
+# A default search tries each number at a few values well within this many trials.
+_FEW_VALUES, _ENOUGH_TRIALS = 3, 12
 _CELL = ["dataset", "variant", "seed"]
 
 
@@ -189,6 +193,28 @@ class Evidence:
         only_twins = rivals and all(rival.typical_model.is_twin for rival in rivals)
         if only_twins and len(unsound_twins(fits, subject, rivals)) == len(rivals):
             failed.append("a sound twin")
-        if self.diagnostics(dataset, subject)[0].get("weights_from_session"):
-            failed.append("weights of known origin")
+        if any(each.can_flatter for each in departures_of(self, dataset, subject)):
+            failed.append("no departure that can flatter it")
+        if any(self.had_short_search(dataset, rival) for rival in rivals):
+            failed.append("enough trials to tune its rivals")
         return failed + ["no naive arm"] * any(variant.naive for variant in variants)
+
+    def handicaps(self, dataset: str, variant: Variant) -> list[str]:
+        """What may have held the variant back, so that a poor score does not count against it."""
+        hurt = any(each.can_hurt for each in departures_of(self, dataset, variant))
+        short = self.had_short_search(dataset, variant)
+        return ["a departure may have hurt it"] * hurt + [
+            "it had too few trials to be tuned"
+        ] * short
+
+    def had_short_search(self, dataset: str, variant: Variant) -> bool:
+        """Whether a search ended before it had tried each number in its range at a few values."""
+        ledger = self.ledger
+        own = ledger[(ledger["dataset"] == dataset) & (ledger["variant"] == variant.name)]
+        tried = [json.loads(text) for text in own["setting"].iloc[: variant.trials]]
+        return any(
+            len({setting[name] for setting in tried if name in setting})
+            < min(_FEW_VALUES, space.high - space.low + 1 if space.integer else _FEW_VALUES)
+            for name, space in variant.search.items()
+            if isinstance(space, Range) and variant.trials < _ENOUGH_TRIALS
+        )

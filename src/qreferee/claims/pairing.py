@@ -154,6 +154,11 @@ def _check_fair(variant: Variant, rival: Variant) -> None:
             f"'{variant.family}' and '{rival.arm}' is not. Use a model of that family, or give "
             f"'{rival.arm}' the role challenger."
         )
+    if (rival.rank is None) != (variant.rank is None) or rival.width != variant.width:
+        raise ValueError(
+            f"against: this breaks parity, since '{variant.arm}' and '{rival.arm}' differ in their "
+            "width or their inputs."
+        )
     if rival.policy != variant.policy:
         raise ValueError(
             f"against: this breaks parity, since '{variant.arm}' has the policy {variant.policy} "

@@ -27,7 +27,8 @@ class Superiority(Gain, PairedClaim):
         gaps = {key: evidence.gap(dataset, pairing.variant, v) for key, v in rivals.items()}
         failed = evidence.failed_audits(dataset, pairing.members)
         found = Contrast.to_hardest(pairing.where, gaps, failed)
-        return replace(found, against=rivals[str(found.against)].arm)
+        handicaps = evidence.handicaps(dataset, pairing.variant)
+        return replace(found, against=rivals[str(found.against)].arm, handicaps=handicaps)
 
     def deciders(self, slices: list[Slice]) -> list[str]:
         hardest = Counter(piece.against for piece in slices if piece.against)

@@ -1,29 +1,32 @@
 """`qreferee init`: look at a user's file, and write a first protocol for it."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from qreferee.commands.console import say, say_alarms
-from qreferee.commands.init_circuit import examine_circuit
 from qreferee.datasets.series.file import SeriesFile
 from qreferee.datasets.series.inspection import inspect_series
 from qreferee.datasets.source import Inspection
 from qreferee.datasets.tables.file import TableFile
 from qreferee.datasets.tables.inspection import inspect_table
-from qreferee.datasets.tables.names import reworded
-from qreferee.errors import DataError, ProtocolError
+from qreferee.errors import ProtocolError
 from qreferee.findings import Alarm
+from qreferee.names import is_name
+from qreferee.protocol.model_inputs import examined, name_for
 from qreferee.protocol.sizing import held_back_share
-from qreferee.protocol.starter import Subject, starter_text
+from qreferee.protocol.starter import starter
+from qreferee.protocol.starter_yaml import starter_yaml
 from qreferee.running.run import plan_run
-from qreferee.spelling import addressing
+from qreferee.spelling import addressing, setting
 from qreferee.store.atomic import write_atomically
 from qreferee.store.layout import Study
 
 _TABLES_ONLY = TableFile.model_fields.keys() - SeriesFile.model_fields.keys()
 _SERIES_ONLY = SeriesFile.model_fields.keys() - TableFile.model_fields.keys()
-_FLAGS = {"path": "--data", "kind": "--as"}
+# Options that become keys of the arm under test.
+_ARM_KEYS = ("kernel", "shots", "bond", "weights_from", "epochs")
 
 
 def init(
@@ -34,35 +37,15 @@ def init(
         if taken.exists():
             raise ProtocolError(f"{taken} already exists. Edit the study, or choose another name.")
     given = {key: value for key, value in options.items() if value is not None}
-    if misplaced := sorted(given.keys() & (_TABLES_ONLY if forecast else _SERIES_ONLY)):
-        rule = "does not go with" if forecast else "needs"
-        raise ProtocolError(f"{_flag(misplaced[0])} {rule} --forecast.")
-    circuit, metric = given.pop("circuit", None), given.pop("metric", None)
-    if not circuit and (misplaced := sorted(given.keys() & {"needs", "kind"})):
-        raise ProtocolError(f"{_flag(misplaced[0])} goes with --circuit.")
-    needs, kind = given.pop("needs", []), given.pop("kind", None)
-    if kind and kind.lower() not in ("features", "kernel", "trained"):
-        raise ProtocolError(f"--as takes features, kernel or trained, not '{kind}'.")
-    paths = [_from_project(study.project, p) for p in ([data] if isinstance(data, Path) else data)]
-    try:
-        with addressing("command"):
-            found = _inspect(study.project, paths, target, forecast, bool(circuit), given)
-    except DataError as error:
-        keys = TableFile.model_fields.keys() | SeriesFile.model_fields.keys()
-        raise DataError(reworded(str(error), keys, _as_option)) from None
-    subject, notes = None, []
-    if circuit:
-        code, *needs = (str(_from_project(study.project, Path(p))) for p in (circuit, *needs))
-        seen = examine_circuit(study.project, found, code, needs, kind and kind.lower())
-        subject, notes = Subject(seen.entry, seen.inputs, seen.width), seen.notes
-    protocol = starter_text(study.name, found, subject, metric)
+    with addressing("command"):
+        protocol, notes, paths = _first_protocol(study, data, target, forecast, given)
     write_atomically(study.protocol, protocol.encode())
     try:
         alarms = plan_run(study).plan.alarms
     except BaseException:
         study.protocol.unlink()
         raise
-    for note in (*found.notes, *notes):
+    for note in notes:
         say(note)
     for path in filter(Path.is_absolute, paths):
         say(f"The protocol shows others the full path {path}. A file in this folder avoids that.")
@@ -70,6 +53,55 @@ def init(
     say(f"\nWrote {study.protocol}. Read it, and then:")
     say(f"  qreferee run {study.name}       tries it as a draft, without the held-back rows")
     say(f"  qreferee freeze {study.name}    pins it; the next run gives the verdict that counts")
+
+
+def _first_protocol(
+    study: Study, data: Path | Sequence[Path], target: str, forecast: bool, given: dict[str, Any]
+) -> tuple[str, list[str], list[Path]]:
+    """The protocol's text, the notes on how all was read, and the data's files."""
+    project = study.project
+    if misplaced := sorted(given.keys() & (_TABLES_ONLY if forecast else _SERIES_ONLY)):
+        rule = "does not go with" if forecast else "needs"
+        raise ProtocolError(f"{setting(misplaced[0])} {rule} --forecast.")
+    circuits, metric = given.pop("circuit", []), given.pop("metric", None)
+    circuits = [circuits] if isinstance(circuits, str) else circuits
+    for_model = ("needs", "kind", "noise", "input_state", *_ARM_KEYS)
+    asked = {key: given.pop(key) for key in for_model if key in given}
+    if asked and not circuits:
+        raise ProtocolError(f"{setting(min(asked))} goes with --circuit.")
+    if forecast and circuits[1:]:
+        raise ProtocolError("--forecast takes one --circuit.")
+    paths = [_from_project(project, p) for p in ([data] if isinstance(data, Path) else data)]
+    found = _inspect(project, paths, target, forecast, bool(circuits), given)
+    subjects, notes, kind = {}, list(found.notes), asked.get("kind") and asked["kind"].lower()
+    for circuit in circuits:
+        subject = examined(_arm_keys(project, circuit, asked), [found], kind, folder=project)
+        name = _plain_name(circuit.rpartition(":")[2]) if circuits[1:] else name_for(subject)
+        if name in subjects:
+            raise ProtocolError(f"Two circuits are named '{name}'. Rename one in its file.")
+        subjects[name] = subject
+        notes += [f"{name}: " * (len(circuits) > 1) + note for note in subject.notes]
+    document = starter({_plain_name(paths[0].name): found}, subjects, metric)
+    return starter_yaml(study.name, document), notes, paths
+
+
+def _arm_keys(project: Path, circuit: str, asked: dict[str, Any]) -> dict[str, Any]:
+    files = (circuit, *asked.get("needs", ()))
+    code, *needs = (str(_from_project(project, Path(path))) for path in files)
+    keys = {"code": code, "needs": needs} | {key: asked[key] for key in _ARM_KEYS if key in asked}
+    if "input_state" in asked:
+        keys["input_state"] = asked["input_state"].replace(",", " ").split()
+    if (noise := asked.get("noise", "")).isidentifier():
+        keys["noise_model"] = noise
+    elif noise:
+        keys |= {"noise_channel": "depolarising", "noise_strength": noise}
+    return keys
+
+
+def _plain_name(file: str) -> str:
+    """A file's or a variable's name, as far as a protocol's names allow."""
+    name = re.sub(r"[^A-Za-z0-9_-]+", "_", file.partition(".")[0])[:40].strip("_-")
+    return name if is_name(name) else "data"
 
 
 def _inspect(
@@ -94,16 +126,6 @@ def _inspect(
     return inspect_table(
         project, paths, target, share_rule=held_back_share, in_file_order=has_circuit, **given
     )
-
-
-def _flag(key: str) -> str:
-    return _FLAGS.get(key, "--" + key.replace("_", "-"))
-
-
-def _as_option(key: str, value: str | None) -> str:
-    """Readers name a protocol's keys in their errors, but there is no protocol to edit yet."""
-    value = "COLUMN=VALUE" if key == "where" and value else value
-    return f"{_flag(key)} {value}" if value else _flag(key)
 
 
 def _condition(text: str) -> tuple[str, str]:

@@ -20,12 +20,37 @@ def init_command(
         Option(metavar="FILE", help="An official test set: the rows to hold back."),
     ] = None,
     circuit: Annotated[
-        str | None,
-        Option(metavar="FILE.py:NAME|FILE.qasm", help="Your circuit, as the quantum arm."),
+        list[str] | None,
+        Option(
+            "--circuit",
+            "--model",
+            metavar="FILE.py:NAME|FILE.qasm",
+            help="Your circuit, network or Qiskit model; repeatable.",
+        ),
     ] = None,
     kind: Annotated[
         str | None,
         Option("--as", metavar="features|kernel|trained", help="How the circuit is used."),
+    ] = None,
+    kernel: Annotated[
+        str | None, Option(metavar="fidelity|projected", help="The circuit's kind of kernel.")
+    ] = None,
+    input_state: Annotated[
+        str | None, Option(metavar="1,0,1,0", help="The photons that enter each mode.")
+    ] = None,
+    shots: Annotated[
+        int | None, Option(metavar="COUNT", help="Judge it with finite shots.")
+    ] = None,
+    noise: Annotated[
+        str | None,
+        Option(metavar="STRENGTH|NAME", help="Depolarising noise, or a noise model in its file."),
+    ] = None,
+    bond: Annotated[
+        int | None, Option(metavar="SIZE", help="Approximate it with this bond dimension.")
+    ] = None,
+    epochs: Annotated[int | None, Option(metavar="COUNT", help="For a Torch module.")] = None,
+    weights_from: Annotated[
+        str | None, Option(metavar="TEXT", help="Where its weights came from, if not these rows.")
     ] = None,
     needs: Annotated[
         list[str] | None, Option(metavar="FILE", help="A file that the circuit reads; repeatable.")
@@ -58,6 +83,9 @@ def init_command(
     ] = None,
     label_case: Annotated[
         str | None, Option(metavar="merge|keep", help="Whether labels like a and A are one class.")
+    ] = None,
+    na_labels: Annotated[
+        str | None, Option(metavar="keep|drop", help="Whether a label such as NA is a class.")
     ] = None,
     forecast: Annotated[
         bool,

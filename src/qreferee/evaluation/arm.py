@@ -14,10 +14,19 @@ from pydantic import (
 )
 
 from qreferee.evaluation.operator import LIMIT_AXES
-from qreferee.evaluation.parity import MAX_TRIALS, MAX_WIDTH, Parity
+from qreferee.evaluation.parity import MAX_TRIALS, Parity
 from qreferee.evaluation.policies import PolicyName
-from qreferee.evaluation.variant import SCALING, WIDTH, ReadoutName, Role, Variant
-from qreferee.models.contract import Choice, FeatureMap, Model, Range, Scalar, Scaling, Space
+from qreferee.evaluation.variant import DRAW, SCALING, WIDTH, ReadoutName, Role, Variant
+from qreferee.models.contract import (
+    MAX_WIDTH,
+    Choice,
+    FeatureMap,
+    Model,
+    Range,
+    Scalar,
+    Scaling,
+    Space,
+)
 from qreferee.models.registry import model_class
 from qreferee.strict import Strict, unknown
 
@@ -63,10 +72,14 @@ class Arm(Strict):
         {}, description="Run at these values of dataset or a sweep alone."
     )
     policy: PolicyName = Field("fixed", description="How columns are chosen from a pool.")
+    draws: int = Field(1, ge=1, le=1000, description="Draws of its weights to choose among.")
     naive: bool = Field(False, description="The arm breaks parity on purpose.")
     trials: int | None = Field(None, ge=1, le=MAX_TRIALS, description="For a naive arm.")
     width: int | None = Field(
-        None, ge=1, le=MAX_WIDTH, description="For a naive arm or challenger."
+        None,
+        ge=1,
+        le=MAX_WIDTH,
+        description="For a naive arm, a challenger, or one of several models under test.",
     )
 
     readout: ReadoutName | None = Field(None, description="For a naive arm or challenger.")
@@ -155,6 +168,9 @@ class Arm(Strict):
         model = self.declaration
         first = model.first_scaling if model.first_scaling in scalings else scalings[0]
         rescales = len(scalings) > 1 and model.first_scaling and model.reads == "inputs"
+        redraws = self.draws > 1 and model.has_random_weights
+        # A model with a size of its own is the same whatever the others' width, and is fitted once.
+        is_sized = model.arm_family in ("features", "trained") or self.on_series
         for where in self._points(shared):
             fixed = self.parameters | {axis: where[axis] for axis in self.sweep if axis != "policy"}
             usual = {key: v for key, v in model.search_space(fixed).items() if key not in fixed}
@@ -169,10 +185,11 @@ class Arm(Strict):
                 fixed=fixed,
                 search=usual
                 | self.search
-                | ({SCALING: Choice(choices=scalings)} if rescales else {}),
+                | ({SCALING: Choice(choices=scalings)} if rescales else {})
+                | ({DRAW: Choice(choices=[*range(self.draws)])} if redraws else {}),
                 trials=self.trials or parity.trials,
-                width=self.width or parity.columns,
-                exact=parity.width is not None or self.width is not None,
+                width=self.width or (parity.columns if is_sized else 1),
+                exact=parity.width is not None or self.width is not None or not is_sized,
                 pool=None,
                 readout=self.readout or ("ridge" if self.role == "challenger" else parity.readout),
                 scaling=first,

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from qreferee.evaluation.cell import Cell
 from qreferee.evaluation.metrics import Metric
 from qreferee.evaluation.rows import Rows
 from qreferee.evaluation.series_cell import SeriesCell
-from qreferee.evaluation.variant import Setting, Variant, seed_name
+from qreferee.evaluation.variant import COLUMNS, Setting, Variant, seed_name
 from qreferee.store.columns import to_matrix
 
 
@@ -34,6 +34,7 @@ class Batch:
 
     `shared` is what all arms have in common on this data set: see `Experiment.shared`. `inputs`
     holds the table's own columns, which only the arms that take no principal components need.
+    `objects` are those that were handed to `referee`.
     """
 
     def __init__(
@@ -44,12 +45,14 @@ class Batch:
         seeds: Mapping[str, int],
         user_folder: Path,
         project: Path = Path(),
+        objects: Mapping[str, Any] | None = None,
     ) -> None:
         self._shared, self._prepared, self._seeds = shared, prepared, seeds
         self._user_folder, self._project = user_folder, project
+        self._objects = {} if objects is None else objects
         self._inputs = inputs and inputs.to_pandas().drop_duplicates("row").set_index("row")
         self.of_seed = lru_cache(maxsize=2)(self._of_seed)
-        self._rows = lru_cache(maxsize=2 * len(pc.unique(prepared["fold"])))(self._read_rows)
+        self._rows = lru_cache(maxsize=4 * len(pc.unique(prepared["fold"])))(self._read_rows)
 
     def seed_for(self, seed: int, purpose: str) -> int:
         return self._seeds[seed_name(self._shared["dataset"], seed, purpose)]
@@ -87,7 +90,18 @@ class Batch:
             present=table["present"].to_numpy() if on_series else None,
             given=given,
             places=table["place"].to_numpy()[part == "test"],
+            informative=cache(partial(self._informative, seed, fold, rank)) if rank else None,
         ).at_unit_variance()
+
+    def _informative(self, seed: int, fold: int, count: int) -> Rows:
+        from qreferee.evaluation.informative import most_informative
+
+        whole = self._read_rows(seed, fold, None, flag_gaps=False)
+        train, given = whole.train, whole.scaled("given").z
+        kept = most_informative(whole.z[train], whole.y[train], whole.classifies, count)
+        # The components may count flags for gaps too, and so outnumber the columns.
+        kept = np.resize(kept, count)
+        return replace(whole, z=whole.z[:, kept], given=given[:, kept]).at_unit_variance()
 
     def cell(self, seed: int, variant: Variant, fold: int = 0) -> Cell:
         return (Cell if variant.memory is None else SeriesCell)(
@@ -102,6 +116,8 @@ class Batch:
             user_folder=self._user_folder,
             project=self._project,
             fold=fold,
+            objects=self._objects,
+            row_shape=tuple(shape) if (shape := self._shared.get("row_shape")) else None,
         )
 
     def cells(self, seed: int, variant: Variant) -> Iterator[Cell]:
@@ -118,5 +134,6 @@ class Batch:
             variant, setting = Variant.model_validate_json(row["definition"]), row["setting"]
             cell, setting = self.cell(row["seed"], variant, row["fold"]), json.loads(setting)
             if variant.memory is None:
-                cell = replace(cell, rows=cell.rows.scaled(variant.scaling_of(setting)))
+                rows = cell.rows.with_columns(setting.get(COLUMNS))
+                cell = replace(cell, rows=rows.scaled(variant.scaling_of(setting)))
             yield Tuned(cell, setting, row["penalty"], row["calibration"])

@@ -1,7 +1,7 @@
 """A cell: one variant on one fold of one seed's rows. Every model is fitted through one."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,7 +20,7 @@ from qreferee.evaluation.returned import as_numbers, checked
 from qreferee.evaluation.ridge import RidgePath
 from qreferee.evaluation.rows import Index, Rows
 from qreferee.evaluation.validation import Fit, Validation, validated
-from qreferee.evaluation.variant import Setting, Variant, cell_name, spell
+from qreferee.evaluation.variant import COLUMNS, DRAW, Setting, Variant, cell_name, spell
 from qreferee.models.contract import FailedTrial, Request
 
 _KERNEL_ROWS_AT_ONCE = 4000
@@ -46,6 +46,8 @@ class Cell:
     project: Path = Path()
     fold: int = 0
     unanswered: set[int] = field(default_factory=set)
+    objects: Mapping[str, Any] = field(default_factory=dict)
+    row_shape: tuple[int, ...] | None = None
 
     @property
     def name(self) -> str:
@@ -77,16 +79,28 @@ class Cell:
             ) from error
 
     def request(self, setting: Setting, rows: int | None = None) -> Request:
-        rows = rows or len(self.rows.target[self.rows.train])
-        shape = self.variant.shape(setting, rows, self.rows.z.shape[1])
-        return Request(shape, self.model_seed, self.metric.task, self.user_folder)
+        variant, tuned_rows = self.variant, len(self.rows.target[self.rows.train])
+        shape = variant.shape(setting, rows or tuned_rows, self.rows.z.shape[1])
+        draw = setting.get(DRAW, 0)
+        return Request(
+            shape,
+            # A built-in model draws its weights from its seed alone.
+            self.model_seed if variant.typical_model.is_users else self.model_seed ^ draw,
+            self.metric.task,
+            self.user_folder,
+            self.objects,
+            None if variant.rank else self.row_shape,
+            draw,
+            tuned_rows,
+        )
 
     def inputs(self, setting: Setting) -> np.ndarray:
         """What the model reads, for every row."""
         if self.variant.declaration.reads == "row_ids":
             return self.rows.row_ids.copy()
         # A copy, since a model that works in place would change what the next arm is given.
-        return self.rows.scaled(self.variant.scaling_of(setting)).z.copy()
+        rows = self.rows.with_columns(setting.get(COLUMNS))
+        return rows.scaled(self.variant.scaling_of(setting)).z.copy()
 
     def transformer(self, setting: Setting) -> Any:
         """The feature map or the kernel, fitted on training rows."""
@@ -241,7 +255,7 @@ class Cell:
             scores = regress(estimator, z, y, inputs[asked])[:, None]
             scores = self._answered(scores, asked, targets, "predictions")
             predictions = scores[:, 0]
-        trained = self.variant.family == "trained"
+        trained = self.variant.family in ("trained", "shell")
         return Fit(
             scores[:, None],
             predictions[:, None],

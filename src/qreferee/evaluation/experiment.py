@@ -24,8 +24,8 @@ from qreferee.evaluation.parity import Parity, check_declared_trials, check_widt
 from qreferee.evaluation.policies import PolicyName
 from qreferee.evaluation.series_arm import SeriesArm, memory_faults
 from qreferee.evaluation.splits import Splitter, make_splitter
-from qreferee.evaluation.variant import Variant
-from qreferee.models.contract import FeatureMap, Scaling, Shape
+from qreferee.evaluation.variant import COLUMNS, Variant
+from qreferee.models.contract import Choice, FeatureMap, Scaling, Shape
 from qreferee.strict import Name, Seed, Strict, explain
 
 MAX_VARIANTS = 20_000
@@ -91,11 +91,10 @@ class Experiment(Strict):
 
     @property
     def scalings(self) -> list[Scaling]:
-        """The scalings that every arm tunes over. Principal components have no units to keep."""
+        """The scalings that every arm tunes over. A series' inputs have no units to keep."""
         if self.parity.scaling or not self.has_circuit:
             return list(dict.fromkeys(self.parity.scaling or ["standard"]))
-        rotated = self.sweep.rank or self.on_series
-        return ["standard", "unit"] if rotated else ["standard", "given", "unit"]
+        return ["standard", "unit"] if self.on_series else ["standard", "given", "unit"]
 
     @property
     def searches(self) -> list[list[int]]:
@@ -111,7 +110,7 @@ class Experiment(Strict):
     def data_seeds(self) -> list[int]:
         return sorted([*self.seeds, *self.parity.tuning_seeds])
 
-    def shared(self, dataset: str) -> dict[str, Any]:
+    def shared(self, dataset: str, profile: Profile) -> dict[str, Any]:
         """What all the cells of one data set have in common."""
         return {
             "dataset": dataset,
@@ -119,6 +118,7 @@ class Experiment(Strict):
             "penalties": self.parity.penalties,
             "refit": self.parity.refit,
             "scaling": self.datasets[dataset].scaling,
+            "row_shape": profile.row_shape,
         }
 
     def splitter(self, dataset: str, profile: Profile, draft: bool) -> Splitter:
@@ -139,6 +139,8 @@ class Experiment(Strict):
                 # A model that is built for the table's columns has no input to spare for a flag,
                 # and so its rivals get none either.
                 variant.flags_gaps = arm.role == "challenger" or "given" not in self.scalings
+                if variant.rank and self.has_circuit and not self.on_series:
+                    variant.search[COLUMNS] = Choice(choices=["columns", "components"])
         self._assign_pool([v for group in variants.values() for v in group if v.policy != "fixed"])
         return variants
 
@@ -216,17 +218,22 @@ class Experiment(Strict):
         sizes = (prod(map(len, (shared | arm.sweep).values())) for arm in self.arms.values())
         if sum(sizes) > MAX_VARIANTS:
             raise ValueError(f"the sweeps multiply to more than {MAX_VARIANTS:,} variants")
+        # Each of several models under test has its own width and inputs, which its rivals share.
+        tested = [arm for arm in self.arms.values() if arm.role == "quantum"]
+        several = tested if len(tested) > 1 else []
+        widths = (None, self.parity.width, *(arm.width for arm in several))
+        whole_rows = any(arm.all_columns for arm in several)
         for name, arm in self.arms.items():
             check_only(arm.only, {"dataset": list(self.datasets), **shared}, f"arms.{name}.")
             if "policy" in shared and (arm.policy != "fixed" or "policy" in arm.sweep):
                 raise ValueError(f"arms.{name}.policy: sweep.policy already sets it for all arms")
             unequal = {
                 "trials": arm.trials not in (None, self.parity.trials),
-                "width": arm.width not in (None, self.parity.width) and arm.role != "challenger",
+                "width": arm.width not in widths and arm.role != "challenger",
                 "readout": arm.readout not in (None, self.parity.readout)
                 and arm.role != "challenger",
             }
-            if arm.all_columns and arm.role != "challenger" and not arm.naive:
+            if arm.all_columns and arm.role != "challenger" and not (arm.naive or whole_rows):
                 raise ValueError(
                     f"arms.{name}.all_columns breaks parity: matched arms all get the same inputs"
                 )

@@ -7,10 +7,9 @@ from pydantic import Field, model_validator
 from qreferee.evaluation.memory import MemoryRanges
 from qreferee.evaluation.operator import OperatorLimits
 from qreferee.evaluation.variant import ReadoutName, Variant
-from qreferee.models.contract import FeatureMap, Scaling
+from qreferee.models.contract import MAX_WIDTH, FeatureMap, Scaling
 from qreferee.strict import Seed, Strict
 
-MAX_WIDTH = 20_000
 MAX_TRIALS = 10_000
 
 

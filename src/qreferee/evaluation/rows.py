@@ -1,5 +1,6 @@
 """One fold's prepared rows, as models and readouts see them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -19,6 +20,7 @@ class Rows:
     While tuning there is no test row. `z` holds the inputs under `scaling`, and `given` holds them
     in their own units. A class is its index, as a float, and `balanced` says that the metric weighs
     all classes alike. `places` are the test rows' positions among all that the seed scores.
+    Where `z` holds principal components, `informative` gives as many of the table's own columns.
 
     A series also has rows that only drive the model, whose target is NaN, and `present`, its first
     input in its own units.
@@ -34,6 +36,7 @@ class Rows:
     given: np.ndarray | None = None
     places: np.ndarray = field(default_factory=lambda: np.empty(0, int))
     scaling: Scaling = "standard"
+    informative: Callable[[], "Rows"] | None = None
 
     def where(self, *parts: str) -> Index:
         """An index for those parts: a slice where possible, since that copies nothing."""
@@ -81,6 +84,13 @@ class Rows:
     def at_unit_variance(self) -> "Rows":
         """The inputs over the one divisor that brings their mean variance to 1."""
         return replace(self, z=self.z / (np.sqrt(self.z[self.train].var(axis=0).mean()) or 1.0))
+
+    def with_columns(self, choice: str | None) -> "Rows":
+        """These rows, or for "columns" their most informative columns in place of components."""
+        if choice != "columns" or self.informative is None:
+            return self
+        picked = self.informative()
+        return replace(self, z=picked.z, given=picked.given, informative=None)
 
     def scaled(self, scaling: Scaling) -> "Rows":
         """These standardised rows with their inputs as given, or brought into [0, 1]."""

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from qreferee.evaluation.batch import Batch, Tuned
 from qreferee.evaluation.calibration import probabilities
+from qreferee.evaluation.foreknowledge import foreknowledge
 from qreferee.evaluation.validation import Fit
 
 _MOST_DIAGNOSED_ROWS = 500
@@ -89,7 +90,7 @@ def _diagnostics(tuned: Tuned, fit: Fit) -> dict[str, Any]:
 
         z, targets = (v[:_MOST_DIAGNOSED_ROWS] for v in (z, cell.rows.targets[cell.fitted_rows]))
         found |= kernel_diagnostics(model.gram(z), targets, z)
-    return found
+    return found | foreknowledge(tuned, model, has_weights="weights_digest" in found)
 
 
 def _stacked(chances: list[np.ndarray]) -> np.ndarray:

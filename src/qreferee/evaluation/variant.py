@@ -24,6 +24,11 @@ Role = Literal["quantum", "classical", "control", "challenger"]
 WIDTH = "width"
 # Where a protocol offers several scalings of the columns, every arm tunes them under this name.
 SCALING = "column_scaling"
+# Where rows are cut down for a user's model, every arm tunes how: "columns" or "components".
+COLUMNS = "column_choice"
+# An arm with `draws` tunes which draw of its weights it takes. The given ones are draw 0.
+DRAW = "weight_draw"
+_STAGES = (SCALING, COLUMNS, DRAW)
 Setting = dict[str, Any]
 ReadoutName = Literal["ridge", "logistic"]
 
@@ -108,12 +113,17 @@ class Variant(Record):
     def is_matched(self) -> bool:
         return self.family is not None and self.role != "challenger"
 
+    @property
+    def stages(self) -> list[str]:
+        """The searched choices that belong to no model, and are worth trying first."""
+        return [name for name in _STAGES if name in self.search]
+
     def scaling_of(self, setting: Setting) -> Scaling:
         return setting.get(SCALING, self.scaling)
 
     def configured(self, setting: Setting) -> Model:
         """The model at one point of the search space."""
-        others = (WIDTH, SCALING, *(() if self.memory is None else MEMORY_KEYS))
+        others = (WIDTH, *_STAGES, *(() if self.memory is None else MEMORY_KEYS))
         parameters = {name: value for name, value in setting.items() if name not in others}
         return self.declaration.model_validate(self.fixed | parameters)
 
@@ -136,7 +146,8 @@ class Variant(Record):
         if self.memory is not None:
             fields = fields | Memory.model_fields
         defaults = {name: field.default for name, field in fields.items()}
-        defaults |= {WIDTH: self.width, SCALING: self.scaling, **self.declaration.first_memory}
+        defaults |= {WIDTH: self.width, SCALING: self.scaling, COLUMNS: "columns", DRAW: 0}
+        defaults |= self.declaration.first_memory
         return {
             name: defaults[name]
             for name, space in self.search.items()

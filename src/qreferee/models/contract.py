@@ -5,7 +5,8 @@ A model's module is imported to validate a protocol, so it loads heavy libraries
 
 import math
 from abc import abstractmethod
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -13,12 +14,17 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from qreferee.datasets.source import Source
 from qreferee.errors import ModelError
+from qreferee.findings import Departure
 from qreferee.strict import Strict
 
 Scalar = bool | int | float | str | None
-# What an arm's matched rivals must share with it: a readout, a kernel solver or a way of training.
-Family = Literal["features", "kernel", "trained"]
+# What an arm's matched rivals must share with it: a readout, a kernel solver, a way of training,
+# or the user's own classical shell around the quantum parts.
+Family = Literal["features", "kernel", "trained", "shell"]
 Scaling = Literal["given", "standard", "unit"]
+# An approximation is the same circuit simulated in another way: without its noise, or truncated.
+ComparisonKind = Literal["unentangled", "matched", "approximation", "challenger"]
+MAX_WIDTH = 20_000
 
 
 class FailedTrial(ModelError):
@@ -112,12 +118,31 @@ class Shape:
 
 @dataclass(frozen=True)
 class Request:
-    """What to build. `folder` holds the files that the model's `files` names."""
+    """What to build.
+
+    `folder` holds the files that the model's `files` names, and `objects` what was handed to
+    `referee`, by its `code`. Rows come flat, and `row_shape` is the shape that each had. A model
+    that was given its weights redraws them, unless `draw` is 0. Of the rows that it is fitted
+    on, the first `tuned_rows` are those that tuning fitted it on.
+    """
 
     shape: Shape
     seed: int
     task: Literal["classification", "regression"]
     folder: Path
+    objects: Mapping[str, Any] = field(default_factory=dict)
+    row_shape: tuple[int, ...] | None = None
+    draw: int = 0
+    tuned_rows: int | None = None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """An arm to set against a model. Only the kind "unentangled" is evidence about entanglement."""
+
+    name: str
+    kind: ComparisonKind
+    entry: dict[str, Any]
 
 
 class Model(Strict):
@@ -125,6 +150,7 @@ class Model(Strict):
 
     `search` is the default search space. The fields' defaults are always the first trial.
     What `build` returns may have `diagnostics(z)`, a dictionary of plain values for the report.
+    Under "departures" it lists, as dictionaries, those that showed only as it ran.
     """
 
     label: ClassVar[str]
@@ -139,6 +165,8 @@ class Model(Strict):
     has_fixed_inputs: ClassVar[bool] = False
     # Whether a column can be computed without the rest, so that a policy's discards cost nothing.
     separate_columns: ClassVar[bool] = False
+    # Whether another seed gives it other weights, so that it can try several draws of them.
+    has_random_weights: ClassVar[bool] = False
 
     @classmethod
     def search_space(cls, fixed: dict[str, Any]) -> dict[str, Range | Choice]:
@@ -177,14 +205,27 @@ class Model(Strict):
         """What the report must say of an arm with this model."""
         return None
 
-    def controls(self) -> dict[str, dict[str, Any]]:
-        """This model without entanglement: each control's name, and the arm's keys that differ."""
-        return {}
+    def departures(self) -> list[Departure]:
+        """How these parameters make it differ from what the user gave."""
+        return []
+
+    def described(self) -> str:
+        """What it is, in words."""
+        return self.label
+
+    def comparisons(self) -> list[Comparison]:
+        """The arms that are made from this one. Each entry holds the keys that differ."""
+        return []
 
     @property
     def is_twin(self) -> bool:
-        """Whether it was derived from a user's circuit, and so may have lost some of its inputs."""
+        """Whether it is a user's circuit made classical, and so may have lost some inputs."""
         return False
+
+    @property
+    def is_derived(self) -> bool:
+        """Whether it is another arm's code, with the quantum part replaced."""
+        return self.is_twin
 
 
 class FeatureMap(Model):
@@ -227,3 +268,24 @@ class Trained(Predictor):
     """
 
     arm_family = "trained"
+
+
+class Shelled(Predictor):
+    """A user's whole model, with each quantum part as it is or replaced. The rest stays theirs.
+
+    Once fitted, its estimator has `n_parameters_` and `training_`, as a trained model's does.
+    """
+
+    twin: str | None = Field(None, description="Each quantum part becomes this twin of itself.")
+    stand_in: str | None = Field(None, description="Each becomes this classical part.")
+
+    arm_family = "shell"
+    has_fixed_inputs = True
+
+    @property
+    def is_twin(self) -> bool:
+        return self.twin is not None
+
+    @property
+    def is_derived(self) -> bool:
+        return self.is_twin or self.stand_in is not None

@@ -13,7 +13,7 @@ from qreferee.models.abilities import (
     Noisy,
     Sampled,
 )
-from qreferee.models.contract import Choice, FeatureMap, Model, Range, Request, Shape
+from qreferee.models.contract import Choice, Comparison, FeatureMap, Model, Range, Request, Shape
 from qreferee.simulators.ising import counts
 
 if TYPE_CHECKING:
@@ -132,8 +132,14 @@ class Ising(Evolving, Noisy, Emulated):
             self.n_qubits, shape.inputs, self.steps, shape.width, self.coupling == 0
         )
 
-    def controls(self) -> dict[str, dict[str, Any]]:
-        return {"uncoupled": {"coupling": 0}, "spins": {"model": "classical_spins"}}
+    def described(self) -> str:
+        return f"{self.label} without coupling" if self.coupling == 0 else self.label
+
+    def comparisons(self) -> list[Comparison]:
+        return [
+            Comparison("uncoupled", "unentangled", {"coupling": 0}),
+            Comparison("spins", "unentangled", {"model": "classical_spins"}),
+        ]
 
     def under_noise(self, channel: Channel, strength: float) -> Self:
         return self.model_copy(update={"channel": channel, "noise": strength})

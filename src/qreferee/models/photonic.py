@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
-from qreferee.models.contract import Choice, FeatureMap, Range, Request, Shape
+from qreferee.models.contract import Choice, Comparison, FeatureMap, Range, Request, Shape
 from qreferee.models.series_models import LEAKS
 from qreferee.simulators.photonic import counts
 
@@ -82,8 +82,11 @@ class Photonic(FeatureMap):
         modes = max(fitting, default=least)
         return modes, self.copies or max(1, width // sum(comb(modes, n) for n in self.photons))
 
-    def controls(self) -> dict[str, dict[str, Any]]:
-        return {"distinguishable": {"indistinguishability": 0}}
+    def described(self) -> str:
+        return self.label + " with distinguishable photons" * (self.indistinguishability == 0)
+
+    def comparisons(self) -> list[Comparison]:
+        return [Comparison("distinguishable", "unentangled", {"indistinguishability": 0})]
 
     def takes_width(self, shape: Shape) -> bool:
         return self.n_modes is None

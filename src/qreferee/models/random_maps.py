@@ -9,6 +9,8 @@ from qreferee.models.contract import Choice, FeatureMap, Range, Request, Shape
 
 
 class OneLayer(FeatureMap):
+    has_random_weights = True
+
     def multiply_adds(self, shape: Shape) -> float:
         return shape.width * (shape.inputs + 1)
 

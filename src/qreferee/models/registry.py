@@ -30,15 +30,14 @@ MODELS = {
     "trained_products": "models.products.arms:TrainedProducts",
     "network": "models.training.rivals:Network",
     "trainable_fourier": "models.training.rivals:TrainableFourier",
-    "pennylane": "models.own.circuits:PennyLane",
-    "circuit": "models.own.circuits:CircuitMap",
-    "circuit_kernel": "models.own.circuits:CircuitKernel",
-    "trained_circuit": "models.own.circuits:TrainedCircuit",
-    "kernel_function": "models.own.kernel_functions:KernelFunction",
-    "perceval": "models.own.photons:Perceval",
-    "transformer": "models.own.scikit:Transformer",
-    "external": "models.own.external:External",
-    "estimator": "models.own.scikit:Estimator",
+    "circuit": "models.users.circuits:CircuitMap",
+    "circuit_kernel": "models.users.circuits:CircuitKernel",
+    "trained_circuit": "models.users.circuits:TrainedCircuit",
+    "kernel_function": "models.users.kernel_functions:KernelFunction",
+    "perceval": "models.users.photons:Perceval",
+    "transformer": "models.users.scikit:Transformer",
+    "external": "models.users.external:External",
+    "estimator": "models.users.scikit:Estimator",
 }
 # What these names mean on a series, where a model may carry state from step to step.
 SERIES_MODELS = {
@@ -49,4 +48,9 @@ SERIES_MODELS = {
 
 
 def model_class(name: str, on_series: bool = False) -> type[Model]:
+    if str(name).lower() == "pennylane":
+        raise ValueError(
+            "the model 'pennylane' is now 'circuit'. Add `row_scale: 1` to keep that from being "
+            "searched, and put `twin: mean_field` or `twin: gates_removed` for `entangle: false`"
+        )
     return registered("model", MODELS | SERIES_MODELS if on_series else MODELS, name)

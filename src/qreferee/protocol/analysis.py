@@ -1,6 +1,6 @@
 """From a protocol and its evidence to all that a report will say."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from qreferee.claims.assessment import assess
@@ -21,12 +21,24 @@ def analysed(
     freeze: dict[str, Any] | None,
     alarms: Sequence[Alarm],
     provenance: dict[str, str],
+    of_data: Mapping[str, Sequence[str]] | None = None,
 ) -> tuple[Analysis, Overview]:
-    """`freeze` is the record of the freeze, or None for a draft. `alarms` come from the plan."""
+    """`freeze` is the record of the freeze, or None for a draft.
+
+    `alarms` come from the plan, as does `of_data`, which holds each data set's departures.
+    """
     draft, record = freeze is None, freeze or {}
     findings = [mark_amended(finding, record) for finding in assess(protocol.claims, evidence)]
     amendments = [Amendment(**amendment) for amendment in record.get("amendments", [])]
     overview = protocol.overview(evidence, draft)
+    departures = overview.departures + [
+        f"{name}: " * (len(of_data or ()) > 1) + sentence
+        for name, sentences in (of_data or {}).items()
+        for sentence in sentences
+    ]
+    methods = [overview.methods, _multiplicity(protocol) + _amended(amendments)]
+    if departures:
+        methods += ["What ran departed from what was given as follows.", *departures]
     analysis = Analysis(
         study=study,
         question=protocol.question,
@@ -38,7 +50,8 @@ def analysed(
         audits=overview.audits,
         alarms=[*alarms, *overview.alarms],
         exhibits=with_decision_map(overview.exhibits, findings),
-        methods=f"{overview.methods} {_multiplicity(protocol)}{_amended(amendments)}",
+        methods=" ".join(methods),
+        departures=departures,
         caveats=[*overview.caveats, *overlap_caveats(record)],
         credits=overview.credits,
         provenance=provenance,

@@ -1,10 +1,18 @@
-"""What a user's model is given: the table's own columns if they fit it, or else components."""
+"""What a user's model is given: the table's own columns if they fit it, or else fewer values."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from qreferee.datasets.source import INPUT_PREFIX, Inspection
+from qreferee.errors import ModelError
 from qreferee.evaluation.preprocessing import encoded, is_truth
+from qreferee.models.contract import Family
+from qreferee.models.subject import Subject
+from qreferee.models.users.origins import HANDED_OVER
 
 # A rarer category may be missing from a fold's training rows, which would change the columns.
 _LEAST_CATEGORY_ROWS = 8
@@ -41,12 +49,51 @@ def components_for(found: Inspection, inputs: int | None) -> int | None:
     return None if fits else inputs or count
 
 
-def inputs_note(found: Inspection, inputs: int | None) -> str:
+def _inputs_note(found: Inspection, inputs: int | None) -> str:
     if rank := components_for(found, inputs):
         return (
-            f"It gets the table's first {rank} principal components, as do its matched rivals. To "
-            "give it columns of your choice, ignore the others."
+            f"It gets {rank} principal components or the {rank} most informative columns, as "
+            "tuning prefers. So do its matched rivals. To choose its columns, ignore the others."
         )
+    if found.profile.row_shape:
+        return f"It gets each row whole, in the shape {tuple(found.profile.row_shape)}."
     names = [name.removeprefix(INPUT_PREFIX) for name in _open_columns(found)]
     shown = ", ".join(map(repr, names[:12])) + f" and {len(names) - 12} more" * (len(names) > 12)
     return f"It gets the table's columns, in this order but with any text last: {shown}."
+
+
+def examined(
+    keys: dict[str, Any], tables: Iterable[Inspection], kind: Family | None, **origin: Any
+) -> Subject:
+    """The user's model, tried on the open rows of each table. See `subject_of` for the rest."""
+    from qreferee.models.users.kinds import subject_of
+
+    subjects = []
+    for found in tables:
+        rows, series = open_inputs(found), "replicate" in found.frame
+        try:
+            subject = subject_of(keys, rows, found.profile, kind, series=series, **origin)
+        except ModelError as error:
+            raise ModelError(
+                f"{_called(keys['code'])} is refused: {error}{found.left_out}"
+            ) from error
+        told = [_inputs_note(found, subject.inputs)] if subject.family and not series else []
+        subjects.append(replace(subject, notes=subject.notes + told))
+    first, *others = subjects
+    if any((other.entry, other.width) != (first.entry, first.width) for other in others):
+        raise ModelError(
+            f"{_called(keys['code'])} is another model on each table, as its size follows their "
+            "columns or classes. Make a study for each."
+        )
+    # One that accepts each table's whole row has no count of inputs of its own.
+    return first if all(o.inputs == first.inputs for o in others) else replace(first, inputs=None)
+
+
+def _called(code: str) -> str:
+    name = code.removeprefix(HANDED_OVER)
+    return "The model" if name == "model" else f"The model {name}"
+
+
+def name_for(subject: Subject) -> str:
+    """The arm's name for a model that came without one."""
+    return "circuit" if subject.noun == "the circuit" else "model"

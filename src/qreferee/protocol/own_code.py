@@ -8,8 +8,8 @@ from qreferee.errors import FreezeError, ModelError
 from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.variant import Variant
 from qreferee.models.contract import Request
-from qreferee.models.own.code import Code
-from qreferee.models.own.imports import imported_packages
+from qreferee.models.users.code import Code
+from qreferee.models.users.imports import imported_packages
 from qreferee.protocol.schema import Protocol
 
 
@@ -37,21 +37,22 @@ def refuse_unrepeatable(protocol: Protocol, project: Path) -> None:
         variant.arm: (variant, source)
         for dataset, source in protocol.datasets.items()
         for variant in protocol.variants(dataset)
-        # A twin is made from the same code as its circuit.
-        if isinstance(variant.typical_model, Code) and not variant.typical_model.is_twin
+        if isinstance(model := variant.typical_model, Code) and not model.is_derived
     }
     for variant, source in own.values():
         _check(variant, source, project, protocol.data_seeds())
 
 
 def _check(variant: Variant, source: Source, project: Path, seeds: list[int]) -> None:
-    from qreferee.models.own.repeats import repeats_itself
+    from qreferee.models.users.repeats import UNREPEATABLE, repeated_outputs
 
     model, profile = variant.typical_model, source.profile(project)
     assert isinstance(model, Code)
     shape = variant.shape(variant.typical_setting(), profile.rows, profile.inputs)
     try:
-        repeats = repeats_itself(model, Request(shape, 0, profile.task, project))
+        row_shape = tuple(profile.row_shape) if profile.row_shape and not variant.rank else None
+        request = Request(shape, 0, profile.task, project, row_shape=row_shape)
+        repeats = repeated_outputs(model, request) is not None
     except ModelError as error:
         inputs = source.load(project, seeds).filter(regex=f"^{INPUT_PREFIX}")
         if variant.rank or inputs.select_dtypes("number").notna().all().sum() == profile.inputs:
@@ -59,9 +60,4 @@ def _check(variant: Variant, source: Source, project: Path, seeds: list[int]) ->
         # Text and gaps become more columns than were tried, and the model may need them all.
         return
     if not repeats:
-        raise FreezeError(
-            f"Arm '{variant.arm}' does not repeat itself: two runs of {model.code} with one seed "
-            "gave different outputs. The generators of Python, NumPy and Torch are seeded for it. "
-            "Give any other source of chance, such as the clock or a simulator's sampler, a fixed "
-            "seed, or the one that your function gets if it has a parameter named `seed`."
-        )
+        raise FreezeError(f"Arm '{variant.arm}' {UNREPEATABLE}")

@@ -15,6 +15,7 @@ def make_plan(protocol: Protocol, planner: Planner) -> Plan:
         "order": _order(protocol),
         "groups": groups,
         "alarms": [alarm.model_dump() for alarm in planner.alarms],
+        "departures": planner.departures,
         "freeze": planner.freeze,
     }
     analysis = planner.add("analyse", "", parameters, inputs, seconds=2, memory_mb=800)

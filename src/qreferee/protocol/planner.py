@@ -20,13 +20,15 @@ _START_UP_MB = 400
 class Planner:
     """Collects a study's jobs and the alarms that planning raises.
 
-    `freeze` is the record of the freeze being planned, or None for a draft.
+    `freeze` is the record of the freeze being planned, or None for a draft. `departures` say how
+    each data set that is read differs from its file.
     """
 
     study: Study
     freeze: dict[str, Any] | None = None
     jobs: dict[str, Job] = field(default_factory=dict)
     alarms: list[Alarm] = field(default_factory=list)
+    departures: dict[str, list[str]] = field(default_factory=dict)
 
     @property
     def draft(self) -> bool:

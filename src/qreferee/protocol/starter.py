@@ -1,216 +1,235 @@
-"""A first protocol for a user's data and model, with the default rivals and claims."""
+"""A first protocol for some models and tables, as data, with the default rivals and claims."""
 
-import io
-import re
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, get_args
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
-from ruamel.yaml import YAML
-
-from qreferee.datasets.source import Inspection
+from qreferee.datasets.source import Inspection, Profile
 from qreferee.errors import ProtocolError
 from qreferee.evaluation.metrics import Metric, MetricName
 from qreferee.evaluation.splits import Sizes, make_splitter
-from qreferee.models.contract import Family, Model
+from qreferee.models.contract import Comparison, ComparisonKind
 from qreferee.models.registry import model_class
-from qreferee.names import is_name
+from qreferee.models.subject import Subject, built_in
 from qreferee.protocol import sizing
 from qreferee.protocol.model_inputs import components_for
 from qreferee.simulators.ising.counts import MIN_QUBITS, fixed_count
+from qreferee.spelling import setting
 from qreferee.strict import unknown
 
-Arms = dict[str, dict[str, Any]]
+Document = dict[str, Any]
 
 _SEEDS = [11, 23, 37, 47, 59]
 _MOST_QUBITS = 8
 _ROWS_PER_FEATURE = 3
 _LEAST_SERIES_WIDTH, _MOST_SERIES_WIDTH = 30, 200
 _TABLE_TRIALS, _SERIES_TRIALS = 16, 48
-MATCHED_RIVALS: dict[Family | None, tuple[str, ...]] = {
-    "features": ("rff", "nystroem", "tanh"),
-    "kernel": ("rbf_kernel", "laplacian_kernel", "polynomial_kernel"),
-    "trained": ("network", "trainable_fourier"),
-    None: (),
+_ROLES: dict[ComparisonKind, str] = {
+    "unentangled": "control",
+    "approximation": "control",
+    "matched": "classical",
+    "challenger": "challenger",
 }
-_SERIES_RIVALS = ("esn", "rff", "polynomial", "linear")
-_SHARED: dict[Family | None, str] = {
-    "features": "All but the challengers give one readout the same width.",
-    "kernel": "All but the challengers give their kernel to one solver.",
-    "trained": "All but the challengers train about this many parameters alike.",
-    None: "",
+# Each default claim: the kind of arm without which it is not asked, and the kinds that it faces.
+CLAIMS: dict[str, tuple[ComparisonKind, tuple[ComparisonKind, ...]]] = {
+    "advantage": ("matched", ("matched", "unentangled")),
+    "entanglement": ("unentangled", ("unentangled",)),
+    "in_practice": ("challenger", ("challenger", "matched", "unentangled")),
 }
-_SHARED_ON_SERIES = "Each tunes its size, input window and averages under one cap."
 
 
 @dataclass(frozen=True)
-class Subject:
-    """The model under test: its arm's keys, and the inputs and width that it dictates, if any."""
+class _Design:
+    """What a study's subjects share. `ranks` has the components of those that need them."""
 
-    entry: dict[str, Any]
-    inputs: int | None = None
-    width: int | None = None
+    subjects: dict[str, Subject]
+    task: str
+    challengers: dict[str, Document]
+    keys: Document
+    ranks: dict[str, int]
 
 
-def starter_text(
-    name: str, found: Inspection, subject: Subject | None = None, metric: str | None = None
-) -> str:
-    """The protocol as YAML. Without a subject, it tests a built-in reservoir."""
-    on_series = found.entry["source"] == "series_file"
-    scoring = _metric(metric, found, on_series)
-    design = (_on_series if on_series else _on_table)(found, subject)
-    arm, entry = design.pop("subject")
-    model = _configured(entry, on_series)
-    controls = {name: _control(entry, keys) for name, keys in model.controls().items()}
-    rivals: Arms = {rival: {"model": rival} for rival in design.pop("rivals")}
-    challengers = design.pop("challengers")
-    comparisons = {
-        "advantage": ("Does the quantum part help?", [*rivals, *controls]),
-        "entanglement": ("Is entanglement the reason?", [*controls]),
-        "in_practice": ("Would anyone use it?", [*challengers]),
+def starter(
+    tables: Mapping[str, Inspection],
+    subjects: Mapping[str, Subject],
+    metric: str | None = None,
+    rivals: Collection[str] | None = None,
+) -> Document:
+    """Both mappings are by name. Without a subject, it tests a built-in reservoir.
+
+    `rivals` are the matched rivals and challengers to keep, by default all.
+    """
+    first = next(iter(tables.values()))
+    on_series = first.entry["source"] == "series_file"
+    scoring = _metric(metric, [found.profile for found in tables.values()], on_series)
+    design = _on_series(first, subjects) if on_series else _on_tables(tables, subjects)
+    offered = {name: _comparisons(subject, design) for name, subject in design.subjects.items()}
+    arms, faced = _arms(design, _kept(offered, rivals))
+    nouns = [subject.noun for subject in design.subjects.values()]
+    return {
+        "format": 1,
+        "question": f"Does {'any of the models' if nouns[1:] else nouns[0]} {design.task} better "
+        "than classical models?",
+        "datasets": {name: found.entry for name, found in tables.items()},
+        "seeds": list(_SEEDS),
+        "metric": scoring.name,
+        **design.keys,
+        "arms": arms,
+        "claims": dict(_claims(faced, scoring)),
     }
-    groups = [
-        ("The model under test.", "quantum", {arm: entry}),
-        ("The same, without entanglement.", "control", controls),
-        ("Matched rivals.", "classical", rivals),
-        ("What a practitioner would use instead.", "challenger", challengers),
-    ]
-    return _render(
-        name=name,
-        seeds=_SEEDS,
-        on_series=on_series,
-        metric=scoring,
-        datasets={_dataset_name(found.entry["path"]): found.entry},
-        groups=[
-            (comment, {name: {"role": role} | keys for name, keys in arms.items()})
-            for comment, role, arms in groups
-        ],
-        claims={
-            claim: (question, _superiority(arm, against, scoring))
-            for claim, (question, against) in comparisons.items()
-            if against
-        },
-        **design,
+
+
+def _on_tables(tables: Mapping[str, Inspection], given: Mapping[str, Subject]) -> _Design:
+    by_size = sorted(tables.values(), key=lambda found: found.profile.rows)
+    smallest, largest = by_size[0], by_size[-1]
+    families = [subject.family for subject in given.values()] or ["features"]
+    counts = [sizing.fold_count(found.profile, family) for found in by_size for family in families]
+    folds = min(filter(None, counts), default=None)
+    parity: Document = {"trials": _TABLE_TRIALS, "refit": True}
+    if given:
+        subjects, parity["scaling"] = dict(given), ["standard", "given", "unit"]
+        ranks = {name: r for name, subject in given.items() if (r := _rank(subject, tables))}
+    else:
+        reservoir, rank = _ising_reservoir(by_size, folds)
+        subjects, ranks = {"ising": reservoir}, {"ising": rank} if rank else {}
+    if width := next(filter(None, (subject.width for subject in subjects.values())), None):
+        parity = {"width": width} | parity
+    keys = {"folds": folds, "sweep": ranks and {"rank": sorted({*ranks.values()})}}
+    final = _sizes(largest.profile, folds, draft=not largest.profile.held_back)
+    return _Design(
+        subjects,
+        f"predict {'the targets' if by_size[1:] else smallest.entry['target']}",
+        sizing.challengers(largest.profile, final.train + final.validation),
+        {key: value for key, value in keys.items() if value} | {"parity": parity},
+        ranks,
     )
 
 
-def _on_table(found: Inspection, subject: Subject | None) -> dict[str, Any]:
-    profile = found.profile
-    family = model_class(subject.entry["model"]).arm_family if subject else "features"
-    folds = sizing.fold_count(profile, family)
-    drafted, final = (_sizes(found, folds, draft) for draft in (True, not profile.held_back))
-    parity: dict[str, Any] = {"trials": _TABLE_TRIALS, "refit": True}
-    if subject is None:
-        arm, noun = "ising", "an Ising reservoir"
-        # Every qubit gets an input, and the readout has several rows for each feature.
-        fitting = range(MIN_QUBITS, min(profile.inputs, _MOST_QUBITS) + 1)
-        allowed = final.train // _ROWS_PER_FEATURE
-        qubits = max((q for q in fitting if fixed_count(q) <= allowed), default=MIN_QUBITS)
-        subject = Subject({"model": "ising", "n_qubits": qubits}, width=fixed_count(qubits))
-        is_wide = profile.inputs > 2 * _MOST_QUBITS
-        # By time, the first fold trains on about a third as many rows as the last.
-        fewest = drafted.train // (4 if profile.timed else 2)
-        rank = max(2, min(2 * _MOST_QUBITS, allowed, fewest)) if is_wide else None
-    else:
-        arm, noun = _name_of(subject)
-        rank = components_for(found, subject.inputs) if family else None
-        parity["scaling"] = ["standard", "unit"] if rank else ["standard", "given", "unit"]
-    challengers = sizing.challengers(profile, final.train + final.validation)
-    if subject.width:
-        parity = {"width": subject.width} | parity
-    return {
-        "question": f"Does {noun} predict {found.entry['target']} better than classical models?",
-        "subject": (arm, subject.entry),
-        "rivals": MATCHED_RIVALS[family],
-        "challengers": challengers,
-        "folds": folds,
-        "rank": rank,
-        "parity": parity,
-        "shared": _SHARED[family],
+def _rank(subject: Subject, tables: Mapping[str, Inspection]) -> int | None:
+    """The values to which rows are cut down for it, on every table if on any."""
+    ranks = (components_for(found, subject.inputs) for found in tables.values())
+    return min(filter(None, ranks), default=None) if subject.family else None
+
+
+def _ising_reservoir(by_size: list[Inspection], folds: int | None) -> tuple[Subject, int | None]:
+    """The reservoir that suits the smallest table, and its principal components."""
+    profile, inputs = by_size[0].profile, [found.profile.inputs for found in by_size]
+    drafted, final = (_sizes(profile, folds, draft) for draft in (True, not profile.held_back))
+    # Every qubit gets an input, and the readout has several rows for each feature.
+    fitting = range(MIN_QUBITS, min(*inputs, _MOST_QUBITS) + 1)
+    allowed = final.train // _ROWS_PER_FEATURE
+    qubits = max((q for q in fitting if fixed_count(q) <= allowed), default=MIN_QUBITS)
+    entry = {"model": "ising", "n_qubits": qubits}
+    # By time, the first fold trains on about a third as many rows as the last.
+    fewest = drafted.train // (4 if profile.timed else 2)
+    rank = max(2, min(2 * _MOST_QUBITS, allowed, fewest))
+    reservoir = built_in(entry, "an Ising reservoir", fixed_count(qubits), on_series=False)
+    return reservoir, rank if min(inputs) > 2 * _MOST_QUBITS else None
+
+
+def _on_series(found: Inspection, given: Mapping[str, Subject]) -> _Design:
+    subjects = dict(given) or {
+        "photonic": built_in({"model": "photonic"}, "a photonic reservoir", None, on_series=True)
     }
-
-
-def _on_series(found: Inspection, subject: Subject | None) -> dict[str, Any]:
-    arm, noun = _name_of(subject) if subject else ("photonic", "a photonic reservoir")
-    subject = subject or Subject({"model": "photonic"})
-    horizon = found.entry["horizon"]
-    allowed = _sizes(found, None, draft=True).train // _ROWS_PER_FEATURE
-    family = model_class(subject.entry["model"]).arm_family
+    (subject,), horizon = subjects.values(), found.entry["horizon"]
+    allowed = _sizes(found.profile, None, draft=True).train // _ROWS_PER_FEATURE
     width = max(min(allowed, _MOST_SERIES_WIDTH), _LEAST_SERIES_WIDTH, 2 * (subject.width or 0))
-    steps = "one step" if horizon == 1 else f"{horizon} steps"
-    return {
-        "question": f"Does {noun} forecast {found.entry['target']} {steps} ahead better than "
-        "classical models?",
-        "subject": (arm, subject.entry),
-        "rivals": _SERIES_RIVALS if family == "features" else MATCHED_RIVALS[family],
-        "challengers": {name: {"model": name} for name in ("persistence", "boosting")},
-        "folds": None,
-        "rank": None,
-        "parity": {
-            "max_width": subject.width if family == "trained" else width,
-            "trials": _SERIES_TRIALS,
-            "refit": True,
-        },
-        "shared": _SHARED_ON_SERIES if family == "features" else _SHARED[family],
+    parity = {
+        "max_width": subject.width if subject.family == "trained" else width,
+        "trials": _SERIES_TRIALS,
+        "refit": True,
     }
+    steps = "one step" if horizon == 1 else f"{horizon} steps"
+    challengers = {name: {"model": name} for name in ("persistence", "boosting")}
+    task = f"forecast {found.entry['target']} {steps} ahead"
+    return _Design(subjects, task, challengers, {"parity": parity}, {})
 
 
-def _sizes(found: Inspection, folds: int | None, draft: bool) -> Sizes:
+def _sizes(profile: Profile, folds: int | None, draft: bool) -> Sizes:
     splitter = make_splitter(folds, (None, None, None), draft)
-    return splitter.sizes(found.profile.rows - found.profile.held_back, found.profile.held_back)
+    return splitter.sizes(profile.rows - profile.held_back, profile.held_back)
 
 
-def _name_of(subject: Subject) -> tuple[str, str]:
-    is_circuit = model_class(subject.entry["model"]).has_fixed_inputs
-    return ("circuit", "the circuit") if is_circuit else ("model", "the model")
+def _comparisons(subject: Subject, design: _Design) -> list[Comparison]:
+    usual = (Comparison(name, "challenger", entry) for name, entry in design.challengers.items())
+    return [*subject.comparisons, *usual]
 
 
-def _configured(entry: dict[str, Any], on_series: bool) -> Model:
-    parameters = {key: value for key, value in entry.items() if key not in ("model", "search")}
-    return model_class(entry["model"], on_series).model_validate(parameters)
+def _kept(
+    offered: dict[str, list[Comparison]], rivals: Collection[str] | None
+) -> dict[str, list[Comparison]]:
+    optional = {
+        each.name
+        for group in offered.values()
+        for each in group
+        if each.kind in ("matched", "challenger")
+    }
+    for name in (name for name in rivals or () if name not in optional):
+        raise ProtocolError(f"{setting('rivals')}: {unknown('rival', name, optional)}")
+    dropped = set() if rivals is None else optional - set(rivals)
+    return {name: [c for c in group if c.name not in dropped] for name, group in offered.items()}
 
 
-def _control(entry: dict[str, Any], keys: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in (entry | keys).items() if value is not None}
+def _arms(
+    design: _Design, offered: dict[str, list[Comparison]]
+) -> tuple[Document, dict[str, dict[str, ComparisonKind]]]:
+    """The arms, and the kind of each one that each subject faces. Equal arms are run once."""
+    arms: Document = {
+        name: {"role": "quantum", **subject.entry, **_sized(name, subject.entry, design)}
+        for name, subject in design.subjects.items()
+    }
+    faced: dict[str, dict[str, ComparisonKind]] = {name: {} for name in offered}
+    for subject, comparisons in offered.items():
+        for each in comparisons:
+            entry = {"role": _ROLES[each.kind], **each.entry}
+            entry |= {} if each.kind == "challenger" else _sized(subject, each.entry, design)
+            is_its_own = "code" in entry and len(offered) > 1
+            is_taken = arms.get(each.name, entry) != entry
+            name = f"{subject}_{each.name}" if is_its_own or is_taken else each.name
+            name = next((other for other in arms if arms[other] == entry), name)
+            if arms.setdefault(name, entry) != entry:
+                raise ProtocolError(f"A rival needs the name '{name}'. Give the model another.")
+            faced[subject][name] = each.kind
+    order = ["quantum", *_ROLES.values()]
+    return dict(sorted(arms.items(), key=lambda arm: order.index(arm[1]["role"]))), faced
 
 
-def _superiority(arm: str, against: list[str], metric: Metric) -> dict[str, Any]:
-    return {"kind": "superiority", "arm": arm, "against": against, "min_effect": metric.min_effect}
+def _sized(subject: str, entry: Document, design: _Design) -> Document:
+    """The keys that give an arm its subject's inputs and width, where other subjects differ."""
+    keys: Document = {}
+    rank, ranks = design.ranks.get(subject), set(design.ranks.values())
+    if ranks and ranks != {rank}:
+        keys |= {"only": {"rank": [rank]}} if rank else {"all_columns": True}
+    width, shared = design.subjects[subject].width, design.keys["parity"].get("width")
+    if shared and width not in (None, shared) and model_class(entry["model"]).arm_family:
+        keys["width"] = width
+    return keys
 
 
-def _metric(name: str | None, found: Inspection, on_series: bool) -> Metric:
-    task = found.profile.task
+def _claims(
+    faced: dict[str, dict[str, ComparisonKind]], metric: Metric
+) -> Iterator[tuple[str, Document]]:
+    """With several subjects, the claims that ask one question are adjusted together."""
+    for claim, (needed, kinds) in CLAIMS.items():
+        for subject, arms in faced.items():
+            if needed not in arms.values():
+                continue
+            against = [arm for kind in kinds for arm in arms if arms[arm] == kind]
+            entry = {"kind": "superiority", "arm": subject, "against": against}
+            entry["min_effect"] = metric.min_effect  # type: ignore[assignment]
+            yield (
+                (claim, entry)
+                if len(faced) == 1
+                else (f"{claim}_{subject}", entry | {"family": claim})
+            )
+
+
+def _metric(name: str | None, profiles: list[Profile], on_series: bool) -> Metric:
+    task, *others = {profile.task for profile in profiles}
+    if others:
+        raise ProtocolError("One study cannot score both classes and numbers. Make one for each.")
     usual = "balanced_accuracy" if task == "classification" else "nrmse" if on_series else "rmse"
     suitable = {name: m for name in get_args(MetricName) if (m := Metric(name)).task == task}
     if (chosen := (name or usual).lower()) not in suitable:
         raise ProtocolError(f"The task is {task}: {unknown('metric', name, suitable)}")
     return suitable[chosen]
-
-
-def _dataset_name(path: str | list[str]) -> str:
-    """The name of its file, as far as a name allows."""
-    stem = Path(path if isinstance(path, str) else path[0]).name.partition(".")[0]
-    name = re.sub(r"[^A-Za-z0-9_-]+", "_", stem)[:40].strip("_-")
-    return name if is_name(name) else "data"
-
-
-def _yaml(value: Any, inline: bool) -> str:
-    """Users' text goes through the YAML writer, which quotes whatever needs it."""
-    text, yaml = io.StringIO(), YAML(typ="safe", pure=True)
-    yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
-    yaml.default_flow_style, yaml.width = inline, 10**6 if inline else 100
-    yaml.dump(value, text)
-    return text.getvalue().rstrip("\n")
-
-
-def _render(**values: Any) -> str:
-    environment = Environment(
-        loader=FileSystemLoader(Path(__file__).with_name("starters")),
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        keep_trailing_newline=True,
-    )
-    environment.filters["block"] = lambda value: _yaml(value, inline=False)
-    environment.filters["inline"] = lambda value: _yaml(value, inline=True)
-    return environment.get_template("starter.yaml.j2").render(values)

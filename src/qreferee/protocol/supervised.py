@@ -62,12 +62,13 @@ class Supervised(Experiment, Protocol):
                 "trials": first.trials,
                 "columns": "components" if first.rank else "all",
                 "width": f"{'' if first.exact else 'up to '}{first.width}"
-                if first.is_matched and first.family != "kernel"
+                if first.is_matched and first.family in ("features", "trained")
                 else "its own",
                 "readout": {
                     "features": first.readout,
                     "kernel": "kernel ridge",
                     "trained": "shared training",
+                    "shell": "the user's own",
                     None: "its own",
                 }[first.family],
             }

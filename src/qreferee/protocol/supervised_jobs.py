@@ -5,10 +5,11 @@ from math import inf
 from typing import Any
 
 from qreferee.claims.claim import Probe
+from qreferee.datasets.source import Profile
 from qreferee.errors import ProtocolError
 from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.splits import Sizes
-from qreferee.evaluation.variant import Variant
+from qreferee.evaluation.variant import COLUMNS, Variant
 from qreferee.protocol.dataset_checks import check_dataset
 from qreferee.protocol.packing import Work, packed
 from qreferee.protocol.planner import Planner
@@ -44,7 +45,8 @@ class DatasetJobs:
         except ValueError as error:
             raise ProtocolError(f"{planner.study.protocol} is refused:\n  {error}") from None
         planner.alarms += profile.alarms
-        self._shared = protocol.shared(name)
+        self._shared = protocol.shared(name, profile)
+        planner.departures[name] = profile.departures
 
         self._table_mb = table_mb = profile.rows * profile.inputs * _MB_PER_NUMBER
         parameters = {
@@ -93,16 +95,6 @@ class DatasetJobs:
         splitter = self._protocol.splitter(self._name, profile, draft=not profile.held_back)
         return splitter.scored_rows(profile.rows - profile.held_back, profile.held_back)
 
-    def _trial_seconds(self, variant: Variant) -> float:
-        rows = self._sizes.train + self._sizes.validation
-        shape = variant.shape(variant.typical_setting(), rows, self.profile.inputs)
-        shared = {
-            "features": rows * shape.width * (shape.width + 10 * self.profile.classes) / 1e10,
-            "kernel": min(self._sizes.train, _most_rows(variant)) ** 3 / 1e10,
-        }
-        own = variant.typical_model.seconds(shape)
-        return own + shared.get(variant.family or "", 0) + _SEARCH_SECONDS
-
     def _code_of(self, variants: list[Variant]) -> dict[str, dict[str, str]]:
         """The digests of the user's files and of the simulators that these variants run."""
         paths = {path for variant in variants for path in variant.typical_model.files()}
@@ -122,7 +114,8 @@ class DatasetJobs:
             built_in = "matched arms" if variant.is_matched else "challengers"
             label = variant.arm if variant.typical_model.files() else built_in
             key = (label, _stores_features(variant), engines_of(variant.declaration.__module__))
-            groups.setdefault(key, []).append((variant, repeats * self._trial_seconds(variant)))
+            seconds = repeats * trial_seconds(variant, self._sizes, self.profile)
+            groups.setdefault(key, []).append((variant, seconds))
         searches = list(enumerate(self._protocol.searches))
         return [
             self._add_batch(f"{self._name}, {label}", batch)
@@ -180,7 +173,8 @@ class DatasetJobs:
         return 3 * self._prepared_mb + columns + numbers * _MB_PER_NUMBER + 200
 
     def _reads_columns(self, variants: list[Variant]) -> bool:
-        return not self._source.is_series and any(variant.rank is None for variant in variants)
+        wanted = (variant.rank is None or COLUMNS in variant.search for variant in variants)
+        return not self._source.is_series and any(wanted)
 
     def _rows(self, name: str, variants: list[Variant]) -> list[str]:
         """The `development` or `scored` rows, with the table's own columns if these need them."""
@@ -206,6 +200,18 @@ class DatasetJobs:
             seconds=probe.seconds * self._folds,
             memory_mb=3 * self._prepared_mb + 800,
         )
+
+
+def trial_seconds(variant: Variant, sizes: Sizes, profile: Profile) -> float:
+    """A rough time for one trial on one fold, its readout or solver included."""
+    rows = sizes.train + sizes.validation
+    shape = variant.shape(variant.typical_setting(), rows, profile.inputs)
+    shared = {
+        "features": rows * shape.width * (shape.width + 10 * profile.classes) / 1e10,
+        "kernel": min(sizes.train, _most_rows(variant)) ** 3 / 1e10,
+    }
+    own = variant.typical_model.seconds(shape)
+    return own + shared.get(variant.family or "", 0) + _SEARCH_SECONDS
 
 
 def _most_rows(variant: Variant) -> float:

@@ -29,6 +29,7 @@ def analyse(context: Context) -> None:
         freeze,
         [*planned, *_version_alarms(versions, freeze or {})],
         _provenance(context, protocol, versions),
+        parameters["departures"],
     )
     context.write("analysis", pa.table({"json": [analysis.model_dump_json()]}))
     context.write("claims", claim_rows(analysis.findings, draft))

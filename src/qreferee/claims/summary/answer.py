@@ -11,6 +11,7 @@ from qreferee.claims.audits import unsound_twins
 from qreferee.claims.claim import Claim, listed
 from qreferee.claims.counting import all_of
 from qreferee.claims.evidence import Evidence
+from qreferee.evaluation.comparisons import arms_of_kind, kind_of
 from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.variant import Variant
 from qreferee.findings import Finding
@@ -62,24 +63,16 @@ def _sound_controls(evidence: Evidence, arm: str) -> set[str]:
 
 
 def _question(experiment: Experiment, arm: str, against: list[str]) -> str | None:
-    roles = {experiment.arms[rival].role for rival in against}
+    kinds = {kind_of(experiment, rival, arm) for rival in against}
     if experiment.arms[arm].role != "quantum" or any(experiment.arms[r].naive for r in against):
         return None
-    if "classical" in roles:
-        return "helps"
-    if roles == {"challenger"}:
+    if "challenger" in kinds:
         return "practice"
-    return "entanglement" if set(against) <= set(_unentangled(experiment, arm)) else None
+    return "helps" if "matched" in kinds else "entanglement" if kinds == {"unentangled"} else None
 
 
-def _unentangled(experiment: Experiment, arm: str) -> Iterator[str]:
-    """The controls that are this arm without its entanglement."""
-    recipes = experiment.all_variants[arm][0].typical_model.controls().values()
-    for name, (variant, *_) in experiment.all_variants.items():
-        keys = {"model": variant.model, **variant.fixed}
-        follows = any(recipe.items() <= keys.items() for recipe in recipes)
-        if variant.role == "control" and (follows or variant.typical_model.is_twin):
-            yield name
+def _unentangled(experiment: Experiment, arm: str) -> list[str]:
+    return arms_of_kind(experiment, arm, "unentangled")
 
 
 def _helps(evidence: Evidence, finding: Finding, arm: str, against: list[str]) -> str:

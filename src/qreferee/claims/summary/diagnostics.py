@@ -7,6 +7,7 @@ import numpy as np
 
 from qreferee.claims.audits import unsound_twins
 from qreferee.claims.evidence import Evidence
+from qreferee.evaluation.comparisons import arms_of_kind
 from qreferee.evaluation.variant import Variant
 from qreferee.findings import Column, Exhibits, Figure, Panel, Series, Table
 
@@ -100,16 +101,11 @@ def circuit_caveats(evidence: Evidence) -> Iterator[str]:
             continue
         if found[0].get("traced") is False:
             yield f"Arm {variant.arm} could not be read into one gate list, so it ran row by row."
-        if found[0].get("weights_from_session"):
-            yield (
-                f"Arm {variant.arm} took its weights from a variable. They may have been trained "
-                "on these rows, so no claim on it is supported. If they were not, pass them as "
-                '`weights=`. To train them fairly, use kind="trained".'
-            )
         entanglement = _mean(found, "entanglement")
         if entanglement is not None and entanglement < _NO_ENTANGLEMENT:
             yield f"Arm {variant.arm} ends with no entanglement on the rows of {dataset}."
-        twins = [v for v in evidence.experiment.variants(dataset) if v.typical_model.is_twin]
+        own = arms_of_kind(evidence.experiment, variant.arm, "unentangled")
+        twins = [v for v in evidence.experiment.variants(dataset) if v.arm in own]
         for twin in unsound_twins(evidence.fits_of(dataset, variant, *twins), variant, twins):
             yield (
                 f"The twin {twin} depends on fewer inputs than {variant.arm}, so beating it is no "

@@ -145,6 +145,7 @@ def _readouts(evidence: Evidence) -> Iterator[str]:
             "features": f"gave {size} features to one {readout}",
             "kernel": f"gave a kernel to one {readout}",
             "trained": f"trained {size} parameters with {readout}",
+            "shell": f"differed only in their quantum parts, and were fitted with {readout}",
         }
         yield f"The arm{'s' * bool(arms[1:])} {listed(arms)} {did[str(family)]}."
     if own := [name for name in experiment.arms if name not in matched]:
@@ -161,17 +162,8 @@ def caveats(evidence: Evidence) -> list[str]:
     experiment = evidence.experiment
     said = [source.caveat() for source in experiment.datasets.values()]
     for name, variants in experiment.all_variants.items():
-        cells = evidence.cells[evidence.cells["arm"] == name]
-        model = variants[0].typical_model
-        if note := model.caveat():
+        if note := variants[0].typical_model.caveat():
             said.append(f"Arm {name}: {note}")
-        if (limit := getattr(model, "max_rows", None)) and (cells["fitted_rows"] >= limit).any():
-            said.append(f"Arm {name} was trained on only {limit:,} rows, its max_rows.")
-        if unanswered := cells["unanswered"].max():
-            said.append(
-                f"Arm {name} gave NaN for up to {unanswered:,} scored rows, where the training "
-                "rows' mean took its place."
-            )
     said += circuit_caveats(evidence)
     if naive := [name for name, arm in experiment.arms.items() if arm.naive]:
         subject = f"Arms {listed(naive)} break" if naive[1:] else f"Arm {naive[0]} breaks"

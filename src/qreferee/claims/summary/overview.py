@@ -6,6 +6,7 @@ import pandas as pd
 
 from qreferee.claims.audits import parity_audits
 from qreferee.claims.claim import listed
+from qreferee.claims.departures import departures_of
 from qreferee.claims.evidence import Evidence
 from qreferee.claims.summary.alarms import alarms
 from qreferee.claims.summary.diagnostics import diagnostic_exhibits, drawings
@@ -40,6 +41,7 @@ class Overview:
     scores: pd.DataFrame
     predictions: pd.DataFrame = field(default_factory=pd.DataFrame)
     drawings: dict[str, str] = field(default_factory=dict)
+    departures: list[str] = field(default_factory=list)
 
 
 def overview(evidence: Evidence, draft: bool) -> Overview:
@@ -64,7 +66,25 @@ def overview(evidence: Evidence, draft: bool) -> Overview:
         scores=score_rows(evidence),
         predictions=prediction_rows(evidence),
         drawings=drawings(evidence),
+        departures=_departures(evidence),
     )
+
+
+def _departures(evidence: Evidence) -> list[str]:
+    """Those of the models under test and of users' other models, but not of their twins."""
+    subjects = [
+        (dataset, variant)
+        for dataset in evidence.datasets
+        for variant in evidence.experiment.variants(dataset)
+        if variant.role != "control" and not variant.typical_model.is_derived
+    ]
+    several = len(evidence.datasets) > 1
+    said = (
+        f"{variant.arm}{f' on {dataset}' * several}: {departure.sentence}"
+        for dataset, variant in subjects
+        for departure in departures_of(evidence, dataset, variant)
+    )
+    return list(dict.fromkeys(said))
 
 
 def _headline(evidence: Evidence) -> str:

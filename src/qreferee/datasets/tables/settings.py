@@ -98,9 +98,6 @@ class FileFormat(Strict):
         return [str(code) for code in self.declared_codes(column) or []]
 
 
-Reading = FileFormat
-
-
 class TableSettings(FileFormat):
     """The files of a table, the roles of its columns, and how its rows are split."""
 

@@ -1,11 +1,11 @@
-"""Users' gate circuits as arms: as features, as a kernel, or with their weights trained."""
+"""Users' circuits as arms: as features, as a kernel, or with their weights trained."""
 
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, get_args
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self, get_args
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
-from qreferee.errors import ModelError
+from qreferee.circuits.twin_names import TWIN_LABELS
+from qreferee.findings import Departure
 from qreferee.models.abilities import (
     Channel,
     Cost,
@@ -17,32 +17,56 @@ from qreferee.models.abilities import (
 )
 from qreferee.models.contract import Choice, FeatureMap, Kernel, Model, Range, Request, Shape
 from qreferee.models.kernels import GAMMA
-from qreferee.models.own.code import Code
 from qreferee.models.training.schedule import Schedule
+from qreferee.models.users.code import Code
+from qreferee.strict import unknown
 
 if TYPE_CHECKING:
     import numpy as np
 
-    from qreferee.models.own.sources import Reading
-    from qreferee.models.own.use import Use
+    from qreferee.models.users.circuit_reading import ReadCircuit
+    from qreferee.models.users.circuit_runs import CircuitRun
 
-TWINS: tuple[Emulator, ...] = get_args(Emulator)
 _BANDWIDTH: dict[str, Range | Choice] = {"row_scale": Range(low=0.05, high=4, log=True)}
 _MOST_SHOTS = 10**9
+# Exact values would let the readout rescale the damage of noise away, which no device can.
+SHOTS_UNDER_NOISE = 1024
 
 
-class GateCircuit(Code, Sampled, Noisy, Emulated, CountedOnRows):
-    """A circuit in PennyLane, Qiskit or OpenQASM, or a function that returns one."""
+def _known_twin(name: str) -> str:
+    if name.lower() not in TWIN_LABELS:
+        raise ValueError(unknown("twin", name, TWIN_LABELS))
+    return name.lower()
+
+
+Twin = Annotated[str, AfterValidator(_known_twin)]
+
+
+class UsersCircuit(Code, Sampled, Noisy, Emulated, CountedOnRows):
+    """A circuit that `Circuit` can read, or a function that returns one."""
 
     row_scale: float = Field(1.0, gt=0, description="Multiplies a row before the circuit gets it.")
-    twin: Emulator | None = Field(None, description="Run this unentangled twin in its place.")
-    twins: list[Emulator] = Field(list(TWINS), description="The twins that can be made of it.")
+    twin: Twin | None = Field(None, description="Run this classical twin in its place.")
+    twins: list[Emulator] = Field(
+        list(get_args(Emulator)), description="The twins that claims may run as its emulators."
+    )
     shots: int | None = Field(
         None, ge=1, le=_MOST_SHOTS, description="Per setting. If absent, those of its device."
     )
-    exact: bool = Field(False, description="Take no shots, even if its device does.")
+    exact: bool = Field(False, description="Take no shots, even under noise.")
     noise_channel: Channel | None = None
     noise_strength: float = Field(0.0, ge=0, le=1, description="Per gate and qubit.")
+    noise_model: str | None = Field(
+        None, description="The variable that holds a library's noise model, or a fake backend."
+    )
+    bond: int | None = Field(
+        None, ge=1, description="Approximate it by matrix product states of this bond dimension."
+    )
+    input_state: list[Annotated[int, Field(ge=0)]] | None = Field(
+        None, min_length=2, description="For photons: how many enter each mode."
+    )
+    outputs: str | None = Field(None, description="For photons: which probabilities it returns.")
+    detectors: str | None = Field(None, description="For photons: the kind of detector.")
     row_parameters: list[str] | None = Field(
         None, description="The arguments or parameters that take the row, where that is unclear."
     )
@@ -57,6 +81,7 @@ class GateCircuit(Code, Sampled, Noisy, Emulated, CountedOnRows):
     )
 
     has_fixed_inputs = True
+    has_random_weights = True
     search: ClassVar[dict[str, Range | Choice]] = _BANDWIDTH
 
     @model_validator(mode="after")
@@ -73,52 +98,59 @@ class GateCircuit(Code, Sampled, Noisy, Emulated, CountedOnRows):
     def is_twin(self) -> bool:
         return self.twin is not None
 
-    def controls(self) -> dict[str, dict[str, Any]]:
-        return {} if self.is_twin else {twin: {"twin": twin} for twin in self.twins}
+    @property
+    def is_noisy(self) -> bool:
+        return bool(self.noise_strength or self.noise_model)
+
+    def described(self) -> str:
+        if self.twin:
+            return TWIN_LABELS[self.twin]
+        return self.label + (f", cut to bond dimension {self.bond}" if self.bond else "")
 
     def offered(self, request: Request) -> dict[str, Any]:
         given = {"n_inputs": self.n_inputs, "shots": self.shots}
         return super().offered(request) | {key: value for key, value in given.items() if value}
 
-    def reading(self, request: Request, sized: bool = True) -> "Reading":
+    def reading(self, request: Request, sized: bool = True) -> "ReadCircuit":
         """The circuit, read once for all trials. Unless `sized`, it may take fewer inputs."""
-        from qreferee.models.own.sources import read_once
+        from qreferee.models.users.circuit_reading import read_once
 
         inputs = self.n_inputs or request.shape.inputs
         options = {
             "inputs": self.row_parameters,
             "observables": self.observables,
+            "input_state": self.input_state,
+            "outputs": self.outputs,
+            "detectors": self.detectors,
+            "bond": self.bond,
+            "noise": self.beside(request, self.noise_model) if self.noise_model else None,
             "n_inputs" if sized else "most_inputs": inputs,
         }
-        return read_once(self, request, {key: value for key, value in options.items() if value})
+        return read_once(self, request, {k: v for k, v in options.items() if v is not None})
 
-    def use(self, request: Request) -> "Use":
+    def run(self, request: Request) -> "CircuitRun":
         """The circuit as this arm runs it."""
-        from qreferee.models.own.use import Use
+        from qreferee.models.users.circuit_runs import CircuitRun
 
         reading = self.reading(request)
-        if reading.is_hybrid and self.arm_family != "trained":
-            raise ModelError(
-                "it has classical layers, which are meant to be trained. Use it as a trained "
-                "circuit, or name its TorchLayer alone, as in FILE.py:model.layer."
-            )
-        return Use(
+        shots = self.shots or reading.circuit.shots or SHOTS_UNDER_NOISE * self.is_noisy
+        return CircuitRun(
             reading,
             twin=self.twin,
             row_scale=self.row_scale,
             window_values=self.window_values,
-            shots=None if self.exact else self.shots or reading.circuit.shots,
+            shots=None if self.exact else shots or None,
             channel=self.noise_channel if self.noise_strength else None,
             noise=self.noise_strength,
             seed=request.seed,
-            is_live=self.is_live,
+            draw=request.draw,
         )
 
     def without_shots(self) -> Self:
         return self.model_copy(update={"shots": None, "exact": True})
 
     def largest_outcome(self, fitted: Any, z: "np.ndarray") -> float:
-        return float(fitted.use.largest_outcome())
+        return float(fitted.run.largest_outcome())
 
     @property
     def suffers_noise(self) -> bool:
@@ -128,10 +160,11 @@ class GateCircuit(Code, Sampled, Noisy, Emulated, CountedOnRows):
         return self.model_copy(update={"noise_channel": channel, "noise_strength": strength})
 
     def noise_fault(self) -> str | None:
-        return "is noisy already. Remove its 'noise_strength'." if self.noise_strength else None
+        key = "noise_model" if self.noise_model else "noise_strength"
+        return f"is noisy already. Remove its '{key}'." if self.is_noisy else None
 
     def emulators(self) -> dict[Emulator, Model]:
-        return {twin: self.without_shots().model_copy(update={"twin": twin}) for twin in TWINS}
+        return {twin: self.without_shots().model_copy(update={"twin": twin}) for twin in self.twins}
 
     @property
     def is_product(self) -> bool | None:
@@ -143,24 +176,20 @@ class GateCircuit(Code, Sampled, Noisy, Emulated, CountedOnRows):
     def count(self, request: Request, z: "np.ndarray") -> Cost:
         return self.build(request).cost(len(z))
 
-    def caveat_with(self, remark: str | None) -> str | None:
-        more = Code.caveat(self)
-        return more if not remark else f"{remark}; {more}" if more else f"{remark}."
 
-
-class CircuitMap(FeatureMap, GateCircuit):
+class CircuitMap(FeatureMap, UsersCircuit):
     """A circuit whose outputs are the features."""
 
     n_outputs: int | None = Field(
         None, ge=1, description="The values that it returns, for a series' stage to make room."
     )
 
-    label = "the user's circuit"
+    label = "the circuit"
 
     def make(self, request: Request) -> Any:
-        from qreferee.models.own.use import Features
+        from qreferee.models.users.circuit_runs import Features
 
-        return Features(self.use(request))
+        return Features(self.run(request))
 
     def own_width(self, shape: Shape) -> int | None:
         return self.n_outputs
@@ -168,34 +197,8 @@ class CircuitMap(FeatureMap, GateCircuit):
     def seconds(self, shape: Shape) -> float:
         return shape.rows * 1e-5
 
-    def caveat(self) -> str | None:
-        fixed = "only the readout was trained here, not the circuit's weights"
-        return self.caveat_with(None if self.is_twin else fixed)
 
-
-class PennyLane(CircuitMap):
-    """A circuit as features, for which nothing is searched unless the arm asks."""
-
-    entangle: bool = Field(True, description="If false, the better of its two twins is found.")
-
-    label = "the user's PennyLane circuit"
-    search: ClassVar[dict[str, Range | Choice]] = {}
-
-    @classmethod
-    def search_space(cls, fixed: dict[str, Any]) -> dict[str, Range | Choice]:
-        return {} if fixed.get("entangle", True) else {"twin": Choice(choices=list(TWINS))}
-
-    @property
-    def is_twin(self) -> bool:
-        return super().is_twin or not self.entangle
-
-    def use(self, request: Request) -> "Use":
-        use = super().use(request)
-        # Where `entangle` is itself searched, no twin is, and this one never loses an input.
-        return use if self.entangle or self.twin else replace(use, twin="mean_field")
-
-
-class CircuitKernel(Kernel, GateCircuit):
+class CircuitKernel(Kernel, UsersCircuit):
     """A kernel from a circuit: from the state that it makes of a row, or from its two rows."""
 
     kernel: Literal["fidelity", "projected"] = Field(
@@ -203,24 +206,24 @@ class CircuitKernel(Kernel, GateCircuit):
     )
     gamma: float = Field(1.0, gt=0, description="The projected kernel's inverse bandwidth.")
 
-    label = "the user's quantum kernel"
+    label = "the quantum kernel"
 
     @classmethod
     def search_space(cls, fixed: dict[str, Any]) -> dict[str, Range | Choice]:
         return cls.search | ({"gamma": GAMMA} if fixed.get("kernel") == "projected" else {})
 
     def make(self, request: Request) -> Any:
-        from qreferee.models.own.use import Fidelities, Projected
+        from qreferee.models.users.circuit_runs import Fidelities, Projected
 
-        use = self.use(request)
-        return Fidelities(use) if self.kernel == "fidelity" else Projected(use, self.gamma)
+        run = self.run(request)
+        return Fidelities(run) if self.kernel == "fidelity" else Projected(run, self.gamma)
 
     def seconds(self, shape: Shape) -> float:
         return shape.rows * (1e-5 + shape.rows * 5e-8)
 
 
-class TrainedCircuit(Schedule, GateCircuit):
-    """A circuit whose weights are trained, with any classical layers that come with it.
+class TrainedCircuit(Schedule, UsersCircuit):
+    """A circuit whose weights are trained under a linear head.
 
     It is trained exactly. Under shots or noise it keeps those weights, and its head is fitted anew.
     Each twin is trained for itself: with the circuit's weights, it would lose for that alone.
@@ -231,19 +234,21 @@ class TrainedCircuit(Schedule, GateCircuit):
         1.0, ge=0, description="Multiplies the circuit's first weights. Small ones train sooner."
     )
 
-    label = "the user's trained circuit"
+    label = "the trained circuit"
     search: ClassVar[dict[str, Range | Choice]] = (
         Schedule.search | _BANDWIDTH | {"initial_scale": Choice(choices=[1.0, 0.1])}
     )
 
     def make(self, request: Request) -> Any:
-        from qreferee.models.own.learners import CircuitLearner
+        from qreferee.models.users.learners import CircuitLearner
 
-        return CircuitLearner.of(self.use(request), self, request, self.front, self.initial_scale)
+        return CircuitLearner(self.run(request), self, request, self.front, self.initial_scale)
 
     def seconds(self, shape: Shape) -> float:
         return self.steps_for(shape.rows) * (1e-4 + self.batch_size * shape.width * 1.3e-7)
 
-    def caveat(self) -> str | None:
-        ideal = "its weights were trained without shots or noise, and only its head with them"
-        return self.caveat_with(ideal if self.shots or self.noise_strength else None)
+    def departures(self) -> list[Departure]:
+        if not (self.shots or self.is_noisy):
+            return []
+        sentence = "Its weights were trained without shots or noise, and only its head with them."
+        return [Departure(sentence=sentence)]

@@ -9,12 +9,12 @@ import pandas as pd
 
 from qreferee.datasets.tables.inputs import row_ids
 from qreferee.datasets.tables.reading import read_cells
-from qreferee.datasets.tables.settings import Reading
+from qreferee.datasets.tables.settings import FileFormat
 from qreferee.datasets.tables.values import decimal_mark, parse_column, thousands_mark
 from qreferee.errors import DataError, ModelError
 
 
-def read_features(folder: Path, file: str, id_column: str, reading: Reading) -> pd.DataFrame:
+def read_features(folder: Path, file: str, id_column: str, reading: FileFormat) -> pd.DataFrame:
     cells = read_cells(folder, file, reading, id_column)
     key = cells.named(id_column, "id")
     reading = reading.model_copy(update={"thousands": thousands_mark(cells, reading, {key})})

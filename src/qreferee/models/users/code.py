@@ -5,6 +5,7 @@ import inspect
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -13,12 +14,20 @@ from pydantic import ConfigDict, Field, field_validator
 from qreferee.datasets.source import Source
 from qreferee.errors import ModelError
 from qreferee.models.contract import Model, Request, Scaling, Shape
-from qreferee.models.own import live
-from qreferee.models.own.imports import parsed
-from qreferee.models.own.loading import HERE, Copy, InPlace, Place, private_copy, variables
-from qreferee.models.own.seeding import Streams
+from qreferee.models.users.files import private_copy
+from qreferee.models.users.imports import parsed
+from qreferee.models.users.origins import HANDED_OVER, AtOrigin, Origin
+from qreferee.models.users.seeding import Streams
 from qreferee.store.user_files import read_user_file
 from qreferee.strict import unknown
+
+
+def is_from(value: Any, package: str, *names: str) -> bool:
+    """Whether its class, or a base, is one of a package's. The package need not be installed."""
+    return any(
+        base.__module__.partition(".")[0] == package and (not names or base.__name__ in names)
+        for base in type(value).__mro__
+    )
 
 
 class Code(Model):
@@ -30,6 +39,11 @@ class Code(Model):
         description="FILE.py:NAME, FILE.py:NAME.ATTRIBUTE or FILE.qasm, from the project folder."
     )
     needs: list[str] = Field([], description="Other files that the code imports or reads.")
+    weights_from: str | None = Field(
+        None,
+        min_length=1,
+        description="Where its given weights came from. It states that no scored row shaped them.",
+    )
 
     first_scaling: ClassVar[Scaling | None] = "given"
 
@@ -38,7 +52,7 @@ class Code(Model):
     def _check_spelling(cls, code: str) -> str:
         path, _, name = code.rpartition(":")
         in_python = path.endswith(".py") and all(part.isidentifier() for part in name.split("."))
-        if not (in_python or code.endswith(".qasm") or code.startswith(live.PREFIX)):
+        if not (in_python or code.endswith(".qasm") or code.startswith(HANDED_OVER)):
             raise ValueError(
                 f"needs FILE.py:NAME, such as models/mine.py:circuit, or FILE.qasm, not '{code}'"
             )
@@ -48,12 +62,8 @@ class Code(Model):
     def is_users(self) -> bool:
         return True
 
-    @property
-    def is_live(self) -> bool:
-        return self.code.startswith(live.PREFIX)
-
     def files(self) -> list[str]:
-        if self.is_live:
+        if self.code.startswith(HANDED_OVER):
             return []
         main = self.code if self.code.endswith(".qasm") else self.code.rpartition(":")[0]
         return [main, *self.needs]
@@ -81,39 +91,43 @@ class Code(Model):
             return f"it reads {', '.join(read)}. That no test row went into this is not audited."
         return None
 
-    def place(self, request: Request) -> Place:
-        if self.is_live:
-            return HERE
-        return private_copy(tuple((p, read_user_file(request.folder, p)) for p in self.files()))
+    def origin(self, request: Request) -> Origin:
+        if not self.code.startswith(HANDED_OVER):
+            files = tuple((path, read_user_file(request.folder, path)) for path in self.files())
+            return private_copy(files, self.code.rpartition(":")[2])
+        if self.code not in request.objects:
+            raise ModelError(
+                f"'{self.code}' names an object that was handed to `referee`. Put it in a file, "
+                "and name it as FILE.py:NAME."
+            )
+        return request.objects[self.code]
 
     def variables(self, request: Request) -> dict[str, Any]:
         """The variables around the object that `code` names."""
-        place = self.place(request)
-        if not isinstance(place, Copy):
-            return live.lookup(self.code).variables
-        return variables(place, request.seed) if place.main.suffix == ".py" else {}
+        return self.origin(request).variables(request.seed)
 
     def named(self, request: Request) -> Any:
         """The object that `code` names, or the path of an OpenQASM file."""
-        place = self.place(request)
-        if not isinstance(place, Copy):
-            return live.lookup(self.code).value
-        if place.main.suffix == ".qasm":
-            return place.main
-        path, _, dotted = self.code.rpartition(":")
-        name, *attributes = dotted.split(".")
-        names = self.variables(request)
+        return self.origin(request).value(request.seed)
+
+    def beside(self, request: Request, name: str) -> Any:
+        """Another object that came with it: an argument of `referee`, or a variable of its file."""
+        names = self.variables(request) | self.origin(request).options
         if name not in names:
-            public = [key for key in names if not key.startswith("_")]
-            public = [key for key in public if not inspect.ismodule(names[key])]
-            raise ModelError(f"in {path}, {unknown('name', name, public)}")
-        found = names[name]
-        for attribute in attributes:
-            if not hasattr(found, attribute):
-                public = [key for key in dir(found) if not key.startswith("_")]
-                raise ModelError(f"in {path}, {unknown('attribute', attribute, public)}")
-            found = getattr(found, attribute)
-        return found
+            raise ModelError(f"there is no variable '{name}' beside {self.code}.")
+        return names[name]
+
+    def made(self, request: Request) -> Any:
+        """The same, unless it is a class or function that needs no row: then what that makes."""
+        found = self.named(request)
+        if not (isinstance(found, type | partial) or inspect.isroutine(found)):
+            return found
+        given = self.arguments(found, request)
+        try:
+            inspect.signature(found).bind(**given)
+        except TypeError:
+            return found
+        return found(**given)
 
     def offered(self, request: Request) -> dict[str, Any]:
         """What a function is given if it has a parameter of the same name."""
@@ -135,6 +149,6 @@ class Code(Model):
 
     def build(self, request: Request) -> Any:
         request = replace(request, folder=request.folder.absolute())
-        place, streams = self.place(request), Streams(request.seed)
-        with place.entered(streams):
-            return InPlace(self.make(request), place, streams)
+        origin, streams = self.origin(request), Streams(request.seed)
+        with origin.entered(streams):
+            return AtOrigin(self.make(request), origin, streams)

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from qreferee.errors import ModelError
 from qreferee.models.contract import FeatureMap, Predictor, Request
-from qreferee.models.own.code import Code
+from qreferee.models.users.code import Code
 
 
 def is_instance(found: Any) -> bool:
@@ -74,14 +74,14 @@ class Scikit(Code):
 
 
 class Transformer(FeatureMap, Scikit):
-    label = "the user's transformer"
+    label = "the transformer"
 
     def make(self, request: Request) -> Any:
         return self.seeded(request, "transform")
 
 
 class Estimator(Predictor, Scikit):
-    label = "the user's estimator"
+    label = "the estimator"
 
     def make(self, request: Request) -> Any:
         model = self.seeded(request, "predict")

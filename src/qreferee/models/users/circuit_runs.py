@@ -7,33 +7,50 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from qreferee.circuits.circuit import Circuit
+from qreferee.circuits.symbols import plain
+from qreferee.circuits.weights import leaves
 from qreferee.errors import ModelError
-from qreferee.models.abilities import Channel, Cost, Emulator
+from qreferee.models.abilities import Channel, Cost
 from qreferee.models.gram import Gaussian
-from qreferee.models.own.sources import Reading
+from qreferee.models.users.circuit_reading import ReadCircuit
+from qreferee.simulators.backend import Wanted
 from qreferee.simulators.gates.program import Hermitian, PauliSum
 from qreferee.store.digests import digest_bytes
 
 _ROWS_FOR_DIAGNOSTICS = 64
 
 
-@dataclass(frozen=True)
-class Use:
-    """A circuit or its twin, with its shots, its noise and the way in which rows reach it."""
+def weight_arrays(circuit: Circuit) -> list[np.ndarray]:
+    """The circuit's flat weights, cut into the arrays in which they were given."""
+    ends = np.cumsum([plain(leaf).size for leaf in leaves(circuit.weights)], dtype=int)
+    return [part for part in np.split(circuit.flat_weights, ends) if len(part)]
 
-    reading: Reading
-    twin: Emulator | None
+
+@dataclass(frozen=True)
+class CircuitRun:
+    """A circuit or its twin, with its weights, shots and noise, and the way that rows reach it."""
+
+    reading: ReadCircuit
+    twin: str | None
     row_scale: float
     window_values: Literal["latest", "projection"] | None
     shots: int | None
     channel: Channel | None
     noise: float
     seed: int
-    is_live: bool = False
+    draw: int = 0
 
-    @cached_property
+    @property
     def circuit(self) -> Circuit:
         return self.reading.twin(self.twin)
+
+    @cached_property
+    def weights(self) -> np.ndarray | None:
+        """None for the given ones. Redrawn ones have each array's mean and spread."""
+        if not (self.draw and self.circuit.n_weights):
+            return None
+        rng, arrays = np.random.default_rng([self.seed, self.draw]), weight_arrays(self.circuit)
+        return np.concatenate([rng.normal(a.mean(), a.std() or 1, len(a)) for a in arrays])
 
     @property
     def options(self) -> dict[str, Any]:
@@ -61,8 +78,15 @@ class Use:
             z = z @ np.linalg.qr(np.random.default_rng(self.seed).normal(size=(given, wanted))).Q
         return self.row_scale * z
 
-    def cost(self, executions: int, more_multiply_adds: float = 0) -> Cost:
-        return Cost(self.circuit.multiply_adds + more_multiply_adds, executions * (self.shots or 0))
+    def checked_rows(self, z: np.ndarray) -> np.ndarray:
+        """The same, once the circuit is known to agree with its library on such rows."""
+        self.reading.check_on(rows := self.rows(z))
+        return rows
+
+    def cost(self, of: Wanted, executions: int, more_multiply_adds: float = 0) -> Cost:
+        counted = self.circuit.cost(of).multiply_adds
+        own = self.circuit.multiply_adds if counted is None else counted
+        return Cost(own + more_multiply_adds, executions * (self.shots or 0))
 
     def largest_outcome(self) -> float:
         """A bound on the size of what one shot gives any output."""
@@ -72,34 +96,42 @@ class Use:
     @property
     def settings(self) -> int:
         """The circuits that a device runs for one row's outputs, or 1 if they cannot be counted."""
-        return self.circuit.executions if self.circuit.program else 1
+        return self.circuit.cost().executions or 1
 
     def diagnostics(
-        self,
-        rows: np.ndarray,
-        of: Literal["outputs", "state"],
-        executions: int,
-        weights: np.ndarray | None = None,
+        self, rows: np.ndarray, of: Wanted, executions: int, trained: np.ndarray | None = None
     ) -> dict[str, Any]:
         """What the report says of any circuit, from the `rows` that reach it."""
-        rows = rows[:: -(-len(rows) // _ROWS_FOR_DIAGNOSTICS)]
-        entanglement = 0 if self.twin else self.circuit.entanglement(rows, weights).mean()
-        return {
-            "entanglement": float(entanglement),
-            "inputs_read": int(self.circuit.inputs_used(rows, of, weights).sum()),
-            "traced": self.circuit.traced,
-        } | ({} if self.twin else self._of_the_circuit(executions, weights is None))
-
-    def _of_the_circuit(self, executions: int, untrained: bool) -> dict[str, Any]:
-        circuit = self.circuit
-        found = {"executions": executions, "drawing": circuit.draw()}
-        if not (untrained and circuit.n_weights):
+        rows, circuit = rows[:: -(-len(rows) // _ROWS_FOR_DIAGNOSTICS)], self.circuit
+        weights = self.weights if trained is None else trained
+        found: dict[str, Any] = {"inputs_read": int(circuit.inputs_used(rows, of, weights).sum())}
+        if self.twin:
             return found
         # Weights that no seed changes may have been fitted on the very rows that are scored.
-        return found | {
-            "weights_digest": digest_bytes(circuit.flat_weights.tobytes())[:16],
-            "weights_from_session": self.is_live and bool(circuit.from_variables),
-        }
+        if circuit.n_weights and trained is None:
+            found["weights_digest"] = digest_bytes(circuit.flat_weights.tobytes())[:16]
+        return (
+            found
+            | circuit_facts(circuit, rows, of, weights)
+            | {"executions": executions, "shots": self.shots, "inputs": circuit.n_inputs}
+        )
+
+
+def circuit_facts(
+    circuit: Circuit, rows: np.ndarray, of: Wanted, weights: np.ndarray | None = None
+) -> dict[str, Any]:
+    """The diagnostics that describe a circuit and what it cost, in whatever model it sits."""
+    cost = circuit.cost(of)
+    return circuit.diagnostics(rows, weights) | {
+        "resource": circuit.resource,
+        "size": circuit.size,
+        "library": circuit.library,
+        "method": cost.method,
+        "multiply_adds": cost.multiply_adds,
+        "traced": circuit.traced,
+        "drawing": circuit.draw(),
+        "departures": [{"sentence": sentence} for sentence in circuit.departures],
+    }
 
 
 def _largest_outcome(output: Any) -> float:
@@ -112,56 +144,58 @@ def _largest_outcome(output: Any) -> float:
 class Features:
     """Every value that the circuit returns."""
 
-    use: Use
+    run: CircuitRun
 
     def fit(self, z: np.ndarray, y: object = None) -> Self:
-        if self.use.circuit.takes_two_rows:
+        if self.run.circuit.takes_two_rows:
             raise ModelError("it takes two rows, so it is a kernel. Use `model: circuit_kernel`.")
         return self
 
     def transform(self, z: np.ndarray) -> np.ndarray:
-        return self.use.circuit.features(self.use.rows(z), **self.use.options)
+        rows, run = self.run.checked_rows(z), self.run
+        return run.circuit.features(rows, run.weights, **run.options)
 
     def cost(self, training_rows: int) -> Cost:
-        return self.use.cost(self.use.settings)
+        return self.run.cost("outputs", self.run.settings)
 
     def diagnostics(self, z: np.ndarray) -> dict[str, Any]:
-        executions = len(z) * self.use.settings
-        return self.use.diagnostics(self.use.rows(z), "outputs", executions)
+        executions = len(z) * self.run.settings
+        return self.run.diagnostics(self.run.rows(z), "outputs", executions)
 
 
 @dataclass
 class Fidelities:
     """The overlap of two rows' states, or what a circuit of two rows returns first."""
 
-    use: Use
+    run: CircuitRun
 
     def fit(self, z: np.ndarray, y: object = None) -> Self:
         return self
 
     def gram(self, a: np.ndarray, b: np.ndarray | None = None) -> np.ndarray:
-        use = self.use
-        return use.circuit.kernel(use.rows(a), None if b is None else use.rows(b), **use.options)
+        run = self.run
+        left, right = run.checked_rows(a), None if b is None else run.rows(b)
+        return run.circuit.kernel(left, right, run.weights, **run.options)
 
     def cost(self, training_rows: int) -> Cost:
-        qubits = self.use.circuit.n_qubits
-        overlap = 4 * qubits if self.use.twin else 4 * 2**qubits
-        return self.use.cost(training_rows, training_rows * overlap)
+        qubits = self.run.circuit.n_qubits
+        overlap = 4 * qubits if self.run.twin else 4 * 2**qubits
+        return self.run.cost("state", training_rows, training_rows * overlap)
 
     def diagnostics(self, z: np.ndarray) -> dict[str, Any]:
-        return self.use.diagnostics(self.use.rows(z), "state", len(z) * (len(z) - 1) // 2)
+        return self.run.diagnostics(self.run.rows(z), "state", len(z) * (len(z) - 1) // 2)
 
 
 @dataclass
 class Projected:
     """An RBF kernel of the qubits' Bloch vectors (Huang et al., arXiv:2011.01938)."""
 
-    use: Use
+    run: CircuitRun
     gamma: float
 
     def _vectors(self, z: np.ndarray) -> np.ndarray:
-        vectors = self.use.circuit.bloch_vectors(self.use.rows(z), **self.use.options)
-        return vectors.reshape(len(z), -1)
+        rows, run = self.run.checked_rows(z), self.run
+        return run.circuit.bloch_vectors(rows, run.weights, **run.options).reshape(len(z), -1)
 
     def fit(self, z: np.ndarray, y: object = None) -> Self:
         # A qubit's state has a unit of its own, so the 1s keep rounding error from setting it.
@@ -172,7 +206,7 @@ class Projected:
         return self._outer.gram(self._vectors(a) + 1, None if b is None else self._vectors(b) + 1)
 
     def cost(self, training_rows: int) -> Cost:
-        return self.use.cost(3, training_rows * 3 * self.use.circuit.n_qubits)
+        return self.run.cost("outputs", 3, training_rows * 3 * self.run.circuit.n_qubits)
 
     def diagnostics(self, z: np.ndarray) -> dict[str, Any]:
-        return self.use.diagnostics(self.use.rows(z), "state", 3 * len(z))
+        return self.run.diagnostics(self.run.rows(z), "outputs", 3 * len(z))

@@ -8,8 +8,8 @@ from pydantic import Field
 
 from qreferee.errors import ModelError
 from qreferee.models.contract import Choice, Kernel, Range, Request, Shape
-from qreferee.models.own.circuits import GateCircuit
-from qreferee.models.own.code import Code
+from qreferee.models.users.circuits import UsersCircuit
+from qreferee.models.users.code import Code
 
 
 class KernelFunction(Kernel, Code):
@@ -17,16 +17,16 @@ class KernelFunction(Kernel, Code):
 
     row_scale: float = Field(1.0, gt=0, description="Multiplies a row before the kernel gets it.")
 
-    label = "the user's kernel"
+    label = "the kernel function"
     has_fixed_inputs = True
-    search: ClassVar[dict[str, Range | Choice]] = GateCircuit.search
+    search: ClassVar[dict[str, Range | Choice]] = UsersCircuit.search
 
     def offered(self, request: Request) -> dict[str, Any]:
         """A kernel has no count of features, so a `width` of the function's is its own."""
         return {key: value for key, value in super().offered(request).items() if key != "width"}
 
     def make(self, request: Request) -> Any:
-        from qreferee.models.own.pairs import FunctionKernel
+        from qreferee.models.users.pairs import FunctionKernel
 
         found = self.named(request)
         if not isinstance(found, type):

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import Field
 
 from qreferee.datasets.source import Source
-from qreferee.datasets.tables.settings import Reading
+from qreferee.datasets.tables.settings import FileFormat
 from qreferee.models.contract import FeatureMap, Request, Shape
 
 
@@ -16,7 +16,9 @@ class External(FeatureMap):
     file: str = Field(description="A table with a row of features for each row of the data.")
     id: str = Field(description="Its column that holds the data's row ids.")
     declared_trials: int = Field(ge=1, description="How many settings were tried to get these.")
-    reading: Reading = Field(Reading(), description="How the file is read, where that is unclear.")
+    reading: FileFormat = Field(
+        FileFormat(), description="How the file is read, where that is unclear."
+    )
 
     label = "features computed elsewhere"
     reads = "row_ids"
@@ -25,12 +27,12 @@ class External(FeatureMap):
         return [self.file]
 
     def build(self, request: Request) -> Any:
-        from qreferee.models.own.lookup import Lookup, read_features
+        from qreferee.models.users.lookup import Lookup, read_features
 
         return Lookup(read_features(request.folder, self.file, self.id, self.reading), self.file)
 
     def check_use(self, folder: Path, source: Source) -> None:
-        from qreferee.models.own.lookup import read_features
+        from qreferee.models.users.lookup import read_features
 
         if source.is_series or getattr(source, "id", True) is None:
             raise ValueError("id: the data set must be a table whose entry names an `id` column")

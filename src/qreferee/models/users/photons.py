@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from qreferee.models.contract import FeatureMap, Request, Shape
-from qreferee.models.own.code import Code
+from qreferee.models.users.code import Code
 
 
 class Perceval(FeatureMap, Code):
@@ -43,7 +43,7 @@ class Perceval(FeatureMap, Code):
         return shape.rows * 5e-4
 
     def make(self, request: Request) -> Any:
-        from qreferee.models.own.interferometers import CircuitFeatures
+        from qreferee.models.users.interferometers import CircuitFeatures
 
         function = self.named(request)
         circuit = partial(function, **self.arguments(function, request))

@@ -1,1 +1,0 @@
-"""Users' own models: code in their files, and features computed elsewhere."""
