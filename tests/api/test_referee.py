@@ -14,6 +14,7 @@ from qreferee.api import in_memory
 from qreferee.errors import ModelError, ProtocolError
 
 QUICK = {"seeds": 2, "folds": 3, "trials": 4, "rivals": ["rff", "logistic"], "progress": False}
+TUNED = QUICK | {"trials": 8}
 
 
 def table(rows=150):
@@ -66,7 +67,7 @@ def test_more_cores_give_the_same_numbers_and_no_file(result, tmp_path, monkeypa
 
 def test_a_function_of_the_notebook_that_knows_the_rule_wins():
     knows = FunctionTransformer(lambda z: np.column_stack([z[:, 1] * z[:, 2], z[:, 0]]))
-    found = referee(*table(300), model=knows, cores=2, metric="roc_auc", **QUICK)
+    found = referee(*table(300), model=knows, cores=2, metric="roc_auc", **TUNED)
     assert found.verdicts == {"advantage": "supported", "in_practice": "supported"}
 
 
@@ -113,7 +114,7 @@ def test_a_key_of_parity_replaces_that_key_alone():
 
 def test_a_win_without_a_twin_is_not_put_down_to_anything_quantum():
     x = np.random.default_rng(0).uniform(-4, 4, (400, 3))
-    found = referee(x, np.sin(x).sum(axis=1) > 0, model=FunctionTransformer(np.sin), **QUICK)
+    found = referee(x, np.sin(x).sum(axis=1) > 0, model=FunctionTransformer(np.sin), **TUNED)
     assert found.verdicts["advantage"] == "supported"
     assert "no sound unentangled twin" in found.analysis.answer[0]
 

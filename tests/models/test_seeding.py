@@ -144,7 +144,7 @@ def test_a_thread_left_running_does_not_hold_the_process(tmp_path):
     program = (
         "from pathlib import Path; from qreferee.models.contract import *\n"
         "from qreferee.models.users.scikit import Transformer\n"
-        "Transformer(code='m.py:Shift').build(Request(Shape(1, 1, 1), 0, 'regression', Path(), OBJECTS))"
+        "Transformer(code='m.py:Shift').build(Request(Shape(1, 1, 1), 0, 'regression', Path()))"
     )
     assert subprocess.run([sys.executable, "-c", program], cwd=tmp_path, timeout=60).returncode == 0
 
