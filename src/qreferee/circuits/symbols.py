@@ -265,8 +265,6 @@ _DERIVED: dict[str, Callable[..., Any]] = {
     "square": lambda a: a * a,
     "reciprocal": lambda a: 1.0 / a,
     "exp2": lambda a: 2.0**a,
-    "log2": lambda a: np.log(a) / np.log(2),
-    "log10": lambda a: np.log(a) / np.log(10),
     "deg2rad": lambda a: a * (np.pi / 180),
     "radians": np.deg2rad,
     "rad2deg": lambda a: a * (180 / np.pi),

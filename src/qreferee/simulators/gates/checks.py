@@ -9,6 +9,7 @@ from qreferee.simulators.gates.program import (
     Output,
     Part,
     PauliSum,
+    Process,
     Program,
     State,
     Wires,
@@ -42,6 +43,8 @@ def _check_wires(name: str, wires: Wires, n_qubits: int) -> None:
 def _check_size(name: str, piece: Part | Output, n_qubits: int) -> None:
     if isinstance(piece, Matrix | Hermitian):
         fits = np.shape(piece.matrix) == (2 ** len(piece.wires),) * 2
+    elif isinstance(piece, Process):
+        fits = np.shape(piece.superoperator) == (4 ** len(piece.wires),) * 2
     elif isinstance(piece, Amplitudes):
         fits = len(piece.real) == len(piece.imaginary or piece.real) == 2 ** len(piece.wires) > 1
     else:

@@ -1,5 +1,6 @@
 """The partial derivatives of the operations in `expressions`, as formulas in those operations."""
 
+from math import log
 from typing import Any
 
 # A formula is a number, one of the arguments "a" and "b", the result "y", or a tuple of an
@@ -32,6 +33,8 @@ PARTIALS: dict[str, tuple[Formula, ...]] = {
     "exp": ("y",),
     "expm1": (("add", "y", 1),),
     "log": (_over("a"),),
+    "log2": (_over("a", 1 / log(2)),),
+    "log10": (_over("a", 1 / log(10)),),
     "log1p": (_over(("add", "a", 1)),),
     "sin": (("cos", "a"),),
     "cos": (("negative", ("sin", "a")),),

@@ -9,7 +9,7 @@ import numpy as np
 UNARY = (
     "negative", "absolute", "sign", "floor", "ceil", "rint", "trunc", "sqrt", "cbrt", "exp",
     "expm1", "log", "log1p", "sin", "cos", "tan", "arcsin", "arccos", "arctan", "sinh", "cosh",
-    "tanh", "arcsinh", "arccosh", "arctanh",
+    "tanh", "arcsinh", "arccosh", "arctanh", "log2", "log10",
 )  # fmt: skip
 BINARY = (
     "add", "subtract", "multiply", "divide", "power", "arctan2", "hypot", "minimum", "maximum",

@@ -118,6 +118,11 @@ class Fuser:
         self._make_way([bit, bit + 1])
         self._steps.append(partial(self.state.damp, damping, bit))
 
+    def transform(self, matrix: np.ndarray, bits: Sequence[int]) -> None:
+        """Apply a matrix that need not be unitary, whose bit j is `bits[j]`."""
+        self._make_way(bits)
+        self._steps.append(partial(self.state.transform, matrix, bits))
+
     def settle(self) -> StateCode:
         """Emit all that is held, so that the state can be read."""
         self._close_block()

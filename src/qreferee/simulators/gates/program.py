@@ -4,6 +4,7 @@ Wires are numbered from 0 and start in |0⟩. Wherever wires are listed, the fir
 significant bit of an index, as in PennyLane. Global phases are kept.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -83,7 +84,23 @@ class Channel:
     wires: Wires
 
 
-Part = Rotation | Phase | Matrix | Permutation | Amplitudes | Flip | Channel
+@dataclass(frozen=True, eq=False)
+class Process:
+    """Any noise on a few wires: a matrix that acts on their density matrix, read row by row.
+
+    For Kraus operators it is Σ K ⊗ K*. It must keep the trace. `may_entangle` is false for the
+    error of a device's gate.
+    """
+
+    superoperator: np.ndarray
+    wires: Wires
+    may_entangle: bool = False
+
+
+Noise = Channel | Process
+Part = Rotation | Phase | Matrix | Permutation | Amplitudes | Flip | Noise
+# The name of a gate that stands for the error of a measurement. Nothing follows it.
+READOUT = "readout"
 
 
 def wires_of(part: Part) -> Wires:
@@ -163,15 +180,25 @@ class Program:
 
     @property
     def noisy(self) -> bool:
-        return any(isinstance(part, Channel) for part in self.parts)
+        return any(isinstance(part, Noise) for part in self.parts)
 
     def with_noise(self, kind: str, strength: float) -> "Program":
         """The same circuit with a channel after each gate, on each wire that the gate touches."""
         gates = []
         for gate in self.gates:
-            gates.append(gate)
-            gates += [Gate(kind, (Channel(kind, strength, (wire,)),)) for wire in gate.wires]
+            wires = () if gate.name == READOUT else gate.wires
+            gates += with_errors(gate, [Channel(kind, strength, (wire,)) for wire in wires])
         return replace(self, gates=tuple(gates))
+
+
+def with_errors(gate: Gate, errors: Sequence[Noise]) -> list[Gate]:
+    """A gate with its errors as its last parts, so that a twin without the gate has none of them.
+
+    A state's preparation may be too wide for a density matrix, so its errors stand alone.
+    """
+    if any(isinstance(part, Amplitudes) for part in gate.parts):
+        return [gate, *(Gate("noise", (error,)) for error in errors)]
+    return [Gate(gate.name, (*gate.parts, *errors))]
 
 
 def bloch_outputs(n_qubits: int) -> tuple[Output, ...]:

@@ -10,7 +10,7 @@ from math import pi
 
 import numpy as np
 
-from qreferee.simulators.channels import CHANNELS
+from qreferee.simulators.channels import CHANNELS, as_damping
 from qreferee.simulators.gates.affine import Affine
 from qreferee.simulators.gates.arithmetic import Arithmetic
 from qreferee.simulators.gates.assembler import ROW, Register
@@ -25,11 +25,12 @@ from qreferee.simulators.gates.program import (
     Part,
     Permutation,
     Phase,
+    Process,
     Rotation,
     State,
     Wires,
 )
-from qreferee.simulators.gates.settings import Parity, Reading, Setting, settings_for
+from qreferee.simulators.gates.settings import PauliString, Reading, Setting, settings_for
 from qreferee.simulators.gates.tally import Results, Tally, with_expectations
 
 CHECKED_BIT = "where", ("equal", "a", ("multiply", "a", "a")), "a", np.nan
@@ -59,6 +60,12 @@ class Qubits:
     def apply(self, part: Part) -> None:
         if isinstance(part, Channel):
             self.fuser.damp(CHANNELS[part.kind](part.strength), self._sides[0][part.wires[0]])
+        elif isinstance(part, Process):
+            bits = [bit_of[wire] for bit_of in self._sides for wire in part.wires]
+            if (damping := as_damping(part.superoperator)) is None:
+                self.fuser.transform(np.asarray(part.superoperator, complex), bits[::-1])
+            else:
+                self.fuser.damp(damping, bits[0])
         else:
             for bit_of, sign in zip(self._sides, (1, -1), strict=False):
                 self._apply(part, bit_of, sign)
@@ -67,7 +74,7 @@ class Qubits:
         """Exact readings. This may leave the state in another basis."""
         # One pass gives X and Y of a pure state's qubit, with no change of basis.
         direct = () if self._mixed else ("X", "Y")
-        lone = [r for r in readings if isinstance(r, Parity) and r.letters in direct]
+        lone = [r for r in readings if isinstance(r, PauliString) and r.letters in direct]
         pairs = {wire: self._overlap(wire) for wire in {reading.wires[0] for reading in lone}}
         results: Results = {r: pairs[r.wires[0]] + (r.letters == "Y") for r in lone}
         settings = settings_for([reading for reading in readings if reading not in results])

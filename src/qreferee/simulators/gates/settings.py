@@ -22,7 +22,7 @@ _ONTO_Z = {
 }
 
 
-class Parity(NamedTuple):
+class PauliString(NamedTuple):
     """The mean of a Pauli string, whose wires are in order."""
 
     letters: str
@@ -30,7 +30,8 @@ class Parity(NamedTuple):
 
 
 # What a setting can give: a string's mean, or the probabilities of wires or of eigenvalues.
-Reading = Parity | Probabilities | Hermitian
+Reading = PauliString | Probabilities | Hermitian
+Parity = PauliString
 
 
 @dataclass
@@ -55,9 +56,9 @@ class Setting:
         return list(dict.fromkeys(changes))
 
 
-def parity(letters: str, wires: Wires) -> Parity:
+def pauli_string(letters: str, wires: Wires) -> PauliString:
     pairs = sorted(pair for pair in zip(wires, letters, strict=True) if pair[1] != "I")
-    return Parity("".join(letter for _, letter in pairs), tuple(wire for wire, _ in pairs))
+    return PauliString("".join(letter for _, letter in pairs), tuple(wire for wire, _ in pairs))
 
 
 def readings_of(outputs: Sequence[Output]) -> list[Reading]:
@@ -65,10 +66,10 @@ def readings_of(outputs: Sequence[Output]) -> list[Reading]:
     readings: list[Reading] = []
     for output in outputs:
         if isinstance(output, PauliSum):
-            readings += [parity(letters, wires) for _, letters, wires in output.terms]
+            readings += [pauli_string(letters, wires) for _, letters, wires in output.terms]
         elif isinstance(output, Probabilities | Hermitian):
             readings.append(output)
-    return [reading for reading in dict.fromkeys(readings) if reading != Parity("", ())]
+    return [reading for reading in dict.fromkeys(readings) if reading != PauliString("", ())]
 
 
 def settings_for(readings: Sequence[Reading]) -> list[Setting]:
@@ -89,7 +90,7 @@ def settings_for(readings: Sequence[Reading]) -> list[Setting]:
 def _bases(reading: Reading) -> tuple[dict[int, str | Matrix], np.ndarray]:
     basis: str | Matrix = "Z"
     eigenvalues = np.empty(0)
-    if isinstance(reading, Parity):
+    if isinstance(reading, PauliString):
         return dict(zip(reading.wires, reading.letters, strict=True)), eigenvalues
     if isinstance(reading, Hermitian):
         eigenvalues = np.diagonal(reading.matrix).real

@@ -5,7 +5,7 @@ Only the first few layers' states are kept instead, which is quicker.
 """
 
 from collections.abc import Callable, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
 import numpy as np
 
@@ -121,24 +121,21 @@ class StateCode:
 
     def multiply(self, matrix: np.ndarray, bits: Sequence[int], fixed: int, value: int) -> None:
         """Apply a matrix, whose bit j is `bits[j]`, where the `fixed` bits are `value`."""
-        places = Affine.placing(bits).images() | value
-        free = self.size - 1 & ~(fixed | mask_of(bits))
-
-        def emit(target: Register, entries: np.ndarray) -> None:
-            differs = entries != np.eye(len(entries))
-            active = differs.any(axis=0) | differs.any(axis=1)
-            entries = entries[np.ix_(active, active)]
-            rows, columns = np.nonzero(entries)
-            ends = np.searchsorted(rows, np.arange(len(entries)), side="right")
-            tables = places[active], ends, columns, entries[rows, columns].view(np.int64)
-            words = target, self.spare, free, len(entries), *map(self.code.table, tables)
-            self.code.emit(ROW, codes.SPARSE, *words)
-
+        emit = partial(self._emit_matrix, bits=bits, fixed=fixed, value=value)
         emit(self.state, matrix)
         self._passes_back(
             lambda: emit(self.state, np.linalg.inv(matrix)),
             lambda: emit(self.adjoint, matrix.conj().T),
         )
+
+    def transform(self, matrix: np.ndarray, bits: Sequence[int]) -> None:
+        """Apply a channel's superoperator, whose bit j is `bits[j]`, to a density matrix."""
+        emit = partial(self._emit_matrix, bits=bits, fixed=0, value=0)
+        state_back = self._undoing(
+            lambda: emit(self.state, np.linalg.inv(matrix)), np.linalg.norm(matrix, -2)
+        )
+        emit(self.state, matrix)
+        self._passes_back(state_back, lambda: emit(self.adjoint, matrix.conj().T))
 
     def damp(self, damping: Damping, bit: int) -> None:
         """Apply a channel to a density matrix whose row and column bits are `bit` and the next."""
@@ -149,21 +146,37 @@ class StateCode:
             factors = self.code.constants([*populations.ravel(), coherences])
             self.code.emit(ROW, codes.DAMP, target, self.size, 1 << bit, factors)
 
-        kept = None
-        if self._read_on_way_back:
-            self._error_growth /= max(min(abs(across), abs(along)), 1e-300)
-            if self._error_growth > _LARGEST_ERROR_GROWTH:
-                kept, self._error_growth = self._states.allocate(), 1.0
-                self._states.copy(kept, self.state)
-
-        def state_back() -> None:
-            if kept is None:
-                emit(self.state, np.linalg.inv(mixing), 1 / across)
-            else:
-                self._states.copy(self.state, kept)
-
+        state_back = self._undoing(
+            lambda: emit(self.state, np.linalg.inv(mixing), 1 / across),
+            min(abs(across), abs(along)),
+        )
         emit(self.state, mixing, across)
         self._passes_back(state_back, lambda: emit(self.adjoint, mixing.T, across))
+
+    def _undoing(self, inverse: Callable[[], None], least_factor: float) -> Callable[[], None]:
+        """What restores the state after the channel that comes next: its inverse, or a copy."""
+        if not self._read_on_way_back:
+            return inverse
+        self._error_growth /= max(least_factor, 1e-300)
+        if self._error_growth <= _LARGEST_ERROR_GROWTH:
+            return inverse
+        kept, self._error_growth = self._states.allocate(), 1.0
+        self._states.copy(kept, self.state)
+        return lambda: self._states.copy(self.state, kept)
+
+    def _emit_matrix(
+        self, target: Register, entries: np.ndarray, bits: Sequence[int], fixed: int, value: int
+    ) -> None:
+        places = Affine.placing(bits).images() | value
+        free = self.size - 1 & ~(fixed | mask_of(bits))
+        differs = entries != np.eye(len(entries))
+        active = differs.any(axis=0) | differs.any(axis=1)
+        entries = entries[np.ix_(active, active)]
+        rows, columns = np.nonzero(entries)
+        ends = np.searchsorted(rows, np.arange(len(entries)), side="right")
+        tables = places[active], ends, columns, entries[rows, columns].view(np.int64)
+        words = target, self.spare, free, len(entries), *map(self.code.table, tables)
+        self.code.emit(ROW, codes.SPARSE, *words)
 
     def reads(self, sources: int, back: Callable[[], None]) -> None:
         """Note a step whose adjoint reads the state, and which brings in these sources."""

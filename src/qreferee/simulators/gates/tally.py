@@ -9,7 +9,7 @@ from qreferee.simulators.gates.arithmetic import Arithmetic
 from qreferee.simulators.gates.assembler import ROW, Register
 from qreferee.simulators.gates.machine import opcodes as codes
 from qreferee.simulators.gates.program import Output, PauliSum, State, Wires, width_of
-from qreferee.simulators.gates.settings import Parity, Reading, Setting, parity
+from qreferee.simulators.gates.settings import PauliString, Reading, Setting, pauli_string
 from qreferee.simulators.gates.walsh import add_signed_sums, signed_sum_table
 
 Results = dict[Reading | State, Register]
@@ -29,7 +29,7 @@ class Tally:
         code, results = self._code, Results()
         for reading in self._setting.readings:
             bits = [self._wires.index(wire) for wire in reversed(reading.wires)]
-            if isinstance(reading, Parity):
+            if isinstance(reading, PauliString):
                 results[reading] = self._means[mask_of(bits)] = code.zeros(1, sources)
             else:
                 results[reading] = out = code.zeros(2 ** len(bits), sources)
@@ -63,12 +63,14 @@ def output_runs(
     code: Arithmetic, outputs: Sequence[Output], results: Mapping[Reading | State, Register]
 ) -> list[tuple[Register, int]]:
     """Where each output is, and how many registers it fills."""
-    known = {Parity("", ()): code.one, **results}
+    known = {PauliString("", ()): code.one, **results}
 
     def start(output: Output) -> Register:
         if not isinstance(output, PauliSum):
             return known[output]
-        return code.weighted_sum([(known[parity(*term[1:])], term[0]) for term in output.terms])
+        return code.weighted_sum(
+            [(known[pauli_string(*term[1:])], term[0]) for term in output.terms]
+        )
 
     return [(start(output), width_of(output)) for output in outputs]
 

@@ -21,6 +21,8 @@ def _function(which: int, a: float, b: float, c: float) -> float:
     if which == codes.EXP: return np.exp(a)
     if which == codes.EXPM1: return np.expm1(a)
     if which == codes.LOG: return np.log(a)
+    if which == codes.LOG2: return np.log2(a)
+    if which == codes.LOG10: return np.log10(a)
     if which == codes.LOG1P: return np.log1p(a)
     if which == codes.TAN: return np.tan(a)
     if which == codes.ARCSIN: return np.arcsin(a)

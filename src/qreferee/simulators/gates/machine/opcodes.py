@@ -26,11 +26,11 @@ FUNCTIONS = (
     "absolute", "sign", "floor", "ceil", "rint", "trunc", "cbrt", "exp", "expm1", "log",
     "log1p", "tan", "arcsin", "arccos", "arctan", "sinh", "cosh", "tanh", "arcsinh", "arccosh",
     "arctanh", "power", "arctan2", "hypot", "minimum", "maximum", "mod", "less", "less_equal",
-    "equal", "where",
+    "equal", "log2", "log10", "where",
 )  # fmt: skip
 (
     ABSOLUTE, SIGN, FLOOR, CEIL, RINT, TRUNC, CBRT, EXP, EXPM1, LOG,
     LOG1P, TAN, ARCSIN, ARCCOS, ARCTAN, SINH, COSH, TANH, ARCSINH, ARCCOSH,
     ARCTANH, POWER, ARCTAN2, HYPOT, MINIMUM, MAXIMUM, MOD, LESS, LESS_EQUAL,
-    EQUAL, WHERE,
+    EQUAL, LOG2, LOG10, WHERE,
 ) = range(len(FUNCTIONS))  # fmt: skip
