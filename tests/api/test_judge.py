@@ -59,6 +59,7 @@ def test_one_run_says_that_seeds_are_unknown_and_the_hardest_rival_decides():
         (WORDS[Y].tolist(), lambda odds: WORDS[labels(odds)].tolist()),
         (pd.Series(WORDS[Y], dtype="category"), both),
         (2 * Y - 1, expit),
+        (2 * Y - 1, lambda odds: odds),
         (pd.DataFrame({"y": Y}), lambda odds: pd.DataFrame(labels(odds).T)),
         (Y, lambda odds: dict(enumerate(labels(odds)))),
         (WORDS[Y], lambda odds: [pd.DataFrame(r, columns=WORDS)[WORDS[::-1]] for r in both(odds)]),
@@ -83,7 +84,6 @@ def test_every_form_gives_the_same_gap(y, form):
         ("average_precision", peer.average_precision_score),
         ("log_loss", peer.log_loss),
         ("brier", peer.brier_score_loss),
-        ("f1", lambda y, chance: peer.f1_score(y, chance > 0.5)),
         ("mae", peer.mean_absolute_error),
     ],
 )
@@ -106,8 +106,53 @@ def test_numbers_many_classes_and_the_positive_class():
     )
     arms = {"mine": both(GOOD), "svm": both(POOR)}
     assert "positive class is 'ill'" in repr(judge(WORDS[Y], arms, metric="f1")).replace("\n", " ")
+    arms = {"mine": WORDS[labels(GOOD)], "svm": WORDS[labels(POOR)]}
     other = judge(WORDS[Y], arms, metric="f1", positive="healthy")
     assert other.scores.score[0] == pytest.approx(peer.f1_score(Y, GOOD[0] > 0, pos_label=0))
+
+
+def drawn(seed, share=0.1, rows=1000):
+    """Classes, and for two equally good models the log odds that they would give even classes."""
+    rng = np.random.default_rng(seed)
+    y = 1 * (rng.random(rows) < share)
+    return y, *(1.5 * (1.5 * y + rng.normal(size=(2, rows))) - 1.125)
+
+
+@pytest.mark.parametrize("share", [0.1, 0.5])
+@pytest.mark.parametrize("metric", ["balanced_accuracy", "accuracy", "f1"])
+@pytest.mark.parametrize(
+    "form", [lambda odds: expit(odds - 2.2), lambda odds: expit(odds + 1), lambda odds: odds + 50]
+)
+def test_a_threshold_moves_no_score(form, metric, share):
+    y, odds, _ = drawn(0, share, 3000)
+    result = judge(y, {"mine": expit(odds), "same": form(odds)}, metric=metric)
+    prior = odds + np.log(share / (1 - share))
+    best = max(getattr(peer, f"{metric}_score")(y, prior > cut) for cut in np.linspace(-3, 1, 9))
+    assert result.scores.score.tolist() == pytest.approx([best, best], abs=0.025)
+    assert abs(estimate(result)) < 0.012
+
+
+def test_weighing_the_classes_wins_nothing_and_a_better_model_still_wins():
+    verdicts = []
+    for y, ours, theirs in map(drawn, range(20)):
+        plain = expit(theirs - np.log(9))
+        verdicts.append(judge(y, {"mine": expit(ours), "plain": plain}).verdicts["advantage"])
+    assert verdicts.count("supported") <= 1
+    result = judge(y, {"mine": ours + 2 * y - 9, "plain": plain})
+    assert result.verdicts == {"advantage": "supported"}
+    assert any("For mine and plain" in remark for remark in result.analysis.findings[0].remarks)
+
+
+def test_three_uneven_classes_are_divided_alike_and_even_ones_by_the_highest_score():
+    rng, shares = np.random.default_rng(0), [0.8, 0.15, 0.05]
+    y = rng.choice(3, 3000, p=shares)
+    odds = 1.5 * (1.5 * np.eye(3)[y] + rng.normal(size=(3000, 3)))
+    arms = {"plain": softmax(odds + np.log(shares), axis=1), "margins": odds}
+    best = peer.balanced_accuracy_score(y, odds.argmax(axis=1))
+    assert judge(y, arms).scores.score.tolist() == pytest.approx([best, best], abs=0.01)
+    even = np.concatenate([np.flatnonzero(y == label)[:100] for label in range(3)])
+    result = judge(y[even], {"mine": odds[even], "labels": odds[even].argmax(axis=1)})
+    assert estimate(result) == 0
 
 
 def test_copies_of_a_row_count_once_if_grouped():
@@ -140,7 +185,6 @@ def test_folds_keep_each_models_scores_apart():
         (Y, np.where(Y, np.nan, 0), {}, "missing or infinite"),
         (Y, ["a", np.nan] * 150, {}, "missing or infinite"),
         (Y, None, {}, "must hold a value for each row"),
-        (Y, GOOD, {}, "must give labels"),
         (Y, labels(GOOD), {"metric": "roc_auc"}, "rather than labels"),
         (Y, GOOD, {"metric": "log_loss"}, "must give probabilities"),
         (Y, softmax(GOOD.T, axis=1), {}, "scores for 3 classes, and y has 2"),

@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from qreferee.api.judge_rows import Given
+from qreferee.api.judge_rows import Aligned
 from qreferee.errors import DataError
+from qreferee.evaluation.calibration import are_probabilities
 from qreferee.evaluation.metrics import Metric
+from qreferee.evaluation.thresholds import decided
 
 # Whole numbers with more values than this may as well be counts as classes.
 _MOST_OBVIOUS_CLASSES = 20
@@ -20,31 +22,35 @@ _MOST_CLASSES = 1000
 class Predictions:
     """One arm's runs. `decided` has shape (runs, rows), and holds numbers or class indices.
 
-    `scores` has shape (runs, rows, classes). Without `has_threshold`, `decided` is only the class
-    that is scored higher. `reading` says how the values were read, if that took an assumption.
+    `scores` has shape (runs, rows, classes). `reading` says how the values were read, if that
+    took an assumption.
     """
 
     decided: np.ndarray
     scores: np.ndarray | None = None
     reading: str | None = None
-    has_threshold: bool = True
 
     @property
     def runs(self) -> int:
         return len(self.decided)
 
+    @property
+    def is_recalibrated(self) -> bool:
+        """Whether some row is given another class than the one that scores highest."""
+        return self.scores is not None and bool((self.decided != self.scores.argmax(axis=2)).any())
+
     def lack(self, metric: Metric) -> str | None:
         """What the metric needs that these predictions are not."""
         if not metric.needs_probabilities:
-            return None if self.has_threshold else "labels, or scores for both classes"
+            return None
         if self.scores is None:
             return "class scores, such as those of `predict_proba`, rather than labels"
-        if not metric.ranks and not _are_probabilities(self.scores):
+        if not metric.ranks and not are_probabilities(self.scores):
             return "probabilities, which lie between 0 and 1 and sum to 1 in each row"
         return None
 
 
-def default_metric(y: np.ndarray, given: Mapping[str, Given]) -> Metric:
+def default_metric(y: np.ndarray, given: Mapping[str, Aligned]) -> Metric:
     """Balanced accuracy for classes, and RMSE for numbers."""
     numbers = as_numbers(y)
     if numbers is None or len(values := np.unique(numbers)) <= 2:
@@ -104,16 +110,19 @@ def class_indices(what: str, values: np.ndarray, classes: list[Any]) -> np.ndarr
     return indices.astype(float)
 
 
-def read_numbers(what: str, given: Given, rows: int) -> Predictions:
+def read_numbers(what: str, given: Aligned, rows: int) -> Predictions:
     if (numbers := as_numbers(by_run(what, given, rows))) is None:
         raise DataError(f"{what} must hold numbers, as y does.")
     return Predictions(numbers)
 
 
-def read_classes(what: str, given: Given, rows: int, classes: list[Any]) -> Predictions:
+def read_classes(
+    what: str, given: Aligned, target: np.ndarray, classes: list[Any], metric: Metric
+) -> Predictions:
+    rows = len(target)
     by_class = given.values.ndim in (2, 3) and given.values.shape[-2] == rows
     if by_class and (scores := _class_scores(what, given, classes)) is not None:
-        return Predictions(scores.argmax(axis=2).astype(float), scores)
+        return _from_scores(scores, target, metric)
     values = by_run(what, given, rows)
     numbers = as_numbers(values)
     if numbers is None or not (numbers % 1).any() or (_positions(values, classes) >= 0).all():
@@ -123,15 +132,18 @@ def read_classes(what: str, given: Given, rows: int, classes: list[Any]) -> Pred
             f"{what} holds fractions, which are no labels of y's {len(classes)} classes. Give "
             f"labels, or class scores of shape ({rows}, {len(classes)})."
         )
-    if numbers.min() < 0 or numbers.max() > 1:
-        reading = f"The values of {what} were read as scores for the class {classes[1]!r}."
-        scores = np.stack([-numbers, numbers], axis=2)
-        return Predictions((numbers > 0) * 1.0, scores, reading, has_threshold=False)
-    reading = (
-        f"The values of {what} were read as probabilities of the class {classes[1]!r}, which is "
-        "predicted above 0.5."
-    )
-    return Predictions((numbers > 0.5) * 1.0, np.stack([1 - numbers, numbers], axis=2), reading)
+    is_signed = numbers.min() < 0 or numbers.max() > 1
+    scores = np.stack([-numbers if is_signed else 1 - numbers, numbers], axis=2)
+    kind = "scores for" if is_signed else "probabilities of"
+    reading = f"The values of {what} were read as {kind} the class {classes[1]!r}."
+    return _from_scores(scores, target, metric, reading)
+
+
+def _from_scores(
+    scores: np.ndarray, target: np.ndarray, metric: Metric, reading: str | None = None
+) -> Predictions:
+    labels = np.stack([decided(run, target, metric) for run in scores])
+    return Predictions(labels.astype(float), scores, reading)
 
 
 def _positions(values: np.ndarray, classes: list[Any]) -> np.ndarray:
@@ -141,18 +153,12 @@ def _positions(values: np.ndarray, classes: list[Any]) -> np.ndarray:
     return np.array([places.get(v, -1) for v in found.tolist()])[codes].reshape(values.shape)
 
 
-def _are_probabilities(scores: np.ndarray) -> bool:
-    # Loose enough for probabilities that were saved with two decimals.
-    slack = min(0.005 * scores.shape[-1], 0.05) + 1e-9
-    return bool(scores.min() >= 0 and np.abs(scores.sum(axis=-1) - 1).max() <= slack)
-
-
-def _class_scores(what: str, given: Given, classes: list[Any]) -> np.ndarray | None:
+def _class_scores(what: str, given: Aligned, classes: list[Any]) -> np.ndarray | None:
     """Scores of shape (runs, rows, classes), or None if the last axis does not run over classes."""
     scores, columns = as_numbers(given.values), given.values.shape[-1]
     if scores is None or columns == 1:
         return None
-    normalised = _are_probabilities(scores)
+    normalised = are_probabilities(scores)
     if columns != len(classes):
         if not normalised and scores.ndim == 2:
             return None
@@ -174,7 +180,7 @@ def _class_scores(what: str, given: Given, classes: list[Any]) -> np.ndarray | N
     return scores.reshape(-1, *scores.shape[-2:])
 
 
-def by_run(what: str, given: Given, rows: int) -> np.ndarray:
+def by_run(what: str, given: Aligned, rows: int) -> np.ndarray:
     """One value for each run and row."""
     values = given.values
     if values.ndim > 1 and values.shape[-2:] == (rows, 1):

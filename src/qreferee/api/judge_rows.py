@@ -13,7 +13,7 @@ _Labelled: TypeAlias = pd.Series | pd.DataFrame
 
 
 @dataclass(frozen=True)
-class Given:
+class Aligned:
     """Values in the order of `y`'s rows. `columns` holds a frame's headings, or each run's."""
 
     values: np.ndarray
@@ -27,7 +27,7 @@ class RowOrder:
         self.index: pd.Index | None = y.index if isinstance(y, _Labelled) else None
         self._follows_y = self.index is not None
 
-    def read(self, what: str, given: Any) -> Given:
+    def read(self, what: str, given: Any) -> Aligned:
         if isinstance(given, Mapping):
             given = list(given.values())
         if isinstance(given, list | tuple) and given and _is_sequence(given[0]):
@@ -42,7 +42,7 @@ class RowOrder:
             raise DataError(f"{what} must hold a value for each row; got {given!r:.60}.")
         # NumPy would turn a NaN among strings into the label "nan".
         _check_complete(what, np.array(given, dtype=object) if values.dtype.kind == "U" else values)
-        return Given(values, list(given.columns) if isinstance(given, pd.DataFrame) else None)
+        return Aligned(values, list(given.columns) if isinstance(given, pd.DataFrame) else None)
 
     def one_per_row(self, what: str, given: Any, rows: int | None = None) -> np.ndarray:
         values = self.read(what, given).values
@@ -53,7 +53,7 @@ class RowOrder:
             )
         return values.ravel()
 
-    def _stacked(self, what: str, parts: list[Any] | tuple[Any, ...]) -> Given:
+    def _stacked(self, what: str, parts: list[Any] | tuple[Any, ...]) -> Aligned:
         if len(shapes := {len(part) if _is_sequence(part) else 0 for part in parts}) > 1:
             raise DataError(
                 f"{what} has parts of different lengths ({min(shapes)} to {max(shapes)}). Every "
@@ -69,7 +69,7 @@ class RowOrder:
             (r.values.shape, r.columns) != (runs[0].values.shape, runs[0].columns) for r in runs
         ):
             raise DataError(f"{what} has runs of different shapes or columns.")
-        return Given(np.stack([run.values for run in runs]), runs[0].columns)
+        return Aligned(np.stack([run.values for run in runs]), runs[0].columns)
 
     def _aligned(self, what: str, given: _Labelled) -> _Labelled:
         if self.index is None:

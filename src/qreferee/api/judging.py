@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from qreferee.api import judge_predictions as reading
+from qreferee.api.judge_evidence import PredictionEvidence
 from qreferee.api.judge_report import analysis_of, prediction_rows, score_rows
 from qreferee.api.judge_rows import RowOrder
-from qreferee.api.judge_trial import Trial
 from qreferee.api.result import Result
 from qreferee.errors import DataError
 from qreferee.evaluation.metrics import Metric, MetricName
@@ -36,7 +36,8 @@ def judge(
 
     predictions: by name, each arm's labels or numbers of shape (rows,), or (runs, rows) for
         several seeds. Class scores add a last axis. For two classes, the probability or score of
-        the second will do. A frame gives each of its columns as an arm.
+        the second will do. One rule turns every arm's scores into classes. A frame gives each of
+        its columns as an arm.
     arm: the arm under test. By default, the first.
     metric: by default, balanced accuracy for classes and RMSE for numbers.
     min_effect: the least gap that matters. By default, the metric's.
@@ -47,8 +48,13 @@ def judge(
     positive: the class that F1 and average precision score, of two. By default, the rarer.
 
     >>> y = ["cat", "dog"] * 50
-    >>> judge(y, {"mine": y[:90] + ["cat"] * 10, "svm": y[:20] + ["cat"] * 80}).verdicts
+    >>> result = judge(y, {"mine": y[:90] + ["cat"] * 10, "svm": y[:20] + ["cat"] * 80})
+    >>> result.verdicts
     {'advantage': 'supported'}
+    >>> result.scores[["arm", "score"]]
+        arm  score
+    0  mine   0.95
+    1   svm   0.60
     """
     names = _arm_names(predictions, arm)
     if metric is not None and metric not in get_args(MetricName):
@@ -70,19 +76,24 @@ def judge(
     if scoring.classifies:
         labels = reading.class_labels(truth, classes)
         target = reading.class_indices("y", truth, labels)
-        arms = {n: reading.read_classes(repr(n), g, rows, labels) for n, g in given.items()}
     elif (numbers := reading.as_numbers(truth)) is None:
         raise DataError(f"{scoring.label} needs numbers, and y holds labels.")
     else:
         labels, target = None, numbers
-        arms = {name: reading.read_numbers(repr(name), g, rows) for name, g in given.items()}
     if np.all(target == target[0]):
         raise DataError("y has one value in every row, so there is nothing to predict.")
+    scoring = _with_positive(scoring, target, labels, positive)
+    arms = {
+        name: reading.read_numbers(repr(name), values, rows)
+        if labels is None
+        else reading.read_classes(repr(name), values, target, labels, scoring)
+        for name, values in given.items()
+    }
 
-    trial = Trial(
+    evidence = PredictionEvidence(
         arm=next(iter(names)),
         arms=arms,
-        metric=_with_positive(scoring, target, labels, positive),
+        metric=scoring,
         target=target,
         classes=labels,
         folds=None if folds is None else _folds(order, folds, rows),
@@ -91,10 +102,9 @@ def judge(
             "blocks": blocks,
         },
     )
-    _check(trial)
-    least = scoring.min_effect if min_effect is None else float(min_effect)
-    row_ids = _row_ids(y, rows)
-    return Result(analysis_of(trial, least), score_rows(trial), prediction_rows(trial, row_ids))
+    _check(evidence)
+    analysis, row_ids = analysis_of(evidence, min_effect), _row_ids(y, rows)
+    return Result(analysis, score_rows(evidence), prediction_rows(evidence, row_ids))
 
 
 def _arm_names(predictions: Any, arm: Any) -> dict[str, Any]:
@@ -136,14 +146,14 @@ def _row_ids(y: Any, rows: int) -> np.ndarray:
     return np.asarray(index.map(str) if index.dtype == object else index)
 
 
-def _check(trial: Trial) -> None:
-    for name, given in trial.arms.items():
-        if lack := given.lack(trial.metric):
-            raise DataError(f"For {trial.metric.label}, '{name}' must give {lack}.")
-        if given.runs not in (1, trial.runs):
+def _check(evidence: PredictionEvidence) -> None:
+    for name, given in evidence.arms.items():
+        if lack := given.lack(evidence.metric):
+            raise DataError(f"For {evidence.metric.label}, '{name}' must give {lack}.")
+        if given.runs not in (1, evidence.runs):
             raise DataError(
-                f"'{name}' has {given.runs} runs, and another arm has {trial.runs}. Runs are "
+                f"'{name}' has {given.runs} runs, and another arm has {evidence.runs}. Runs are "
                 "compared in pairs, so give each arm as many, or one if it has no randomness."
             )
-        if trial.folds is not None and len(trial.folds) not in (1, given.runs):
-            raise DataError(f"folds has {len(trial.folds)} runs, and '{name}' has {given.runs}.")
+        if evidence.folds is not None and len(evidence.folds) not in (1, given.runs):
+            raise DataError(f"folds has {len(evidence.folds)} runs, and '{name}' has {given.runs}.")

@@ -35,6 +35,17 @@ def calibrated(scores: np.ndarray, y: np.ndarray) -> np.ndarray:
     return _applied(scores, _fitted(scores, y))
 
 
+def evidence_of(scores: np.ndarray) -> np.ndarray:
+    """Scores of shape (rows, classes) on the scale on which the rule is linear."""
+    return _evidence(scores[None], np.array([are_probabilities(scores)]))[0]
+
+
+def are_probabilities(scores: np.ndarray) -> bool:
+    # Loose enough for probabilities that were saved with two decimals.
+    slack = min(0.005 * scores.shape[-1], 0.05) + 1e-9
+    return bool(scores.min() >= 0 and np.abs(scores.sum(axis=-1) - 1).max() <= slack)
+
+
 def _by_class(scores: np.ndarray) -> np.ndarray:
     scores = np.asarray(scores, dtype=float)
     if scores.ndim == 2:

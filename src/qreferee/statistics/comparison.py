@@ -47,9 +47,13 @@ def compare(
     searches: for each seed, a label for the search that chose its settings. Seeds that share a
         search share its luck, so they count as one.
 
-    >>> gap = compare([[1, 1, 1, 0], [1, 1, 0, 1]], [[1, 0, 0, 0], [1, 0, 0, 1]])
-    >>> gap.estimate, gap.ci_low < 0 < gap.ci_high
-    (0.375, True)
+    Two seeds of each arm, with a hit or a miss on each of 100 test rows:
+
+    >>> mine = [[1] * 90 + [0] * 10, [1] * 88 + [0] * 12]
+    >>> other = [[1] * 75 + [0] * 25, [1] * 77 + [0] * 23]
+    >>> gap = compare(mine, other)
+    >>> f"{gap.estimate:.2f}, from {gap.ci_low:.2f} to {gap.ci_high:.2f}"
+    '0.13, from 0.04 to 0.22'
     """
     a, b = _paired(scores_a=scores_a, scores_b=scores_b)
     bounded = bool(min(a.min(), b.min()) >= 0 and max(a.max(), b.max()) <= 1)

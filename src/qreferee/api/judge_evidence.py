@@ -14,7 +14,7 @@ _ERROR_FLOOR = 1e-6
 
 
 @dataclass(frozen=True)
-class Trial:
+class PredictionEvidence:
     """The predictions of an `arm` and its rivals, and the rows that they are scored on.
 
     `target` holds numbers, or indices into `classes`. `folds` has shape (runs, rows). `sampling`
@@ -43,6 +43,9 @@ class Trial:
         """The metric that decides, then the usual others that every arm can be scored by."""
         arms = self.arms.values()
         return [self.metric, *(m for m in self.metric.beside if not any(a.lack(m) for a in arms))]
+
+    def min_effect(self, declared: float | None) -> float:
+        return self.metric.min_effect if declared is None else float(declared)
 
     def outcomes(self, name: str, metric: Metric) -> np.ndarray:
         """Of shape (runs, rows)."""
