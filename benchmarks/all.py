@@ -8,6 +8,7 @@ from pathlib import Path
 SCRIPTS = [
     "circuit_speed",
     "circuit_kernel",
+    "hybrid_layers",
     "circuit_ising",
     "ising",
     "ising_shots",

@@ -8,11 +8,20 @@ _HOMES = {
     "Circuit": "qreferee.circuits.circuit",
     "IsingReservoir": "qreferee.models.ising_reservoir",
     "PhotonicReservoir": "qreferee.models.photonic_reservoir",
+    "accelerate": "qreferee.hybrids.acceleration",
     "compare": "qreferee.statistics.comparison",
     "judge": "qreferee.api.judging",
     "referee": "qreferee.api.refereeing",
 }
-__all__ = ["Circuit", "IsingReservoir", "PhotonicReservoir", "compare", "judge", "referee"]
+__all__ = [
+    "Circuit",
+    "IsingReservoir",
+    "PhotonicReservoir",
+    "accelerate",
+    "compare",
+    "judge",
+    "referee",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,0 +1,1 @@
+"""The quantum parts of a Torch module: finding them as it runs, and replacing them."""
