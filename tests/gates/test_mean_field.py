@@ -18,8 +18,9 @@ from support.gate_lists import (
 )
 
 from qreferee.errors import ModelError
+from qreferee.simulators.gates.blocks import blocks_of
 from qreferee.simulators.gates.expressions import Expressions
-from qreferee.simulators.gates.mean_field import MeanField, blocks_of
+from qreferee.simulators.gates.mean_field import MeanField
 from qreferee.simulators.gates.program import Gate, Matrix, Rotation, State, wires_of
 from qreferee.simulators.gates.simulator import Simulator
 
@@ -33,7 +34,7 @@ def joined(matrices):
 def twin_state(program, row, weights):
     values = values_of(program.expressions, row, weights)
     qubits = [np.diag([1.0 + 0j, 0])] * program.n_qubits
-    for block in blocks_of(program.gates):
+    for block in blocks_of(program):
         wires = block.wires
         state = joined([qubits[wire] for wire in wires])
         for part in block.parts:
@@ -66,11 +67,34 @@ def test_the_twin_keeps_only_the_marginals_of_each_block(seed):
 def test_a_run_on_a_pair_ends_only_when_one_of_its_qubits_meets_another():
     graph = Expressions()
     wires = [(0,), (0, 1), (1,), (2, 3), (1, 0), (1, 2), (0, 1), (0, 1, 2), (0, 1, 2), (0, 1)]
-    parts = [Rotation("X" * len(on), on, node) for node, on in enumerate(wires)]
-    blocks = [
-        [p.angle for p in block.parts] for block in blocks_of(program_of(4, graph, parts).gates)
-    ]
+    angles = [graph.constant(place) for place in range(len(wires))]
+    parts = [Rotation("X" * len(on), on, node) for node, on in zip(angles, wires, strict=True)]
+    blocks = [[p.angle for p in block.parts] for block in blocks_of(program_of(4, graph, parts))]
     assert blocks == [[0], [1, 2, 4], [3], [5], [6], [7], [8], [9]]
+
+
+def test_a_block_reads_one_angle_and_holds_no_half_of_the_next_gate():
+    graph, cnot = Expressions(), Matrix(CNOT, (0, 1))
+    a, b = graph.input(0), graph.weight(0)
+    minus_half_a = graph.apply("multiply", graph.constant(-0.5), a)
+
+    def lengths(*parts):
+        return [len(block.parts) for block in blocks_of(program_of(2, graph, parts))]
+
+    def turn(axis, angle, wire=1):
+        return Rotation(axis, (wire,), angle)
+
+    assert lengths(cnot, turn("Y", a, 0), turn("Y", minus_half_a), cnot, turn("X", b)) == [5]
+    assert lengths(cnot, turn("Y", a, 0), turn("Y", b), cnot) == [1, 1, 1, 1]
+    assert lengths(cnot, turn("Z", a), cnot, cnot, turn("Y", b), cnot) == [3, 3]
+
+
+def test_a_circuit_of_two_qubits_is_not_its_own_twin():
+    graph, (x, weights) = Expressions(), random_rows(0, 20)
+    layer = [Rotation("Y", (0,), graph.input(0)), Rotation("X", (1,), graph.input(1))]
+    program = program_of(2, graph, [*layer, Matrix(CNOT, (0, 1)), *layer, Matrix(CNOT, (1, 0))] * 2)
+    gap = MeanField(program).features(x, weights) - Simulator(program).features(x, weights)
+    assert abs(gap).max() > 0.3
 
 
 def test_a_swap_made_of_cnots_is_exact_and_a_bell_pair_is_not():

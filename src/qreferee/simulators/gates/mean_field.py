@@ -1,11 +1,10 @@
 """A circuit's mean-field twin, which holds one Bloch vector for each qubit and so cannot entangle.
 
-Each run of gates on one pair of qubits is a block, and so is each larger gate. A block acts on the
-product of its qubits' states, and only the new marginals are kept. The twin equals the circuit
-whenever no block entangles.
+A block is one gate, which may be written as several. It acts on the product of its qubits' states,
+and only the new marginals are kept. The twin equals the circuit whenever no block entangles.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -14,48 +13,23 @@ from qreferee.simulators.gates.affine import Affine
 from qreferee.simulators.gates.arithmetic import Arithmetic
 from qreferee.simulators.gates.assembler import Register
 from qreferee.simulators.gates.base import BaseSimulator
+from qreferee.simulators.gates.blocks import blocks_of
 from qreferee.simulators.gates.expressions import Node
 from qreferee.simulators.gates.fidelities import gram, product_coordinates, product_overlaps
 from qreferee.simulators.gates.heisenberg import Bloch, Follower, can_follow
 from qreferee.simulators.gates.program import (
     MAX_NOISY_QUBITS,
-    Channel,
     Gate,
     Matrix,
+    Noise,
     Output,
     Probabilities,
     Program,
     State,
-    Wires,
 )
 from qreferee.simulators.gates.qubits import Qubits
-from qreferee.simulators.gates.settings import Parity, Setting, readings_of, settings_for
+from qreferee.simulators.gates.settings import PauliString, Setting, readings_of, settings_for
 from qreferee.simulators.gates.tally import Results, with_expectations
-
-
-def blocks_of(gates: Sequence[Gate]) -> Iterator[Gate]:
-    """The gates, with each run on one pair fused into one, in an order that keeps their effect."""
-    runs: dict[int, list[Gate]] = {}  # the open run on each wire; its first gate is on the pair
-
-    def close(wires: Wires) -> Iterator[Gate]:
-        for wire in wires:
-            if run := runs.get(wire):
-                for each in run[0].wires:
-                    del runs[each]
-                yield Gate(run[0].name, tuple(part for gate in run for part in gate.parts))
-
-    for gate in gates:
-        if not (wires := gate.wires):
-            continue
-        if (run := runs.get(wires[0])) and set(wires) <= set(run[0].wires):
-            run.append(gate)
-            continue
-        yield from close(wires)
-        if len(wires) == 2:
-            runs |= dict.fromkeys(wires, [gate])  # noqa: RUF024 (both wires share the one run)
-        else:
-            yield gate
-    yield from close(tuple(runs))
 
 
 class MeanField(BaseSimulator):
@@ -82,7 +56,7 @@ class MeanField(BaseSimulator):
             raise ModelError("The mean-field twin is a mixed state, and has no state vector.")
         product, results = _Product(code, self._angles(code), self.program), Results()
         for reading in readings_of(outputs):
-            if isinstance(reading, Parity):
+            if isinstance(reading, PauliString):
                 results[reading] = product.mean(reading)
             else:
                 (setting,) = settings_for([reading])
@@ -107,15 +81,15 @@ class _Product:
         self._ground: Bloch = {"X": (0.0, code.one), "Y": (0.0, code.one), "Z": (1.0, code.one)}
         self._vectors = dict.fromkeys(range(program.n_qubits), self._ground)
         self.dense_cost = 0
-        for block in blocks_of(program.gates):
+        for block in blocks_of(program):
             before = {wire: self._vectors[wire] for wire in block.wires}
             followed = all(map(can_follow, block.parts))
             after = self._follower.after(block.parts, before) if followed else None
             self._vectors |= after or self._simulate(block)
 
-    def mean(self, parity: Parity) -> Register:
-        vectors = [self._vectors[wire] for wire in parity.wires]
-        scale, register = self._follower.mean(parity.letters, vectors)
+    def mean(self, string: PauliString) -> Register:
+        vectors = [self._vectors[wire] for wire in string.wires]
+        scale, register = self._follower.mean(string.letters, vectors)
         return self._code.weighted_sum([(register, scale)])
 
     def read(self, setting: Setting) -> Results:
@@ -147,7 +121,7 @@ class _Product:
         return self._code.weighted_sum([(self._code.one, offset / 2), (register, sign * scale / 2)])
 
     def _simulate(self, block: Gate) -> dict[int, Bloch]:
-        axes = {(wire, axis): Parity(axis, (wire,)) for wire in block.wires for axis in "XYZ"}
+        axes = {(wire, axis): PauliString(axis, (wire,)) for wire in block.wires for axis in "XYZ"}
         results = self._joint(block).measure(list(axes.values()))
         return {wire: {a: (1.0, results[axes[wire, a]]) for a in "XYZ"} for wire in block.wires}
 
@@ -155,7 +129,7 @@ class _Product:
         """The block's qubits after it, as a density matrix unless they all began in |0⟩."""
         code, wires = self._code, block.wires
         begun = [wire for wire in wires if self._vectors[wire] is not self._ground]
-        mixed = bool(begun) or any(isinstance(part, Channel) for part in block.parts)
+        mixed = bool(begun) or any(isinstance(part, Noise) for part in block.parts)
         if mixed and len(wires) > MAX_NOISY_QUBITS:
             raise ModelError(
                 f"The mean-field twin cannot take {block.name} on {len(wires)} qubits as one gate. "
