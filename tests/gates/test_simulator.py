@@ -130,8 +130,9 @@ def test_encodings_give_nan_for_what_they_cannot_encode():
     close(z(Flip(pair[0], (0,)), x), [np.nan, np.nan, 1, -1, np.nan])
 
 
-@pytest.mark.parametrize("block", [4, 1024])
-def test_the_kernel_is_the_fidelity_however_it_is_cut_into_blocks(block, monkeypatch):
+@pytest.mark.parametrize(("block", "memory"), [(4, 0), (4, 4 * 2048), (4, 2**30), (1024, 0)])
+def test_the_kernel_is_the_fidelity_however_it_is_cut_into_blocks(block, memory, monkeypatch):
+    monkeypatch.setattr(fidelities, "_free_bytes", lambda: memory)
     monkeypatch.setattr(fidelities, "_BLOCK_ROWS", block)
     program, (x, weights) = random_program(3, 4), random_rows(3, 11)
     states = np.array([final_state(program, row, weights).ravel() for row in x])
@@ -139,6 +140,21 @@ def test_the_kernel_is_the_fidelity_however_it_is_cut_into_blocks(block, monkeyp
     close(kernel := simulator.kernel(x, None, weights), expected)
     assert_array_equal(kernel, kernel.T)
     close(simulator.kernel(x[:5], x[2:], weights), expected[:5, 2:])
+
+
+def test_a_state_is_simulated_once_if_memory_holds_them_all(monkeypatch):
+    def states_of(rows):
+        simulated.append(len(rows))
+        return rows
+
+    x, totals = np.eye(64), []
+    monkeypatch.setattr(fidelities, "_BLOCK_BYTES", 0)
+    for memory in (0, 2 * x.nbytes, 4 * x.nbytes):
+        monkeypatch.setattr(fidelities, "_free_bytes", lambda memory=memory: memory)
+        simulated = []
+        assert_array_equal(fidelities.gram(states_of, 64, fidelities.mixed_overlaps, x, None), x)
+        totals.append(sum(simulated))
+    assert totals == [160, 96, 64]
 
 
 def test_results_depend_on_neither_threads_nor_the_other_rows(monkeypatch):

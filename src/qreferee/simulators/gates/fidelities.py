@@ -1,40 +1,70 @@
 """Gram matrices of states, a block at a time."""
 
+import os
 from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
 
 import numpy as np
+import psutil
 
 from qreferee.simulators.sampling import draw_pair_frequencies, row_keys
 
-_BLOCK_BYTES = 2**28  # of states; those of the columns are simulated again for each block of rows
-_BLOCK_ROWS = 1024
+# A block's size is fixed, since the rounding of a matrix product depends on its shape.
+_BLOCK_BYTES = 2**28
+_FEWEST_BLOCK_ROWS, _BLOCK_ROWS = 16, 1024
+_SHARE_OF_MEMORY = 0.25  # of what is free, which other jobs may want as well
+_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
-Overlaps = Callable[[np.ndarray, np.ndarray], np.ndarray]
+# The states of some rows, in any form that has `nbytes`.
+States = TypeVar("States", bound=Any)
 
 
 def gram(
-    states_of: Callable[[np.ndarray], np.ndarray],
+    states_of: Callable[[np.ndarray], States],
     width: int,
-    overlaps: Overlaps,
+    overlaps: Callable[[States, States], np.ndarray],
     x: np.ndarray,
     y: np.ndarray | None,
 ) -> np.ndarray:
-    """The overlaps of the rows of `x` and `y`, whose states have `width` doubles each."""
-    size = max(4, min(_BLOCK_ROWS, _BLOCK_BYTES // (8 * width)))
+    """The overlaps of the rows of `x` and `y`, whose states have at most `width` doubles each.
+
+    As many blocks of `x` are held as memory allows. Only if they do not all fit is any state
+    simulated more than once.
+    """
+    size = min(_BLOCK_ROWS, max(_FEWEST_BLOCK_ROWS, _BLOCK_BYTES // (8 * width)))
     if y is None and len(x) <= size:
         return overlaps(*[states_of(x)] * 2)
     others = x if y is None else y
     out = np.empty((len(x), len(others)))
-    for first in range(0, len(x), size):
-        rows = slice(first, first + size)
-        left = states_of(x[rows])
-        for second in range(first if y is None else 0, len(others), size):
-            columns = slice(second, second + size)
-            on_diagonal = y is None and first == second
-            out[rows, columns] = overlaps(left, left if on_diagonal else states_of(others[columns]))
-            if y is None and not on_diagonal:
-                out[columns, rows] = out[rows, columns].T
+    room = _SHARE_OF_MEMORY * _free_bytes() if len(x) > size else 0
+
+    def fill(second: int, right: States) -> None:
+        for first, left in held.items():
+            if y is not None or first <= second:
+                out[first : first + size, second : second + size] = block = overlaps(left, right)
+                if y is None and first < second:
+                    out[second : second + size, first : first + size] = block.T
+
+    held: dict[int, States] = {}
+    for start in range(0, len(x), size):
+        held[start] = states_of(x[start : start + size])
+        if start + size >= len(x) or sum(states.nbytes for states in held.values()) >= room:
+            for second in range(min(held) if y is None else 0, len(others), size):
+                is_held = y is None and second in held
+                fill(second, held[second] if is_held else states_of(others[second : second + size]))
+            held.clear()
     return out
+
+
+def _free_bytes() -> int:
+    """Free memory, within the limit of a container or of a Slurm job."""
+    limits = [psutil.virtual_memory().available]
+    if (megabytes := os.environ.get("SLURM_MEM_PER_NODE", "0")).isdigit() and int(megabytes):
+        limits.append(int(megabytes) * 2**20)
+    if _CONTAINER_LIMIT.is_file() and (limit := _CONTAINER_LIMIT.read_text().strip()).isdigit():
+        limits.append(int(limit))
+    return min(limits)
 
 
 def pure_overlaps(left: np.ndarray, right: np.ndarray) -> np.ndarray:
