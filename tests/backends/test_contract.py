@@ -1,5 +1,6 @@
 """What every back end promises. To add one, give `CASES` a function that returns a `Case`."""
 
+from dataclasses import replace
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -16,8 +17,10 @@ from qreferee.circuits.through_library import ThroughLibrary
 from qreferee.circuits.translation import RunOptions
 from qreferee.circuits.variances import Variances
 from qreferee.simulators.backend import Backend, RowCost
+from qreferee.simulators.gates.cheapest import Cheapest
 from qreferee.simulators.gates.mean_field import MeanField
 from qreferee.simulators.gates.simulator import Simulator
+from qreferee.simulators.gates.wide_product import WideProduct
 
 
 class Case(NamedTuple):
@@ -46,6 +49,10 @@ def of_gate_list(kind, **options):
     return Case(kind(read(source_of()).programs[0], **options), X, W)
 
 
+def of_wide_gate_list(kind):
+    return Case(kind(replace(read(source_of()).programs[0], n_qubits=30)), X, W)
+
+
 def as_read(kind, **changes):
     backend = read(source_of(**changes)).backend(RunOptions())
     assert type(backend) is kind
@@ -55,6 +62,9 @@ def as_read(kind, **changes):
 CASES = {
     "state vector": partial(of_gate_list, Simulator),
     "mean field": partial(of_gate_list, MeanField),
+    "light cones": partial(of_wide_gate_list, Cheapest),
+    "matrix product states": partial(of_gate_list, Cheapest, bond=4),
+    "wide twin": partial(of_wide_gate_list, WideProduct),
     "row by row": partial(as_read, RowByRow, angle=float),
     "variances": partial(as_read, Variances, measure=qml.var),
     "through its library": lambda: Case(

@@ -19,12 +19,13 @@ from qreferee.circuits.weights import FLOAT
 from qreferee.errors import ModelError
 from qreferee.simulators.backend import Backend, RowCost, Wanted
 from qreferee.simulators.channels import CHANNELS
-from qreferee.simulators.gates.program import Program
+from qreferee.simulators.gates.mps.simulation import MOST_BOND
+from qreferee.simulators.gates.program import MAX_NOISY_QUBITS, MAX_QUBITS, Program
 from qreferee.simulators.gates.qubit_backend import QubitBackend
 
 # A change in an output below this is rounding.
 _SMALLEST_CHANGE = 1e-9
-_MOST_ROWS_PROBED = 32
+_MOST_ROWS_PROBED, _MOST_INPUTS_PROBED = 32, 64
 
 
 class Circuit:
@@ -84,6 +85,8 @@ class Circuit:
     ) -> None:
         if bond is not None:
             _check_count("bond", bond, least=1)
+            if bond > MOST_BOND:
+                raise ModelError(f"bond must be at most {MOST_BOND}, but is {bond}.")
         if n_inputs is not None:
             _check_count("n_inputs", n_inputs, least=0)
         if inputs is not None:
@@ -97,7 +100,7 @@ class Circuit:
         self._source, translation = (
             read_pair(whole) if whole.takes_two_rows else (whole, read(whole))
         )
-        self._layout, self._bond = whole.layout, bond
+        self._layout, self._bond = whole.layout, None if bond is None else int(bond)
         self._become(translation, twin=None)
 
         self.library: str = whole.library
@@ -126,7 +129,21 @@ class Circuit:
     @property
     def departures(self) -> list[str]:
         """Sentences on how what runs differs from what was given."""
-        return list(self._whole.departures)
+        cut = (
+            f"It was approximated by matrix product states of bond dimension {self._bond}, "
+            "which may hold less entanglement than it makes."
+        )
+        return [*self._whole.departures, *([cut] if self._bond and not self._twin else [])]
+
+    def departures_of_shots(self, noisy: bool = False) -> list[str]:
+        """Sentences on how the shots of its outputs differ from a device's."""
+        noisy = noisy or (self.program is not None and self.program.noisy)
+        if self.n_qubits <= (MAX_NOISY_QUBITS if noisy else MAX_QUBITS) and not self._bond:
+            return []
+        return [
+            "Each of its measurements drew shots of its own, so their errors are independent, "
+            "while on a device they are correlated as far as the qubits are."
+        ]
 
     @property
     def flat_weights(self) -> np.ndarray:
@@ -159,11 +176,18 @@ class Circuit:
         """The circuits that a device runs for one row: one for each setting of the measurement."""
         return self._counted(self.cost().executions, "device executions")
 
-    def cost(self, of: Wanted = "outputs") -> RowCost:
-        """The method that computes a row's outputs, or its state for a kernel, and its counts."""
+    def cost(self, of: Wanted = "outputs", rows: Any = None, weights: Any = None) -> RowCost:
+        """The method that computes a row's outputs, or its state for a kernel, and its counts.
+
+        Matrix product states give the most that any row could need, or that these `rows` do.
+        """
         if of not in ("outputs", "state"):
             raise ModelError(f"`of` must be 'outputs' or 'state', but is {of!r}.")
-        return self._exact.cost(of if self.has_feature_map else "outputs")
+        of = of if self.has_feature_map else "outputs"
+        if rows is None:
+            return self._exact.cost(of)
+        x = self._paired(self._rows(rows, "rows"))
+        return self._exact.cost_on(x, self._layout.flatten(weights), of)
 
     def diagnostics(self, rows: Any, weights: Any = None) -> dict[str, float]:
         """Named figures that describe the circuit on these rows, such as their entanglement."""
@@ -295,21 +319,27 @@ class Circuit:
         x, flat = self._rows(X), self._layout.flatten(weights)
         x = x[:: max(1, len(x) // _MOST_ROWS_PROBED)]
 
-        def values(rows: np.ndarray) -> np.ndarray:
-            if of == "state" or not self.has_feature_map:
-                return self.kernel(rows, x, flat)
-            return self._exact.features(rows, flat)
+        def differ(places: np.ndarray, rows: np.ndarray) -> np.ndarray:
+            """Whether each of these rows gives other values than the one in its place does."""
+            after = self.kernel(rows, x, flat) if by_kernel else self._exact.features(rows, flat)
+            lost = np.isnan(after) != np.isnan(before[places])
+            return np.any((np.abs(after - before[places]) > _SMALLEST_CHANGE) | lost, axis=1)
 
-        before, used = values(x), []
-        for column in range(self.n_inputs):
+        by_kernel = of == "state" or not self.has_feature_map
+        before = self.kernel(x, x, flat) if by_kernel else self._exact.features(x, flat)
+        others, used = np.roll(x, 1, axis=0), np.zeros(self.n_inputs, bool)
+        # One row is enough to show most inputs, and one call tries many of them.
+        for start in range(0, self.n_inputs, _MOST_INPUTS_PROBED):
+            columns = np.arange(self.n_inputs)[start : start + _MOST_INPUTS_PROBED]
+            places = np.abs(others[:, columns] - x[:, columns]).argmax(axis=0)
+            moved = x[places]
+            moved[np.arange(len(columns)), columns] = others[places, columns]
+            used[columns] = differ(places, moved)
+        for column in np.flatnonzero(~used & (others != x).any(axis=0)):
             moved = x.copy()
-            moved[:, column] = np.roll(x[:, column], 1)
-            after = values(moved)
-            changed = (np.abs(after - before) > _SMALLEST_CHANGE) | (
-                np.isnan(after) != np.isnan(before)
-            )
-            used.append(changed.any())
-        return np.array(used, dtype=bool)
+            moved[:, column] = others[:, column]
+            used[column] = differ(np.arange(len(x)), moved).any()
+        return used
 
     def check_outputs_vary(self, X: Any = None) -> None:
         """Refuse a circuit whose outputs are the same for made-up rows, and for X if it is given.

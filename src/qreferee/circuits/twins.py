@@ -7,6 +7,7 @@ import numpy as np
 
 from qreferee.circuits.translation import RunOptions
 from qreferee.circuits.variances import Variances
+from qreferee.simulators.gates.cheapest import Cheapest, fits_whole
 from qreferee.simulators.gates.mean_field import MeanField
 from qreferee.simulators.gates.program import (
     Gate,
@@ -15,6 +16,7 @@ from qreferee.simulators.gates.program import (
     Part,
     PauliSum,
     Permutation,
+    Process,
     Program,
     State,
     bloch_outputs,
@@ -22,7 +24,10 @@ from qreferee.simulators.gates.program import (
 )
 from qreferee.simulators.gates.qubit_backend import QubitBackend
 from qreferee.simulators.gates.simulator import Simulator
+from qreferee.simulators.gates.wide_product import WideProduct
 
+# A state of so few bits is quicker than any other method, and a table of so few qubits is small.
+_MOST_PLAIN_BITS, _MOST_TABLED_QUBITS = 8, 12
 # Wide enough for a matrix that was built in single precision.
 _PRODUCT_TOLERANCE = 1e-6
 
@@ -35,10 +40,23 @@ def backend_of(program: Program, options: RunOptions) -> QubitBackend:
         program = gates_removed(program)
     if options.channel is not None:
         program = program.with_noise(options.channel, options.noise)
-    simulator = MeanField(program) if options.twin == "mean_field" else Simulator(program)
+    simulator = _simulator(program, options)
     simulator.is_product = options.twin is not None
     columns = getattr(program, "variance_columns", ())
     return Variances(simulator, columns) if columns and options.measures is None else simulator
+
+
+def _simulator(program: Program, options: RunOptions) -> QubitBackend:
+    bits = program.n_qubits * (2 if program.noisy else 1)
+    if options.twin is None:
+        is_plain = bits <= _MOST_PLAIN_BITS and options.bond is None
+        return Simulator(program) if is_plain else Cheapest(program, options.bond)
+    gives_state = any(isinstance(output, State) for output in program.outputs)
+    needs_whole = bits <= _MOST_PLAIN_BITS or (gives_state and fits_whole(program))
+    if options.twin == "gates_removed" and needs_whole:
+        return Simulator(program)
+    # With no gate that joins qubits, the mean field is exact.
+    return MeanField(program) if program.n_qubits <= _MOST_TABLED_QUBITS else WideProduct(program)
 
 
 def _pauli_outputs(n_qubits: int) -> tuple[Output, ...]:
@@ -67,7 +85,8 @@ def _unentangling(gate: Gate) -> Gate | None:
     """The gate as one-qubit parts and permutations of wires, or None if it is not made of such."""
     parts: list[Part] = []
     for part in gate.parts:
-        if len(wires_of(part)) <= 1 or isinstance(part, Permutation):
+        is_error = isinstance(part, Process) and not part.may_entangle
+        if len(wires_of(part)) <= 1 or isinstance(part, Permutation) or is_error:
             parts.append(part)
         elif isinstance(part, Matrix) and not part.controls and (factors := _factors(part)):
             parts += factors

@@ -59,6 +59,12 @@ class Variances(QubitBackend):
     def cost(self, of: Wanted = "outputs") -> RowCost:
         return self._moments.cost(of)
 
+    def cost_on(self, x: np.ndarray, w: np.ndarray, of: Wanted = "outputs") -> RowCost:
+        return self._moments.cost_on(x, w, of)
+
+    def diagnostics(self, x: np.ndarray, w: np.ndarray) -> dict[str, float]:
+        return self._moments.diagnostics(x, w)
+
     def _of_moments(self, x: np.ndarray, w: np.ndarray, cotangent: np.ndarray) -> np.ndarray:
         """The cotangent of the moments, by the chain rule."""
         widened = np.hstack([cotangent, cotangent[:, self._columns]])

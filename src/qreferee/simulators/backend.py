@@ -6,10 +6,15 @@ from typing import Literal
 
 import numpy as np
 
+from qreferee.errors import ModelError
 from qreferee.simulators import differences
 
 # What is wanted of a circuit: its outputs, or its state, as a kernel needs.
 Wanted = Literal["outputs", "state"]
+
+
+class TooLarge(ModelError):
+    """What was asked of a circuit is past the limits of every method. Its twins may still run."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +35,7 @@ class Backend(ABC):
 
     A row's results, shots included, do not depend on the other rows, unless a library draws the
     shots. A row outside the circuit's domain gives NaN. What a back end cannot do, or cannot do
-    at this size, it refuses with a `ModelError` when it is asked.
+    at this size, it refuses with a `ModelError` or `TooLarge` when it is asked.
     """
 
     @abstractmethod
@@ -53,6 +58,10 @@ class Backend(ABC):
     @abstractmethod
     def cost(self, of: Wanted = "outputs") -> RowCost:
         """How a row's outputs or its state are computed, and what that costs."""
+
+    def cost_on(self, x: np.ndarray, w: np.ndarray, of: Wanted = "outputs") -> RowCost:
+        """The cost of the hardest of these rows, for a method whose cost depends on the row."""
+        return self.cost(of)
 
     def gradient(self, x: np.ndarray, w: np.ndarray, cotangent: np.ndarray) -> np.ndarray:
         """The derivatives of sum(cotangent × features) by the weights."""

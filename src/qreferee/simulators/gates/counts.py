@@ -14,6 +14,7 @@ from qreferee.simulators.gates.program import (
     Matrix,
     Part,
     Phase,
+    Process,
     Program,
     Rotation,
     State,
@@ -58,6 +59,8 @@ def _part_cost(part: Part, size: int, sides: int) -> float:
         return 4 * share
     if isinstance(part, Matrix):
         return _rate(part.matrix) * share
+    if isinstance(part, Process):
+        return _rate(part.superoperator) * size
     if isinstance(part, Channel):
         return 3 * size
     return 4 * 2 ** len(part.wires) if isinstance(part, Amplitudes) else 0

@@ -1,0 +1,1 @@
+"""Matrix product states: wide circuits of little entanglement, and their fidelities."""
