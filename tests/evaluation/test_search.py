@@ -8,7 +8,7 @@ from support.tuned import tuned_cell
 from qreferee.evaluation.search import Trial, best_trial, search
 from qreferee.evaluation.tuning import retuned
 from qreferee.evaluation.validation import Validation
-from qreferee.evaluation.variant import SCALING
+from qreferee.evaluation.variant import COLUMNS, DRAW, SCALING
 from qreferee.models.contract import Choice, Range
 from qreferee.protocol.schema import parse_protocol
 
@@ -57,6 +57,22 @@ def test_the_first_trials_are_the_defaults_under_each_scaling():
     spaces = {"gamma": Range(low=0.01, high=5), SCALING: Choice(choices=scalings)}
     found, _ = searched(lambda setting: setting["gamma"], spaces, 16)
     assert [trial.setting for trial in found[:3]] == [{"gamma": 1, SCALING: s} for s in scalings]
+
+
+def test_each_stage_is_tried_from_the_best_so_far_and_numbers_are_still_explored():
+    spaces = {
+        "gamma": Range(low=0.01, high=5),
+        SCALING: Choice(choices=["standard", "given", "unit"]),
+        COLUMNS: Choice(choices=["columns", "components"]),
+        DRAW: Choice(choices=[*range(8)]),
+    }
+    wanted = {SCALING: "given", COLUMNS: "components", DRAW: 2}
+    found, _ = searched(lambda setting: sum(setting[k] != wanted[k] for k in wanted), spaces, 12)
+    assert found[5].setting == wanted | {"gamma": 1}
+    assert {(trial.setting[COLUMNS], trial.setting[DRAW]) for trial in found[6:9]} == {
+        ("components", 2)
+    }
+    assert len({trial.setting["gamma"] for trial in found}) >= 4
 
 
 def test_it_passes_over_settings_that_fail():

@@ -1,8 +1,9 @@
 """Tuning: the same search, seed and number of trials for every arm.
 
-The first trials are the model's defaults, under each scaling of the columns. Then the search
-explores: an even scatter of settings, and after that Optuna's TPE. TPE alone gets stuck, so most of
-a large budget goes to sweeps, which move one parameter of the best setting at a time.
+The first trials are the model's defaults, under each choice of each stage in turn, such as the
+scaling of the columns. Then the search explores: an even scatter of settings, and after that
+Optuna's TPE. TPE alone gets stuck, so most of a large budget goes to sweeps, which move one
+parameter of the best setting at a time.
 """
 
 import json
@@ -18,6 +19,7 @@ from qreferee.evaluation.validation import Validation
 from qreferee.evaluation.variant import SCALING, Setting, Variant
 from qreferee.models.contract import Choice, Range
 
+_FIRST_CHOICES = 3
 _MOST_SCATTERED = 10
 _EXPLORING_SHARE = 0.4
 # How far a sweep moves a number, as shares of its range.
@@ -89,12 +91,17 @@ class _Searcher:
         first = {name: s.at(0.5) for name, s in self._spaces.items()}
         first |= self._variant.default_setting()
         yield first
-        scalings = self._spaces[SCALING].extremes() if SCALING in self._spaces else []
-        yield from (first | {SCALING: scaling} for scaling in scalings)
+        stages = self._variant.stages
+        for stage in stages:
+            start, choices = self._best, self._spaces[stage].extremes()[:_FIRST_CHOICES]
+            yield from (start | {stage: choice} for choice in choices)
+        kept = [{stage: self._best[stage] for stage in stages}]
         # Defaults say little of a scaling if they suit the data badly, so two are explored.
-        usual = ["standard"] * ("standard" in scalings)
-        kept = [{SCALING: s} for s in (self._best[SCALING], *usual)] if scalings else [{}]
-        count = max(0, min(_MOST_SCATTERED, (budget + 1) // 2) - len(self.tried))
+        if SCALING in stages and self._spaces[SCALING].holds("standard"):
+            kept.append(kept[0] | {SCALING: "standard"})
+        # Further stages take their trials from the sweeps, so that numbers are always explored.
+        spent = min(len(self.tried), _FIRST_CHOICES)
+        count = max(0, min(_MOST_SCATTERED, (budget + 1) // 2) - spent)
         for index, setting in enumerate(self._scattered(count)):
             yield setting | kept[index % len(kept)]
         if (count := round(_EXPLORING_SHARE * budget) - _MOST_SCATTERED) > 0:
