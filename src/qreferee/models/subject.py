@@ -8,9 +8,9 @@ from qreferee.models.contract import Comparison, Family, Model
 from qreferee.models.registry import model_class
 
 MATCHED_RIVALS: dict[Family | None, tuple[str, ...]] = {
-    "features": ("rff", "nystroem", "tanh"),
-    "kernel": ("rbf_kernel", "laplacian_kernel", "polynomial_kernel"),
-    "trained": ("network", "trainable_fourier"),
+    "features": ("rff", "nystroem", "tanh", "products"),
+    "kernel": ("rbf_kernel", "laplacian_kernel", "polynomial_kernel", "product_kernel"),
+    "trained": ("network", "trainable_fourier", "trained_products"),
 }
 _SERIES_RIVALS = ("esn", "rff", "polynomial", "linear")
 
@@ -41,11 +41,17 @@ class Subject:
         return _configured(self.entry).departures()
 
 
-def matched_rivals(family: Family | None, on_series: bool = False) -> list[Comparison]:
-    """The built-in models that share a family's readout, solver or training."""
+def matched_rivals(
+    family: Family | None, on_series: bool = False, structure: dict[str, Any] | None = None
+) -> list[Comparison]:
+    """The built-in models that share a family's readout, solver or training.
+
+    `structure` tells the sparse products where to look: see `structure_of`.
+    """
     usual = MATCHED_RIVALS.get(family, ())
     names = _SERIES_RIVALS if on_series and family == "features" else usual
-    return [Comparison(name, "matched", {"model": name}) for name in names]
+    told = {name: structure or {} for name in names if "angles" in model_class(name).model_fields}
+    return [Comparison(name, "matched", {"model": name} | told.get(name, {})) for name in names]
 
 
 def built_in(entry: dict[str, Any], noun: str, width: int | None, on_series: bool) -> Subject:

@@ -24,7 +24,10 @@ _ROUNDING = 1e-7
 
 
 def closed_form(circuit: "Circuit", family: Family) -> str | None:
-    """A sentence on the cheap classical formula that gives what the circuit does, if it has one."""
+    """A sentence on the cheap classical formula that gives what the circuit does, if it has one.
+
+    The family "kernel" means the fidelity. For a projected kernel, ask for "features".
+    """
     program = circuit.program
     if program is None or not circuit.has_feature_map:
         return None
@@ -37,9 +40,9 @@ def closed_form(circuit: "Circuit", family: Family) -> str | None:
         return "No gate joins the circuit's qubits, so each can be computed alone."
     encoding, later = _split(program)
     prepared = [part for part in later if isinstance(part, Amplitudes)]
-    reading = [part for part in later if _reads_the_row(program, part)]
+    reading = _reading_the_row(program, later)
     if len(prepared) == 1 and reading == prepared:
-        if any(_reads_the_row(program, part) for part in encoding):
+        if _reading_the_row(program, encoding):
             return None
         if family == "kernel":
             return (
@@ -81,8 +84,12 @@ def _split(program: Program) -> tuple[list[Part], list[Part]]:
     return encoding, later
 
 
-def _reads_the_row(program: Program, part: Part) -> bool:
-    return bool(program.expressions.inputs_of(list(nodes_of(part))))
+def _reading_the_row(program: Program, parts: list[Part]) -> list[Part]:
+    nodes: set[int] = set()
+    for node, term in enumerate(program.expressions.terms):
+        if term.operation == "input" or nodes.intersection(term.arguments):
+            nodes.add(node)
+    return [part for part in parts if nodes.intersection(nodes_of(part))]
 
 
 def _is_clifford(program: Program, part: Part) -> bool:

@@ -61,7 +61,7 @@ class ProductLearner:
     def fit(self, z: np.ndarray, y: np.ndarray) -> Self:
         request, classifies = self.request, self.chooser.classifies
         # A refit chooses on the rows that tuning chose on, and so trains the same products.
-        tuned = slice(getattr(request, "tuned_rows", None))
+        tuned = slice(request.tuned_rows)
         chosen = self.chooser.pursued(z[tuned], y[tuned])
         scores = head_outputs(len(np.unique(y))) if classifies else 1
         products, count = [], scores
@@ -86,7 +86,7 @@ class ProductLearner:
             self.schedule,
             classifies,
             request.seed,
-            tuned_rows=getattr(request, "tuned_rows", None),
+            tuned_rows=request.tuned_rows,
         ).fit(self._rows(z), y)
         self.n_parameters_, self.training_ = self.learner.n_parameters_, self.learner.training_
         if classifies:

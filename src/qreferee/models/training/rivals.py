@@ -44,9 +44,7 @@ class Rival(Schedule):
             return Body(self.layers(inputs, units, np.random.default_rng(request.seed)))
 
         classifies = request.task == "classification"
-        return Learner(
-            body, self, classifies, request.seed, tuned_rows=getattr(request, "tuned_rows", None)
-        )
+        return Learner(body, self, classifies, request.seed, tuned_rows=request.tuned_rows)
 
     def multiply_adds(self, shape: Shape) -> float:
         return shape.width

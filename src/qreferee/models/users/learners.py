@@ -91,6 +91,7 @@ class CircuitLearner:
             request.task == "classification",
             request.seed,
             Body([*before, replace(trained, options=self.run.options)]),
+            request.tuned_rows,
         ).fit(rows, y)
         self.n_parameters_, self.training_ = learner.n_parameters_, learner.training_
         if learner.classifies:

@@ -9,6 +9,7 @@ import numpy as np
 from qreferee.circuits.circuit import Circuit
 from qreferee.errors import ModelError
 from qreferee.models.contract import MAX_WIDTH, Comparison, Family, Request
+from qreferee.models.products.structure import structure_of
 from qreferee.models.subject import Subject, matched_rivals
 from qreferee.models.training.schedule import head_outputs
 from qreferee.models.users.circuit_notes import how_it_is_used, why_constant, why_not_finite
@@ -93,7 +94,12 @@ def examine_circuit(examination: Examination) -> Subject:
         notes.append(f"What it returns depends on only {read} of its {circuit.n_inputs} inputs.")
     notes += _on_entanglement(circuit, next(iter(usable.values())), probe)
     twins, about_twins = _twins(reading, probe, rows, read)
-    rivals = [replace(r, entry=r.entry | draws) for r in matched_rivals(family, sample.series)]
+    # On a series the rivals read a whole window, whose values are not the circuit's inputs.
+    structure = {} if sample.series else structure_of(circuit, family)
+    rivals = [
+        replace(rival, entry=rival.entry | draws)
+        for rival in matched_rivals(family, sample.series, structure)
+    ]
     return Subject(
         entry,
         [*_derived(entry, twins, circuit, examination.keys), *rivals],
