@@ -20,6 +20,7 @@ SETTINGS["external"] = {"file": "device.csv", "id": "id", "declared_trials": 1}
 SETTINGS["circuit_kernel"] = SETTINGS["circuit"]
 SETTINGS["trained_circuit"] = {"code": "pennylane_features.py:circuit", "steps": 20}
 SETTINGS["kernel_function"] = {"code": "models/scikit_models.py:cauchy"}
+SETTINGS["qiskit_model"] = {"code": "models/qiskit_pipeline.py:model"}
 Z = np.random.default_rng(0).normal(size=(60, 4))
 IDS = np.array([f"row{n}" for n in range(60)], dtype=object)
 Y = (Z[:, 0] > 0).astype(int)

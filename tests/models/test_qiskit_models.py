@@ -1,24 +1,20 @@
-"""Qiskit's kernels, networks and classifiers as arms."""
+"""Qiskit's bare kernels and networks as arms."""
 
 from pathlib import Path
 
 import numpy as np
 import pytest
-from qiskit import QuantumCircuit
-from qiskit.circuit import Parameter
 from qiskit.circuit.library import zz_feature_map
 from qiskit.primitives import StatevectorEstimator, StatevectorSampler
 from qiskit.quantum_info import Statevector
-from qiskit_machine_learning.algorithms import QSVC, NeuralNetworkClassifier
+from qiskit_machine_learning.algorithms import QSVC
 from qiskit_machine_learning.kernels import FidelityQuantumKernel, FidelityStatevectorKernel
 from qiskit_machine_learning.neural_networks import EstimatorQNN
-from qiskit_machine_learning.optimizers import L_BFGS_B
 from qiskit_machine_learning.primitives import QMLSampler
 from qiskit_machine_learning.state_fidelities import ComputeUncompute
 from qiskit_machine_learning.utils import algorithm_globals
 from support.handed import OBJECTS, entangles, handed, subject
 
-from qreferee.evaluation.estimators import classify
 from qreferee.models.contract import Request, Shape
 from qreferee.models.users.circuits import CircuitKernel, CircuitMap
 from qreferee.models.users.scikit import Estimator
@@ -69,21 +65,6 @@ def test_a_function_that_builds_a_circuit_is_an_arm():
     states = np.array([Statevector(feature_map(row)).data for row in Z])
     gram = CircuitKernel(code=code).build(REQUEST).fit(Z).gram(Z)
     np.testing.assert_allclose(gram, np.abs(states @ states.conj().T) ** 2, atol=1e-10)
-
-
-def test_a_classifier_of_one_output_is_trained_on_signs():
-    circuit, x, weight = QuantumCircuit(1), Parameter("x"), Parameter("w")
-    circuit.ry(x, 0)
-    circuit.ry(weight, 0)
-    theirs = NeuralNetworkClassifier(
-        EstimatorQNN(circuit=circuit, input_params=[x], weight_params=[weight]),
-        optimizer=L_BFGS_B(maxiter=4),
-    )
-    z, y = np.array([[-1], [-0.3], [0.3], [1]]), np.array([1, 1, 0, 0])
-    built = Estimator(code=handed(theirs)).build(REQUEST)
-    labels, scores = classify(built, z, y, z, 2, False)
-    np.testing.assert_array_equal(labels, y)
-    np.testing.assert_array_equal(scores.argmax(axis=1), y)
 
 
 def test_a_copy_of_a_support_vector_machine_keeps_its_settings():

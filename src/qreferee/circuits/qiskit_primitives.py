@@ -30,7 +30,7 @@ class Execution:
 
 def of_sampler(sampler: Any, shots: int | None = None) -> Execution:
     """`shots` are those that the caller asks for with each job, if it does."""
-    noise = _noise(sampler)
+    noise = noise_of(sampler)
     if getattr(sampler, "_exact_mode", False):
         return Execution()
     stated = (
@@ -43,7 +43,7 @@ def of_sampler(sampler: Any, shots: int | None = None) -> Execution:
 
 def of_estimator(estimator: Any, precision: float | None) -> Execution:
     """`precision` is that which the caller asks for with each job, if it does."""
-    noise = _noise(estimator)
+    noise = noise_of(estimator)
     if precision is None:
         holder = estimator if isinstance(estimator, StatevectorEstimator) else estimator.options
         precision = holder.default_precision or 0.0
@@ -57,7 +57,7 @@ def _home(value: Any) -> str:
     return type(value).__module__.partition(".")[0]
 
 
-def _noise(primitive: Any) -> Any:
+def noise_of(primitive: Any) -> Any:
     """The noise model under which a primitive runs, or None if it is ideal."""
     name = type(primitive).__name__
     if _home(primitive) in _LIBRARIES:

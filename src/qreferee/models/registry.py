@@ -36,6 +36,7 @@ MODELS = {
     "kernel_function": "models.users.kernel_functions:KernelFunction",
     "perceval": "models.users.photons:Perceval",
     "transformer": "models.users.scikit:Transformer",
+    "qiskit_model": "models.users.qiskit_models.arm:QiskitModel",
     "external": "models.users.external:External",
     "estimator": "models.users.scikit:Estimator",
 }
