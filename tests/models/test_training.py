@@ -80,6 +80,44 @@ def test_rivals_report_the_same_training_unless_it_differs():
     assert first != fitted("network", "numbers", steps=3).training_
 
 
+def wave_error(seed, **keys):
+    """The error of one trained cosine, which fits the target from few starts."""
+    rng = np.random.default_rng(seed)
+    z, tuned_rows = rng.normal(size=(300, 2)), keys.pop("tuned_rows", None)
+    y = np.cos(2.5 * z[:, 0] - 2 * z[:, 1] + 1)
+    request = Request(Shape(*z.shape, 1), seed, "regression", Path(), tuned_rows=tuned_rows)
+    model = model_class("trainable_fourier")(input_scaling=3, steps=200, **keys).build(request)
+    rows = keys.get("max_rows")
+    return np.std(model.fit(z[:rows], y[:rows]).predict(z) - y), model, z
+
+
+def test_a_race_of_starts_finds_what_one_start_seldom_does():
+    alone, raced = (sum(wave_error(n, starts=k)[0] < 0.1 for n in range(20)) for k in (1, 8))
+    assert raced >= alone + 8
+
+
+def test_a_refit_on_more_rows_keeps_the_start_that_tuning_found():
+    good = [seed for seed in range(20) if wave_error(seed, max_rows=200)[0] < 0.1]
+    assert len(good) >= 5
+    for seed in good:
+        error, refitted, _ = wave_error(seed, tuned_rows=200)
+        tuned = wave_error(seed, max_rows=200)[1]
+        assert error < 0.1
+        assert refitted._run.losses[:200] == tuned._run.losses
+        assert refitted.training_ == tuned.training_
+
+
+def test_each_trial_draws_its_own_further_starts():
+    first, second = (wave_error(0, learning_rate=rate)[1]._starts() for rate in (0.05, 0.06))
+    assert [np.array_equal(*pair) for pair in zip(first, second, strict=True)] == [1, 0, 0, 0]
+
+
+def test_the_spread_between_starts_is_reported():
+    _, lucky, z = next(fit for seed in range(20) if (fit := wave_error(seed))[0] < 0.1)
+    assert lucky.diagnostics(z)["start_spread"] > 0.8
+    assert fitted("network", "two classes").diagnostics(Z)["start_spread"] < 0.05
+
+
 def test_a_large_table_is_seen_five_times():
     assert model_class("network")().steps_for(64_000) == 10_000
 

@@ -19,6 +19,7 @@ from qreferee.evaluation.validation import Validation
 from qreferee.evaluation.variant import SCALING, Setting, Variant
 from qreferee.models.contract import Choice, Range
 
+_ROW_SCALE = "row_scale"
 _FIRST_CHOICES = 3
 _MOST_SCATTERED = 10
 _EXPLORING_SHARE = 0.4
@@ -99,6 +100,9 @@ class _Searcher:
         # Defaults say little of a scaling if they suit the data badly, so two are explored.
         if SCALING in stages and self._spaces[SCALING].holds("standard"):
             kept.append(kept[0] | {SCALING: "standard"})
+        # Training has many poor minima, and a circuit may reach its best only at its own scale.
+        if self._variant.family == "trained" and _ROW_SCALE in first:
+            kept = [kept[0] | {_ROW_SCALE: first[_ROW_SCALE]}, kept[-1]]
         # Further stages take their trials from the sweeps, so that numbers are always explored.
         spent = min(len(self.tried), _FIRST_CHOICES)
         count = max(0, min(_MOST_SCATTERED, (budget + 1) // 2) - spent)

@@ -3,11 +3,10 @@
 from collections.abc import Iterable, Iterator
 
 import numpy as np
-from scipy.special import expit
 
 from qreferee.models.training.layers import Body
+from qreferee.models.training.steps import adam_step, through_head
 
-_MOMENTUM, _SECOND_MOMENTUM = 0.9, 0.99
 # Outputs that hardly vary at first may grow as they train, so they are magnified no further.
 _LEAST_SPREAD = 0.05
 
@@ -51,53 +50,41 @@ class Descent:
         self.weights = self._everything[: len(start)]
         self._head = self._everything[len(start) :].reshape(head.shape)
         self._decay = weight_decay * np.append(body.decays, np.arange(head.size) < head[:-1].size)
-        self._mean, self._square = np.zeros((2, len(self._everything)))
+        self._moments = np.zeros((2, len(self._everything)))
         self.losses: list[float] = []
 
     def scaled(self, outputs: np.ndarray) -> np.ndarray:
         return (outputs - self.centre) * self.scale
 
+    def _through_head(
+        self, outputs: np.ndarray, targets: np.ndarray, head: np.ndarray
+    ) -> tuple[float, np.ndarray, np.ndarray]:
+        outputs, targets = np.ascontiguousarray(outputs, float), np.ascontiguousarray(targets)
+        return through_head(outputs, self.centre, self.scale, head, targets, self._classifies)
+
     def loss(self, z: np.ndarray, targets: np.ndarray) -> float:
-        """The summed loss where the run now stands, without its penalty."""
-        outputs = self.scaled(self._body.forward(z, self.weights)[-1])
-        return _loss(outputs @ self._head[:-1] + self._head[-1], targets, self._classifies)[0]
+        """The mean loss where the run now stands, without its penalty."""
+        return self._through_head(self._body.forward(z, self.weights)[-1], targets, self._head)[0]
 
     def loss_and_gradient(
         self, z: np.ndarray, targets: np.ndarray, weights: np.ndarray, head: np.ndarray
     ) -> tuple[float, np.ndarray]:
         """The mean loss without its penalty, and its gradient in the weights and then the head."""
         values = self._body.forward(z, weights)
-        outputs = self.scaled(values[-1])
-        loss, slope = _loss(outputs @ head[:-1] + head[-1], targets, self._classifies)
-        slope /= len(z)
-        in_body = self._body.gradient(values, weights, slope @ (self.scale * head[:-1].T))
-        return loss / len(z), np.concatenate([in_body, (outputs.T @ slope).ravel(), slope.sum(0)])
+        loss, in_outputs, in_head = self._through_head(values[-1], targets, head)
+        in_body = self._body.gradient(values, weights, in_outputs)
+        return loss, np.concatenate([in_body, in_head.ravel()])
 
     def advance(self, rates: Iterable[float], rows: Iterable[Batch]) -> None:
         """Take a step at each rate."""
-        everything, mean, square = self._everything, self._mean, self._square
         for rate, batch in zip(rates, rows, strict=False):
             loss, gradient = self.loss_and_gradient(*batch, self.weights, self._head)
             self.losses.append(loss)
-            gradient += self._decay * everything
-            mean += (1 - _MOMENTUM) * (gradient - mean)
-            square += (1 - _SECOND_MOMENTUM) * (gradient * gradient - square)
-            count = len(self.losses)
-            unbiased = rate * (1 - _SECOND_MOMENTUM**count) ** 0.5 / (1 - _MOMENTUM**count)
-            everything -= unbiased * mean / (np.sqrt(square) + 1e-9)
+            adam_step(
+                self._everything, gradient, self._decay, self._moments, rate, len(self.losses)
+            )
 
     def recent_loss(self, steps: int) -> float:
         """The mean loss of the last steps, which is infinite if the run has left the numbers."""
         loss = np.mean(self.losses[-steps:])
         return float(loss) if np.isfinite(loss + self.weights.sum()) else np.inf
-
-
-def _loss(scores: np.ndarray, targets: np.ndarray, classifies: bool) -> tuple[float, np.ndarray]:
-    """The summed loss, and its derivative in the scores."""
-    if not classifies:
-        errors = scores - targets
-        return np.vdot(errors, errors) / 2, errors
-    if scores.shape[1] == 1:
-        return np.logaddexp(0, scores).sum() - np.vdot(scores, targets), expit(scores) - targets
-    totals = np.logaddexp.reduce(scores, axis=1, keepdims=True)
-    return totals.sum() - np.vdot(scores, targets), np.exp(scores - totals) - targets

@@ -29,7 +29,8 @@ class Schedule(Trained):
     batch_size: int = Field(32, ge=1, description="Rows in each step.")
 
     search: ClassVar[dict[str, Range | Choice]] = {
-        "learning_rate": Range(low=0.005, high=0.3, log=True),
+        # Angles escape a poor minimum best at rates that would ruin a network.
+        "learning_rate": Range(low=0.01, high=0.8, log=True),
         "weight_decay": Range(low=1e-5, high=3e-2, log=True),
     }
 
