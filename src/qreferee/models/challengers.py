@@ -81,19 +81,17 @@ class Forest(Trees):
     }
 
     def build(self, request: Request) -> Any:
-        from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+        from qreferee.models.learners.ensembles import RandomForest
 
+        inputs, share = request.shape.inputs, self.columns_per_split
+        columns = max(1, int(inputs**0.5 if share == "sqrt" else share * inputs))
         classifies = request.task == "classification"
-        return (RandomForestClassifier if classifies else RandomForestRegressor)(
-            self.trees,
-            max_features=self.columns_per_split,
-            min_samples_leaf=self.leaf_rows,
-            max_samples=self.tree_rows if request.shape.rows > self.tree_rows else None,
-            random_state=request.seed,
+        return RandomForest(
+            classifies, request.seed, self.trees, columns, self.leaf_rows, self.tree_rows
         )
 
     def seconds(self, shape: Shape) -> float:
-        return self.trees * (8e-4 + min(shape.rows, self.tree_rows) * shape.inputs * 2e-7)
+        return self.trees * (3e-5 + min(shape.rows, self.tree_rows) * shape.inputs * 3e-8)
 
 
 class Boosting(Trees):
@@ -107,22 +105,17 @@ class Boosting(Trees):
     }
 
     def build(self, request: Request) -> Any:
-        from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+        from qreferee.models.learners.ensembles import GradientBoosting
 
-        classifies, rows = request.task == "classification", request.shape.rows
-        return (HistGradientBoostingClassifier if classifies else HistGradientBoostingRegressor)(
-            max_iter=self.trees,
-            max_depth=self.depth,
-            learning_rate=self.learning_rate,
-            # The library's 20 rows a leaf would leave a small table hardly any splits.
-            min_samples_leaf=min(20, max(2, rows // 30)),
-            # It would otherwise set a tenth of a large table's rows aside.
-            early_stopping=False,
-            random_state=request.seed,
+        # The usual 20 rows a leaf would leave a small table hardly any splits.
+        leaf_rows = min(20, max(2, request.shape.rows // 30))
+        classifies = request.task == "classification"
+        return GradientBoosting(
+            classifies, request.seed, self.trees, self.depth, leaf_rows, self.learning_rate
         )
 
     def seconds(self, shape: Shape) -> float:
-        return self.trees * (6e-4 + shape.inputs * (2e-5 + shape.rows * 1e-8))
+        return self.trees * (3e-5 + shape.inputs * shape.rows * 1e-8)
 
 
 class KernelMachine(Predictor):
@@ -156,23 +149,29 @@ class KernelRidge(KernelMachine):
 
 class RbfSvm(KernelMachine):
     c: float = Field(1.0, gt=0, description="The cost of a margin violation.")
+    tolerance: float = Field(1e-3, gt=0, lt=1, description="The solver stops this near its margin.")
 
     label = "RBF support vector machine"
     search: ClassVar[dict[str, Range | Choice]] = {
         "gamma": Range(low=0.02, high=10, log=True),
         "c": Range(low=0.2, high=100, log=True),
     }
+    # That kernel takes 200 MB, as libsvm's own cache may.
+    _ROWS_OF_A_WHOLE_KERNEL: ClassVar[int] = 5000
 
     def build(self, request: Request) -> Any:
         from sklearn.svm import SVC, SVR
 
-        gamma = self.gamma / request.shape.inputs
-        if request.task == "classification":
-            return SVC(C=self.c, gamma=gamma)
-        return _with_standard_target(SVR(C=self.c, gamma=gamma))
+        from qreferee.models.learners.svm import OnRbfKernel
+
+        gamma, classifies = self.gamma / request.shape.inputs, request.task == "classification"
+        machine = (SVC if classifies else SVR)(C=self.c, gamma=gamma, tol=self.tolerance)
+        if request.shape.rows <= self._ROWS_OF_A_WHOLE_KERNEL:
+            machine = OnRbfKernel(machine.set_params(kernel="precomputed"), gamma)
+        return machine if classifies else _with_standard_target(machine)
 
     def seconds(self, shape: Shape) -> float:
-        return 2.5 * super().seconds(shape)
+        return 1.5 * super().seconds(shape)
 
 
 class Mlp(Predictor):
@@ -211,3 +210,38 @@ class Mlp(Predictor):
 
     def seconds(self, shape: Shape) -> float:
         return self._epochs(shape.rows) * shape.rows * 3e-6
+
+
+class SmallNetwork(Predictor):
+    units: int = Field(32, ge=1, le=10_000, description="Units in each of two hidden layers.")
+    weight_decay: float = Field(0.7, ge=0, le=10)
+    learning_rate: float = Field(0.03, gt=0, le=0.1)
+    updates: int = Field(200, ge=1, description="Adam updates, raised to make at least 15 epochs.")
+
+    label = "small neural network"
+    search: ClassVar[dict[str, Range | Choice]] = {"weight_decay": Choice(choices=[0.1, 0.7, 3.0])}
+    # It sets the unit of its inputs itself, so the other scalings are not worth their trials.
+    first_scaling = None
+    _BATCH: ClassVar[int] = 128
+
+    def _updates(self, rows: int) -> int:
+        return max(self.updates, 15 * rows // self._BATCH)
+
+    def build(self, request: Request) -> Any:
+        from qreferee.models.learners.network import DenseNetwork
+
+        return DenseNetwork(
+            request.task == "classification",
+            request.seed,
+            self.units,
+            self._BATCH,
+            self._updates(request.shape.rows),
+            self.learning_rate,
+            self.weight_decay,
+        )
+
+    def multiply_adds(self, shape: Shape) -> float:
+        return self.units * (shape.inputs + self.units + 1)
+
+    def seconds(self, shape: Shape) -> float:
+        return self._updates(shape.rows) * (4e-5 + self.multiply_adds(shape) * 1e-8)

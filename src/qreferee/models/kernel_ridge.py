@@ -25,21 +25,26 @@ def _solve_in_place(kernel: np.ndarray, targets: np.ndarray, penalty: float) -> 
     return cho_solve(factor, targets, check_finite=False)
 
 
+def as_centres(z: np.ndarray) -> np.ndarray:
+    """Rows with two more columns, which make −‖a − b‖² one product in `rbf`."""
+    return np.column_stack([z, np.ones(len(z)), np.sum(z * z, axis=1)])
+
+
+def rbf(z: np.ndarray, centres: np.ndarray, gamma: float) -> np.ndarray:
+    """exp(−γ‖a − b‖²) between each row of `z` and each of the centres."""
+    left = np.column_stack([2 * z, -np.sum(z * z, axis=1), -np.ones(len(z))])
+    exponent = (gamma * left) @ centres.T
+    return np.exp(exponent, out=exponent)
+
+
 @dataclass
 class RbfRidge:
     gamma: float
     penalty: float
     classifies: bool
 
-    def _kernel(self, z: np.ndarray, first: int = 0) -> np.ndarray:
-        """Between `z` and the training rows from `first` on."""
-        # −γ‖a − b‖² as one product, with the squared norms as two more columns.
-        left = np.column_stack([2 * z, -np.sum(z * z, axis=1), -np.ones(len(z))])
-        exponent = (self.gamma * left) @ self.rows_[first:].T
-        return np.exp(exponent, out=exponent)
-
     def fit(self, z: np.ndarray, y: np.ndarray) -> Self:
-        self.rows_ = np.column_stack([z, np.ones(len(z)), np.sum(z * z, axis=1)])
+        self.centres_ = as_centres(z)
         targets = y
         if self.classifies:
             self.classes_ = np.unique(y)
@@ -48,14 +53,15 @@ class RbfRidge:
         upper = np.empty((len(z), len(z)))
         for first in range(0, len(z), _ROWS_AT_ONCE):
             block = slice(first, first + _ROWS_AT_ONCE)
-            upper[block, first:] = self._kernel(z[block], first)
+            upper[block, first:] = rbf(z[block], self.centres_[first:], self.gamma)
         self.dual_ = _solve_in_place(upper, targets - self.offset_, self.penalty)
         return self
 
     def predict_proba(self, z: np.ndarray) -> np.ndarray:
         """The fitted targets. For classes they estimate probabilities, but may leave [0, 1]."""
         chunks = np.array_split(z, -(-len(z) // _ROWS_AT_ONCE))
-        return np.concatenate([self._kernel(rows) @ self.dual_ for rows in chunks]) + self.offset_
+        fitted = [rbf(rows, self.centres_, self.gamma) @ self.dual_ for rows in chunks]
+        return np.concatenate(fitted) + self.offset_
 
     def predict(self, z: np.ndarray) -> np.ndarray:
         scores = self.predict_proba(z)

@@ -19,6 +19,7 @@ MODELS = {
     "polynomial": "models.series_models:Polynomial",
     "persistence": "models.series_models:Persistence",
     "mlp": "models.challengers:Mlp",
+    "small_network": "models.challengers:SmallNetwork",
     "logistic": "models.challengers:Logistic",
     "forest": "models.challengers:Forest",
     "boosting": "models.challengers:Boosting",

@@ -39,9 +39,11 @@ def fold_count(profile: Profile, family: Family | None) -> int | None:
 def challengers(profile: Profile, training_rows: int) -> dict[str, dict[str, Any]]:
     """What a practitioner would try on a table. Each can be fitted on all the training rows."""
     classifies = profile.task == "classification"
-    usual = ("logistic" if classifies else "linear", "forest", "boosting")
+    usual = ("logistic" if classifies else "linear", "forest", "boosting", "small_network")
     arms = {name: {"model": name} for name in usual}
-    machines = {"svm": {"model": "rbf_svm"}, "kernel_ridge": {"model": "kernel_ridge"}}
+    # The solver's last digits take most of its time, and hardly move a prediction.
+    svm = {"model": "rbf_svm", "tolerance": 0.05}
+    machines: dict[str, dict[str, Any]] = {"svm": svm, "kernel_ridge": {"model": "kernel_ridge"}}
     if training_rows <= _ROWS_FOR_BOTH_MACHINES:
         return arms | machines
     if training_rows <= _ROWS_FOR_A_MACHINE[profile.task]:

@@ -1,0 +1,1 @@
+"""The learners behind the default challengers, built for many quick fits on one thread."""
