@@ -162,7 +162,7 @@ def redrawn(draw):
         (measured(lambda x: qml.RY(x[9], 0)), {"most_inputs": 4}, "1 to 4 values.*index 9"),
         (measured(lambda x: qml.RY(x, 0)), {"n_inputs": 4}, "for a batch of 4"),
         (measured(lambda x: qml.RY(x[0], 7)), {}, "no wire 7"),
-        (measured(lambda x: qml.RY(x[0], 0), 40), {}, "40 qubits"),
+        (measured(lambda x: qml.RY(x[0], 0), 1001), {}, "1,001 qubits"),
         (layered, {}, "unclear which argument.*'layers' and 'angles'"),
         (layered, {"inputs": "angles"}, "'layers' has no value"),
         (layered, {"inputs": "row"}, "no argument 'row'"),

@@ -2,21 +2,16 @@
 
 import numpy as np
 import pytest
-from scipy.stats import unitary_group
-from support.qnodes import assert_close, rows
-
-from qreferee.circuits.circuit import Circuit
-from qreferee.errors import ModelError
-
-pytest.importorskip("qiskit")
-pytest.importorskip("qiskit_qasm3_import")
-
 from qiskit import QuantumCircuit, qasm2, qasm3, transpile
 from qiskit.circuit import Gate, Instruction, Parameter, ParameterVector, library
 from qiskit.quantum_info import Pauli, SparsePauliOp, Statevector
 from qiskit.transpiler import CouplingMap
+from scipy.stats import unitary_group
+from support.qnodes import assert_close, rows
 
+from qreferee.circuits.circuit import Circuit
 from qreferee.circuits.qiskit_states import final_state
+from qreferee.errors import ModelError
 
 
 def states(circuit, values):
@@ -182,7 +177,7 @@ SECOND = 'OPENQASM 2.0; include "qelib1.inc"; qreg q[1]; '
         (HEAD + "c = measure q[0]; h q[0];", {}, "'measure' among its gates"),
         (HEAD + "reset q[0];", {}, "'reset' among its gates"),
         (HEAD + "h q[0]", {}, "line 1:"),
-        (HEAD + "qubit[40] more;", {}, "42 qubits"),
+        (HEAD + "qubit[999] more;", {}, "1,001 qubits"),
         (SECOND + "h q[0];", {"most_inputs": 4}, "does not depend on the row.*input float x0"),
         (SECOND + "rx(x0) q[0];", {}, "input float x0"),
         ("absent.qasm", {}, "cannot be read.*absent.qasm"),
@@ -214,8 +209,6 @@ def test_a_transpiled_circuit_keeps_the_devices_qubits():
     circuit = Circuit(line, observables=observable.apply_layout(line.layout))
     assert circuit.traced
     assert_close(circuit.features(X), expected)
-    with pytest.raises(ModelError, match=r"30 qubits.*before transpiling"):
-        Circuit(transpile(source, coupling_map=CouplingMap.from_line(30), **device))
 
 
 def test_a_delay_after_a_final_measurement_is_dropped():
@@ -246,9 +239,8 @@ def test_an_evolution_whose_terms_do_not_commute_is_exact_and_has_twins():
     assert circuit.twin("mean_field").bloch_vectors(X).shape == (3, 2, 3)
 
 
-@pytest.mark.parametrize("qubits", [11, 14])
-def test_a_large_circuits_state_is_qiskits_own(qubits):
-    source = QuantumCircuit(qubits, global_phase=0.3)
+def test_a_large_circuits_state_is_qiskits_own():
+    source = QuantumCircuit(11, global_phase=0.3)
     source.initialize([0.6, 0.8j], 9)
     source.compose(random_circuit(0), [10, 2, 9, 0, 5], inplace=True)
     source.append(random_circuit(1).assign_parameters([1, 2, 3]).to_instruction(), [1, 9, 3, 2, 8])

@@ -71,12 +71,55 @@ def test_a_circuit_without_a_gate_list_runs_in_pennylane():
         circuit.twin("mean_field")
 
 
-def test_a_reading_that_disagrees_with_pennylane_is_not_used():
+def test_a_transforms_post_processing_is_kept_however_rarely_it_acts():
     @qml.transform
-    def doubled(tape):
-        return [tape], lambda results: tuple(2 * value for value in results[0])
+    def clipped(tape):
+        return [tape], lambda results: tuple(min(value, 0.9999) for value in results[0])
 
-    qnode = doubled(written_with(smooth))
+    qnode = clipped(on(1)(lambda x: (qml.RY(x[0], 0), bloch([0]))[1]))
+    circuit, X = Circuit(qnode), np.array([[0.0], [1.0]])
+    assert "a transform computes its outputs" in circuit.untraced_reason
+    assert_close(circuit.features(X), by_pennylane(qnode, X))
+    assert_close(circuit.twin("gates_removed").features(X), by_pennylane(qnode, X))
+    assert circuit.features(X, shots=100)[0, 2] == 0.9999
+
+
+def test_a_transform_that_only_splits_the_measurements_is_traced():
+    qnode = qml.transforms.split_non_commuting(written_with(smooth))
     circuit = Circuit(qnode, weights=WEIGHTS)
-    assert "other outputs than PennyLane" in circuit.untraced_reason
     assert_close(circuit.features(X), by_pennylane(qnode, X, WEIGHTS))
+
+
+@pytest.mark.parametrize("flip", [smooth, branch])
+@pytest.mark.parametrize("use", ["left", "reused", "reset"])
+def test_the_state_after_a_measurement_is_the_measured_one(use, flip):
+    def first_gates(x):
+        qml.RY(x[0], 0), flip(x[1]), qml.CRX(0.7, [0, 1])
+
+    @on(None)
+    def measuring(x):
+        first_gates(x)
+        qml.cond(qml.measure(0, reset=use == "reset"), qml.RY)(x[1], 1)
+        if use != "left":
+            qml.RX(0.4, 0)
+        return qml.expval(qml.Z(1))
+
+    @on(2, "default.mixed")
+    def with_channels(x, outputs):
+        first_gates(x)
+        (
+            qml.PhaseFlip(0.5, 0),
+            qml.CRY(x[1], [0, 1]),
+            qml.AmplitudeDamping(1.0 * (use == "reset"), 0),
+        )
+        qml.RX(0.4 * (use != "left"), 0)
+        return outputs()
+
+    circuit = Circuit(measuring, 2)
+    vectors = by_pennylane(with_channels, X, lambda: bloch([0, 1])).reshape(5, 2, 3)
+    states = np.array([with_channels(row, qml.state).ravel() for row in X])
+    assert circuit.n_qubits == 2
+    assert_close(circuit.features(X), by_pennylane(measuring, X))
+    assert_close(circuit.bloch_vectors(X), vectors, 1e-6)
+    assert_close(circuit.bloch_vectors(X, shots=10**6), vectors, 0.005)
+    assert_close(circuit.kernel(X), (states @ states.conj().T).real, 1e-6)

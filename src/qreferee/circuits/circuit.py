@@ -117,6 +117,7 @@ class Circuit:
         self.takes_two_rows: bool = whole.takes_two_rows
         self.has_feature_map: bool = not self._source.takes_two_rows
         self.shots: int | None = whole.shots
+        self.noisy: bool = whole.noisy
 
     @property
     def untraced_reason(self) -> str | None:

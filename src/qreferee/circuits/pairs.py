@@ -1,12 +1,14 @@
 """Circuits of two rows, which are kernels."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from qreferee.circuits.reading import is_fidelity_of, read
 from qreferee.circuits.source import Source
-from qreferee.circuits.translation import Translation
+from qreferee.circuits.translation import RunOptions, Translation
 from qreferee.errors import ModelError
-from qreferee.simulators.backend import Backend
+from qreferee.simulators.backend import Backend, TooLarge
 
 _PAIRS_AT_ONCE = 4096
 
@@ -16,19 +18,21 @@ def read_pair(pair: Source) -> tuple[Source, Translation]:
     half = pair.feature_map()
     if half is not None and not pair.samples_outputs:
         try:
-            if is_fidelity_of(translation := read(half), pair):
-                return half, translation
+            if is_fidelity_of(half, pair):
+                return half, read(half)
         except ModelError:
             pass  # The whole circuit is read next, which reports any fault that it has.
     translation = read(pair)
-    if not pair.samples_outputs:
-        _check_symmetry(pair)
+    # Noise makes the two orders differ a little.
+    if not (pair.samples_outputs or pair.noisy or pair.is_declared_kernel):
+        with suppress(TooLarge):
+            _check_symmetry(pair, translation.backend(RunOptions()))
     return pair, translation
 
 
-def _check_symmetry(pair: Source) -> None:
-    row, weights = pair.made_up_rows(1)[0], pair.layout.flat
-    one, other = (pair.outputs(order, weights)[0] for order in (row, np.roll(row, pair.n_inputs)))
+def _check_symmetry(pair: Source, backend: Backend) -> None:
+    row, weights = pair.made_up_rows(1)[0], pair.layout.flat.copy()
+    one, other = backend.features(np.array([row, np.roll(row, pair.n_inputs)]), weights)[:, 0]
     if abs(one - other) > 1e-6:
         first, second = pair.row_arguments
         raise ModelError(

@@ -9,7 +9,6 @@ import numpy as np
 from qreferee.circuits.symbols import Trace, Untraceable, plain
 from qreferee.errors import ModelError
 from qreferee.simulators.gates.program import (
-    MAX_QUBITS,
     Amplitudes,
     Controls,
     Gate,
@@ -24,11 +23,13 @@ from qreferee.simulators.gates.program import (
 
 # A fixed gate on more qubits is read from its decomposition, if it has one.
 MOST_MATRIX_QUBITS = 4
+# What can be read. Each back end has a limit of its own.
+MOST_QUBITS = 1000
 
 
 def check_qubits(count: int) -> None:
-    if count > MAX_QUBITS:
-        raise ModelError(f"The circuit has {count} qubits, and the limit is {MAX_QUBITS}.")
+    if count > MOST_QUBITS:
+        raise ModelError(f"The circuit has {count:,} qubits, and the limit is {MOST_QUBITS:,}.")
 
 
 def pauli_rotation(trace: Trace, letters: Iterable[str], wires: Wires, angle: Any) -> Part:

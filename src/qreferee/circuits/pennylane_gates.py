@@ -8,7 +8,9 @@ import pennylane as qml
 
 from qreferee.circuits import parts
 from qreferee.circuits.symbols import Trace, Untraceable, is_symbolic, plain
+from qreferee.simulators.channels import superoperator_of
 from qreferee.simulators.gates.program import (
+    MOST_PROCESS_WIRES,
     Channel,
     Flip,
     Gate,
@@ -20,6 +22,7 @@ from qreferee.simulators.gates.program import (
     Permutation,
     Phase,
     Probabilities,
+    Process,
     State,
     Wires,
     width_of,
@@ -46,7 +49,7 @@ _CHANNELS: dict[Any, Callable[[float, Wires], tuple[Part, ...]]] = {
         hadamard,
     ),
 }
-_MOST_HERMITIAN_QUBITS = 10
+_MOST_DENSE_QUBITS = 10
 
 
 class TapeReader:
@@ -97,7 +100,7 @@ class TapeReader:
         if any(map(is_symbolic, observable.data)):
             raise Untraceable("an observable depends on an input or a weight")
         if (sentence := observable.pauli_rep) is None:
-            if len(observable.wires) > _MOST_HERMITIAN_QUBITS:
+            if len(observable.wires) > _MOST_DENSE_QUBITS:
                 raise Untraceable(f"it measures a matrix on {len(observable.wires)} qubits")
             return Hermitian(plain(qml.matrix(observable)).astype(complex), self._wires(observable))
         terms = (
@@ -138,7 +141,18 @@ class TapeReader:
             rotations := self._exponential(operation.base.pauli_rep or {}, operation.coeff)
         ):
             return rotations
+        if isinstance(operation, qml.ops.Exp) or _is_fractional_power(operation):
+            return [self._as_matrix(operation)]
         return self._decomposed(operation)
+
+    def _as_matrix(self, operation: Any) -> Gate:
+        """A gate whose decomposition is only close to its matrix, or takes another root."""
+        if is_symbolic([*operation.data, getattr(operation, "z", None)]):
+            raise Untraceable(f"the matrix of {operation.name} depends on an input or a weight")
+        if len(operation.wires) > _MOST_DENSE_QUBITS:
+            raise Untraceable(f"it has a matrix on {len(operation.wires)} qubits")
+        matrix = plain(qml.matrix(operation)).astype(complex)
+        return Gate(operation.name, (Matrix(matrix, self._wires(operation)),))
 
     def _parts(self, operation: Any) -> tuple[Part, ...]:
         """The parts of a gate that the gate list has a form for, or none."""
@@ -152,8 +166,8 @@ class TapeReader:
             return (Phase(trace.node(values[0]), ((wires[0], 1),)),)
         if kind is qml.SWAP:
             return (Permutation(wires, wires[::-1]),)
-        if kind in _CHANNELS and not is_symbolic(values[0]):
-            return _CHANNELS[kind](float(values[0]), wires)
+        if isinstance(operation, qml.operation.Channel):
+            return _noise(operation, wires)
         words = _ROTATIONS.get(kind, ())
         if kind in (qml.MultiRZ, qml.PauliRot):
             words = (operation.hyperparameters.get("pauli_word", "Z" * len(wires)),)
@@ -197,3 +211,20 @@ class TapeReader:
             raise Untraceable(f"the simulator has no {operation.name}")
         gates = [gate for part in operation.decomposition() for gate in self._gates(part)]
         return gates if is_template else [parts.as_one_gate(operation.name, gates)]
+
+
+def _is_fractional_power(operation: Any) -> bool:
+    if not isinstance(operation, qml.ops.Pow):
+        return False
+    return is_symbolic(operation.z) or not float(operation.z).is_integer()
+
+
+def _noise(channel: Any, wires: Wires) -> tuple[Part, ...]:
+    if is_symbolic(channel.data):
+        raise Untraceable(f"the strength of {channel.name} depends on an input or a weight")
+    if type(channel) in _CHANNELS:
+        return _CHANNELS[type(channel)](float(channel.data[0]), wires)
+    if len(wires) > MOST_PROCESS_WIRES:
+        raise Untraceable(f"it has a channel on {len(wires)} qubits")
+    superoperator = superoperator_of(map(plain, channel.kraus_matrices()))
+    return (Process(superoperator, wires, may_entangle=not isinstance(channel, qml.PauliError)),)

@@ -2,19 +2,22 @@
 
 import sys
 import warnings
-from collections.abc import Callable
-from contextlib import nullcontext
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext, suppress
 from copy import copy
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, reduce
 from numbers import Number
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pennylane as qml
 
 from qreferee.circuits import parts
+from qreferee.circuits import pennylane_tapes as taping
 from qreferee.circuits.arguments import Given, bind
+from qreferee.circuits.folding import FOLDED_QUBITS
+from qreferee.circuits.pennylane_devices import Device
 from qreferee.circuits.pennylane_gates import TapeReader
 from qreferee.circuits.pennylane_tracing import admitting_symbols
 from qreferee.circuits.row_length import Recording, find_row_length
@@ -27,8 +30,15 @@ from qreferee.simulators.gates.program import Program
 
 # The shapes in which a function may want its row: a vector, a batch of one, or a lone number.
 _SHAPES = ((-1,), (1, -1), ())
-_OWN_SIMULATORS = ("default.", "lightning.", "reference.")
 _STEPS_DRAWN = 3
+
+
+class _Batch(NamedTuple):
+    """The tapes of one row, what makes the outputs of their results, and the measured wires."""
+
+    tapes: Sequence[Any]
+    finish: Callable[[Any], Any]
+    collapsed: set[Any]
 
 
 class QNodeSource(Source):
@@ -47,12 +57,9 @@ class QNodeSource(Source):
         self.row_arguments, self.from_variables = self._binding.rows, self._binding.from_variables
         self.takes_two_rows = len(self.row_arguments) == 2
         self.shots = qnode.shots.total_shots
-        # Another maker's device may add noise or be hardware, so only it knows its outputs.
-        self.samples_outputs = bool(self.shots) and not qnode.device.name.startswith(
-            _OWN_SIMULATORS
-        )
-        self._edit: Callable[[Any], Any] | None = None
-        self._halved = False
+        self._device = Device(qnode.device, self._take_strength(given.noise))
+        self.samples_outputs = bool(self.shots) and self._device.is_foreign
+        self._halved = self._folded = self._unjoined = False
         self._find_row(given)
         self._find_wires()
 
@@ -60,40 +67,45 @@ class QNodeSource(Source):
         if self.samples_outputs:
             raise Untraceable(f"its device, {self._qnode.device.name}, may add noise of its own")
         has_symbols = any(values.dtype == object and len(values) for values in (row, weights))
+        wires = self._wires[:FOLDED_QUBITS] if self._folded else self._wires
         with admitting_symbols(self._qnode.func) if has_symbols else nullcontext():
-            tape = _without_mid_measurements(self._tape(row, weights))
-            if extra := set(tape.wires) - set(self._wires):
+            batch = self._batch(row, weights)
+            tape = taping.one_tape(batch.tapes)
+            if extra := set(tape.wires) - set(wires):
                 raise Untraceable(f"only some rows use its wire {extra.pop()!r}")
-            reader = TapeReader(trace, {wire: place for place, wire in enumerate(self._wires)})
+            if batch.collapsed != self._collapsed_wires:
+                raise Untraceable("only some rows measure a wire among its gates")
+            reader = TapeReader(trace, {wire: place for place, wire in enumerate(wires)})
             gates = reader.gates(tape.operations)
-        outputs, variances = reader.outputs(tape.measurements, self._wires)
-        fields = (self.n_qubits, len(row), len(weights), trace.expressions, gates, outputs)
-        return ProgramWithVariances(*fields, variances) if variances else Program(*fields)
+        measurements = taping.measurements_returned(batch.tapes, batch.finish)
+        outputs, variances = reader.outputs(measurements, self._listed_wires)
+        fields = (len(wires), len(row), len(weights), trace.expressions, gates, outputs)
+        program = ProgramWithVariances(*fields, variances) if variances else Program(*fields)
+        return self._depolarised(program)
 
     def outputs(self, row: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        if self._halved or self._edit:
-            returned = self._execute(self._tape(row, weights), self._qnode.device)
-        else:
-            returned = self._runnable(**self._keywords(row, weights))
-        return real_columns([plain(value) for value in _flattened(returned)])
+        if self._halved or self._folded or self._unjoined or not self._device.runs_as_given:
+            return self._run(row, weights, self.shots if self.samples_outputs else None)
+        return _columns(self._runnable(**self._keywords(row, weights)))
 
     def sampled_outputs(
         self, row: np.ndarray, weights: np.ndarray, shots: int, rng: np.random.Generator
     ) -> np.ndarray:
-        tape = _without_mid_measurements(self._tape(row, weights)).copy(shots=shots)
-        device = self._qnode.device if self.samples_outputs else self._simulator_for(tape, rng)
-        return real_columns([plain(value) for value in _flattened(qml.execute([tape], device))])
+        return self._run(row, weights, shots, rng)
 
     def density_matrix(self, row: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        tape = _without_mid_measurements(self._tape(row, weights))
-        tape = tape.copy(measurements=[qml.density_matrix(self._wires)])
-        return plain(self._execute(tape, self._simulator_for(tape))).reshape(2**self.n_qubits, -1)
+        batch, own = self._batch(row, weights), self._wires[: self.n_qubits]
+        tape = taping.one_tape(batch.tapes).copy(measurements=[qml.density_matrix(own)], shots=None)
+        state = plain(self._device.run([tape], self._listed_wires)[0]).reshape(2 ** len(own), -1)
+        measured = sum(1 << bit for bit, wire in enumerate(own[::-1]) if wire in batch.collapsed)
+        outcomes = np.arange(len(state)) & measured
+        return state * (outcomes[:, None] == outcomes)
 
     def draw(self) -> str:
-        tape = self._tape(self.made_up_rows(1)[0], self.layout.flat)
+        tape = self._own_tape(self.made_up_rows(1)[0], self.layout.flat)
         operations = tape.operations
         for _ in range(_STEPS_DRAWN):
-            operations = [part for operation in operations for part in _opened(operation)]
+            operations = [part for operation in operations for part in taping.opened(operation)]
         order = [wire for wire in self._wires if wire in tape.wires]
         return qml.drawer.tape_text(
             tape.copy(operations=operations), wire_order=order, show_matrices=False
@@ -101,34 +113,44 @@ class QNodeSource(Source):
 
     def accepts(self, row: np.ndarray) -> bool:
         try:
-            tape = self._tape(row, self.layout.flat, transformed=False)
+            tape = self._own_tape(row, self.layout.flat)
         except Exception:
             return False
         return _is_finite(tape)
 
-    def feature_map(self) -> "QNodeSource":
+    def feature_map(self) -> "QNodeSource | None":
+        # Channels, unlike gates, are not undone by the second half.
+        if self.noisy and not self.depolarising:
+            return None
         half = copy(self)
         half._halved, half.takes_two_rows = True, False
         return half
 
     def without_joining_gates(self) -> "QNodeSource":
         twin = copy(self)
-        twin._edit = _without_joining_gates
+        twin._unjoined = True
         return twin
+
+    def folded(self) -> "QNodeSource":
+        small = copy(self)
+        small._folded, small._listed_wires = True, self._wires[:FOLDED_QUBITS]
+        return small
 
     @cached_property
     def _runnable(self) -> Any:
         qnode = self._qnode if self.samples_outputs else qml.set_shots(self._qnode, shots=None)
         return qnode.update(diff_method=None)
 
-    def _simulator_for(self, tape: Any, rng: np.random.Generator | None = None) -> Any:
-        is_mixed = any(isinstance(gate, qml.operation.Channel) for gate in tape.operations)
-        name = "default.mixed" if is_mixed else "default.qubit"
-        return qml.device(name, wires=self._wires, seed=rng)
-
-    def _execute(self, tape: Any, device: Any) -> Any:
-        on_own_device = self.samples_outputs and device is self._qnode.device
-        return qml.execute([tape if on_own_device else tape.copy(shots=None)], device)[0]
+    def _run(
+        self,
+        row: np.ndarray,
+        weights: np.ndarray,
+        shots: int | None,
+        rng: np.random.Generator | None = None,
+    ) -> np.ndarray:
+        batch = self._batch(row, weights)
+        tapes = [tape.copy(shots=shots) for tape in batch.tapes]
+        return _columns(batch.finish(self._device.run(tapes, self._listed_wires, rng)))
 
     def _keywords(self, row: np.ndarray, weights: np.ndarray) -> dict[str, Any]:
         count = len(self.row_arguments)
@@ -143,23 +165,33 @@ class QNodeSource(Source):
             return torch.tensor(values, dtype=getattr(torch, self._as_tensors))
         return values.copy()[()]
 
-    def _tape(self, row: np.ndarray, weights: np.ndarray, transformed: bool = True) -> Any:
-        keywords = self._keywords(row, weights)
+    def _own_tape(self, row: np.ndarray, weights: np.ndarray) -> Any:
+        """The gates as they are written, before any transform."""
         with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
-            if transformed:
-                tapes, _ = qml.workflow.construct_batch(self._qnode, level="user")(**keywords)
-            else:
-                tapes = [qml.tape.make_qscript(self._qnode.func)(**keywords)]
-        if len(tapes) != 1:
-            raise Untraceable("a transform turns it into several circuits")
-        tape = tapes[0]
-        if self._halved:
-            gates = [gate for gate in tape.operations if not isinstance(gate, qml.Barrier)]
-            with qml.QueuingManager.stop_recording():
-                axes = [axis(wire) for wire in self._wires for axis in (qml.X, qml.Y, qml.Z)]
-                measured = list(map(qml.expval, axes))
-            tape = tape.copy(operations=gates[: len(gates) // 2], measurements=measured)
-        return self._edit(tape) if self._edit else tape
+            return qml.tape.make_qscript(self._qnode.func)(**self._keywords(row, weights))
+
+    def _batch(self, row: np.ndarray, weights: np.ndarray) -> _Batch:
+        """The tapes after the QNode's transforms, with all noise among their gates."""
+        construct = qml.workflow.construct_batch(self._runnable, level="user")
+        with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
+            tapes, last_step = construct(**self._keywords(row, weights))
+            collapsed = set().union(*map(taping.collapsed_wires, tapes))
+            tapes, steps = list(map(taping.deferred, tapes)), [last_step]
+            for transform in self._device.noise_transforms(self._wires[: self.n_qubits]):
+                tapes, step = transform(tapes)
+                steps.append(step)
+
+            def finish(results: Any) -> Any:
+                return reduce(lambda values, step: step(values), reversed(steps), results)
+
+            if self._halved or self._folded:
+                measurements = taping.measurements_returned(tapes, finish)
+                tape = taping.one_tape(tapes).copy(measurements=measurements)
+                tape = taping.first_half(tape, self._wires) if self._halved else tape
+                tapes, steps = [taping.folded(tape, self._wires) if self._folded else tape], []
+            if self._unjoined:
+                tapes = list(map(taping.without_joining_gates, tapes))
+        return _Batch(tapes, finish, collapsed)
 
     def _find_row(self, given: Given) -> None:
         """Find the row's length, its shape, and whether it must be a tensor."""
@@ -170,8 +202,9 @@ class QNodeSource(Source):
             types = ["float64", "float32", None] if wants_tensors else [None, "float64", "float32"]
         forms = [(as_tensors, shape) for as_tensors in types for shape in _SHAPES]
         if self.row_arguments:
+            wires = self._qnode.device.wires
             self.n_inputs, form = find_row_length(
-                self._record, forms, given, self.row_arguments[0], self._qnode.device.wires is None
+                self._record, forms, given, self.row_arguments[0], wires is None, len(wires or ())
             )
         else:
             self.n_inputs, form = 0, forms[0]
@@ -195,7 +228,7 @@ class QNodeSource(Source):
     def _find_wires(self) -> None:
         """The wires in use, in the order in which the device would list them."""
         rows = self.made_up_rows(6)
-        tapes = [self._tape(row, self.layout.flat, transformed=False) for row in rows]
+        tapes = [self._own_tape(row, self.layout.flat) for row in rows]
         measurements = tapes[0].measurements if tapes else []
         if not measurements:
             raise ModelError("The circuit measures nothing. Return qml.expval or qml.probs.")
@@ -203,18 +236,34 @@ class QNodeSource(Source):
             if isinstance(part, qml.measurements.CountsMP | qml.measurements.SampleMP):
                 kind = "counts" if isinstance(part, qml.measurements.CountsMP) else "samples"
                 raise ModelError(f"The circuit returned {kind}. Return qml.probs or qml.expval.")
-        tapes = list(map(_without_mid_measurements, tapes))
-        used = list(dict.fromkeys(wire for tape in tapes for wire in tape.wires))
+        own = {wire for tape in tapes for wire in tape.wires}
+        self._collapsed_wires = taping.collapsed_wires(tapes[0])
+        self.prepares_state = any(isinstance(gate, qml.StatePrep) for gate in tapes[0].operations)
+        tapes = list(map(taping.deferred, tapes))
+        used = dict.fromkeys(wire for tape in tapes for wire in tape.wires)
         declared = self._qnode.device.wires
         if declared is None:
-            self._wires = sorted(used) if set(used) == set(range(len(used))) else used
+            listed = sorted(used) if set(used) == set(range(len(used))) else list(used)
         else:
             gates = {tuple((gate.name, gate.wires) for gate in tape.operations) for tape in tapes}
             needs_all = len(gates) > 1 or not all(part.wires for part in measurements)
-            self._wires = [wire for wire in declared if needs_all or wire in used]
-            self._wires += [wire for wire in used if wire not in declared]
-        self.n_qubits = len(self._wires)
-        parts.check_qubits(self.n_qubits)
+            listed = [wire for wire in declared if needs_all or wire in used]
+            listed += [wire for wire in used if wire not in declared]
+        helpers = [wire for wire in listed if wire in used and wire not in own]
+        self._listed_wires = listed
+        self._wires = [wire for wire in listed if wire not in helpers] + helpers
+        self.n_qubits, self.n_helpers = len(listed) - len(helpers), len(helpers)
+        self.collapsed = tuple(sorted(map(self._wires.index, self._collapsed_wires)))
+        parts.check_qubits(len(listed))
+        # A transform that fails is reported when the circuit is first run.
+        with suppress(Exception):
+            self.noisy |= any(
+                map(taping.has_channels, self._batch(rows[0], self.layout.flat).tapes)
+            )
+
+
+def _columns(returned: Any) -> np.ndarray:
+    return real_columns([plain(value) for value in taping.flattened(returned)])
 
 
 def _check_tape(tape: Any, wires: Any) -> None:
@@ -244,42 +293,3 @@ def _fingerprint(tape: Any) -> list[Any]:
         )
         for operator in (*tape.operations, *observables)
     ]
-
-
-def _flattened(returned: Any) -> list[Any]:
-    if isinstance(returned, dict):
-        return _flattened(list(returned.values()))
-    if isinstance(returned, list | tuple):
-        return [value for part in returned for value in _flattened(part)]
-    return [returned]
-
-
-def _without_mid_measurements(tape: Any) -> Any:
-    if any(gate.name.startswith("MidMeasure") for gate in tape.operations):
-        return qml.defer_measurements(tape)[0][0]
-    return tape
-
-
-def _opened(operation: Any) -> list[Any]:
-    """A template's gates, or else the operation itself."""
-    inner = operation.base if isinstance(operation, qml.ops.Adjoint) else operation
-    is_template = type(inner).__module__.startswith("pennylane.templates")
-    if is_template and operation.has_decomposition and not isinstance(inner, qml.StatePrep):
-        with qml.QueuingManager.stop_recording():
-            return list(operation.decomposition())
-    return [operation]
-
-
-def _without_joining_gates(tape: Any) -> Any:
-    def kept(operation: Any) -> list[Any]:
-        if len(operation.wires) <= 1 or isinstance(operation, qml.SWAP | qml.BasisState):
-            return [operation]
-        inner = _opened(operation)
-        is_whole = len(inner) == 1 and inner[0] is operation
-        return [] if is_whole else [gate for part in inner for gate in kept(part)]
-
-    tape = _without_mid_measurements(tape)
-    with qml.QueuingManager.stop_recording():
-        # The identities keep a wire that only removed gates touched, which `probs()` may count.
-        idle = [qml.Identity(wire) for wire in tape.wires]
-    return tape.copy(operations=idle + [gate for part in tape.operations for gate in kept(part)])

@@ -1,51 +1,31 @@
 """What must be stood in for while a QNode's function runs on symbols.
 
-PennyLane tests the values that go into a state preparation, and its tensors, `jax.numpy` and
-`math` accept only numbers. Each stand-in lasts for one trace.
+PennyLane tests the values that go into a state preparation, and its tensors accept only numbers.
 """
 
-import inspect
-import math
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from threading import RLock
-from types import SimpleNamespace
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any
 
 import autoray
 import numpy as np
 import pennylane as qml
 
+from qreferee.circuits.stand_ins import only_for_numbers, standing_in
 from qreferee.circuits.symbols import ComplexSymbol, Symbol, Symbols, is_symbolic, plain
 
 for _kind in (Symbol, ComplexSymbol):
     autoray.register_backend(_kind, "numpy")
 
-_LOCK = RLock()
-# For one argument, these mean the same in `math` and in NumPy.
-_SHARED_WITH_NUMPY = (
-    "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "exp", "log", "log2",
-    "log10", "log1p", "sqrt", "fabs", "floor", "ceil", "radians", "degrees",
-)  # fmt: skip
 
-
-@contextmanager
-def admitting_symbols(function: Callable[..., Any]) -> Iterator[None]:
-    with _LOCK, ExitStack() as undo:
-        for kind, name, wrap in (
-            (qml.StatePrep, "__init__", _preparing),
-            (qml.BasisState, "__init__", _preparing),
-            (qml.numpy.tensor, "__array_ufunc__", _deferring),
-        ):
-            undo.callback(setattr, kind, name, getattr(kind, name))
-            setattr(kind, name, wrap(getattr(kind, name)))
-        variables = getattr(inspect.unwrap(function), "__globals__", {})
-        for name, value in list(variables.items()):
-            if value is math or value is sys.modules.get("jax.numpy", math):
-                undo.callback(variables.__setitem__, name, value)
-                variables[name] = _MATH if value is math else np
-        yield
+def admitting_symbols(function: Callable[..., Any]) -> AbstractContextManager[None]:
+    return standing_in(
+        function,
+        (qml.StatePrep, "__init__", _preparing),
+        (qml.BasisState, "__init__", _preparing),
+        (qml.numpy.tensor, "__array_ufunc__", _deferring),
+        (qml.numpy, "nan_to_num", only_for_numbers),
+    )
 
 
 def _preparing(construct: Callable[..., None]) -> Callable[..., None]:
@@ -75,14 +55,3 @@ def _deferring(dispatch: Callable[..., Any]) -> Callable[..., Any]:
         return dispatch(self, ufunc, method, *inputs, **options)
 
     return dispatch_or_defer
-
-
-def _on_symbols_too(name: str) -> Callable[..., Any]:
-    def function(*values: Any) -> Any:
-        is_symbol = len(values) == 1 and isinstance(values[0], Symbol)
-        return getattr(np if is_symbol else math, name)(*values)
-
-    return function
-
-
-_MATH = SimpleNamespace(**vars(math) | {name: _on_symbols_too(name) for name in _SHARED_WITH_NUMPY})

@@ -1,29 +1,58 @@
 """A Python function that builds a Qiskit circuit from a row, and perhaps from weights."""
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from numbers import Number
 from typing import Any
 
 import numpy as np
-from qiskit.circuit import ParameterExpression, ParameterVector, QuantumCircuit
+from qiskit.circuit import Parameter, ParameterExpression, QuantumCircuit
 from qiskit.circuit.library import GlobalPhaseGate
 
 from qreferee.circuits.arguments import Given, bind
 from qreferee.circuits.qiskit_source import QiskitSource, gates_and_measured
 from qreferee.circuits.qiskit_states import steps
 from qreferee.circuits.row_length import Recording, find_row_length
-from qreferee.circuits.symbols import Untraceable
+from qreferee.circuits.stand_ins import standing_in
+from qreferee.circuits.symbols import Kind, Symbol, Trace, symbols
 from qreferee.circuits.weights import WeightLayout
 from qreferee.errors import ModelError
+from qreferee.simulators.gates.expressions import Node
 
-# Values that a function may single out with ==, beside those that are written in it.
-_NOTABLE = (0, 1, -1, 2, 3)
-_MOST_NOTABLE = 16
+
+class _Parameter(Symbol, Parameter):
+    """A symbol that Qiskit's gates accept.
+
+    Qiskit's own parameters answer == and `if` without complaint, and simplify as NumPy does not.
+    """
+
+    def __new__(cls, trace: Trace, node: Node, kind: Kind) -> "_Parameter":
+        return Parameter.__new__(cls, f"{kind}{node}")
+
+
+class _Parameters:
+    """Makes the symbols of one trace, and knows them again when Qiskit hands back plain ones."""
+
+    def __init__(self, trace: Trace) -> None:
+        self._trace = trace
+        self._by_name: dict[str, _Parameter] = {}
+
+    def symbol(self, node: Node, kind: Kind) -> Symbol:
+        made = _Parameter(self._trace, node, kind)
+        return self._by_name.setdefault(made.name, made)
+
+    def of(self, values: np.ndarray) -> np.ndarray:
+        """Symbols as parameters. Numbers stay as they are."""
+        if values.dtype != object:
+            return values
+        return symbols([self.symbol(value.node, value.kind) for value in values])
+
+    def __getitem__(self, parameter: Parameter) -> Symbol:
+        return self._by_name[parameter.name]
 
 
 class QiskitFunction(QiskitSource):
-    """It is called on parameters to be traced, and on numbers for Qiskit's own outputs."""
+    """It is called on symbols to be traced, and on numbers for Qiskit's own outputs."""
 
     library = "Qiskit"
     may_be_random = True
@@ -36,8 +65,8 @@ class QiskitFunction(QiskitSource):
         self.layout = WeightLayout(self._binding.weights)
         self.weights_drawn = self._binding.weights_drawn
         self.n_inputs, _ = find_row_length(self._record, [None], given, self.row_arguments[0], True)
-        self._rows = self.made_up_rows(6)
-        self._take(self._built(self._rows[0], self.layout.flat), given)
+        self._take(self._built(self.made_up_rows(1)[0], self.layout.flat), given)
+        self._form = self.n_qubits, self._measured
         if free := self._circuit.parameters:
             raise ModelError(
                 f"The function leaves the parameter '{free[0].name}' without a value. Assign it, "
@@ -73,46 +102,19 @@ class QiskitFunction(QiskitSource):
         return Recording(len(names), circuit.num_qubits, (names, numbers.tobytes()))
 
     def _bound(self, row: np.ndarray, weights: np.ndarray) -> Any:
-        gates, measured = gates_and_measured(self._built(row, weights))
-        if (gates.num_qubits, measured) != (self.n_qubits, self._measured):
+        gates, measured = gates_and_measured(self._built(row, weights), self._noise is not None)
+        if (gates.num_qubits, measured) != self._form:
             raise ModelError("The function must use and measure the same qubits for every row.")
-        return gates
+        return self._edited(gates)
 
-    def _free(self, row: np.ndarray, weights: np.ndarray) -> tuple[Any, dict[Any, Any]]:
-        inputs, trained = _parameters("x", row), _parameters("θ", weights)
+    def _free(self, trace: Trace, row: np.ndarray, weights: np.ndarray) -> tuple[Any, Any]:
+        parameters = _Parameters(trace)
+        trace.symbol = parameters.symbol
         try:
-            circuit = self._bound(inputs, trained)
-        except Exception as error:
-            raise Untraceable("it needs numbers, and fails on Qiskit's parameters") from error
-        # A parameter answers == and `if` without complaint, and so may take a wrong branch.
-        held = self.layout.flat
-        for numbers in self._telling_rows() if row.dtype == object else [row]:
-            bound = circuit.assign_parameters(
-                _paired([*inputs, *trained], [*numbers, *held]), strict=False
-            )
-            if not _same_gates(bound, self._bound(numbers, held)):
-                raise Untraceable("it builds other gates from numbers than from parameters")
-        return circuit, _paired([*inputs, *trained], [*row, *weights])
-
-    def _telling_rows(self) -> Iterator[np.ndarray]:
-        written = [
-            value for value in self._function.__code__.co_consts if type(value) in (int, float)
-        ]
-        values = list(dict.fromkeys([*_NOTABLE, *written]))[:_MOST_NOTABLE]
-        yield from self._rows
-        yield from filter(self.accepts, np.outer(values, np.ones(self.n_inputs)))
-
-
-def _parameters(name: str, values: np.ndarray) -> np.ndarray:
-    """Qiskit's parameters in place of symbols. Numbers stay as they are."""
-    if values.dtype != object:
-        return values
-    return np.fromiter(ParameterVector(name, len(values)), dtype=object, count=len(values))
-
-
-def _paired(keys: list[Any], values: list[Any]) -> dict[Any, Any]:
-    pairs = zip(keys, values, strict=True)
-    return {key: value for key, value in pairs if isinstance(key, ParameterExpression)}
+            with standing_in(self._function):
+                return self._bound(parameters.of(row), parameters.of(weights)), parameters
+        except Exception:
+            trace.refuse("it needs numbers, and fails on Qiskit's parameters")
 
 
 def _listed(circuit: Any) -> tuple[list[Any], np.ndarray]:
@@ -130,9 +132,3 @@ def _listed(circuit: Any) -> tuple[list[Any], np.ndarray]:
             elif isinstance(value, str):
                 names.append((value, qubits))
     return names, np.concatenate(numbers)
-
-
-def _same_gates(first: Any, second: Any) -> bool:
-    (names, numbers), (other_names, others) = _listed(first), _listed(second)
-    alike = names == other_names and numbers.shape == others.shape
-    return alike and np.allclose(numbers, others, rtol=1e-9, atol=1e-12)

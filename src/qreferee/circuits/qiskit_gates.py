@@ -15,15 +15,19 @@ from qiskit.circuit import library as standard
 from qiskit.quantum_info import Operator, SparsePauliOp
 
 from qreferee.circuits import parts
-from qreferee.circuits.symbols import Trace, Untraceable
+from qreferee.circuits.qiskit_noise import DeviceError, channel_of, row_by_row
+from qreferee.circuits.symbols import Symbol, Trace, Untraceable
 from qreferee.simulators.gates.program import (
+    READOUT,
     Gate,
     Matrix,
     Part,
     PauliSum,
     Permutation,
     Phase,
+    Process,
     Wires,
+    with_errors,
 )
 
 _STANDARD_NAMES = frozenset(standard.get_standard_gate_name_mapping())
@@ -43,19 +47,24 @@ PREPARATIONS = ("initialize", "state_preparation", "ParameterizedInitialize")
 class CircuitReader:
     """Reads instructions. `values` gives each free parameter's number or symbol."""
 
-    def __init__(self, trace: Trace, values: Mapping[Any, Any]) -> None:
+    def __init__(self, trace: Trace, values: Any) -> None:
         self._trace, self._values = trace, values
         self._known: dict[str, Any] = {}
         self._touched: set[int] = set()
 
     def gates(self, circuit: Any, wires: Wires) -> list[Gate]:
-        gates = []
+        gates: list[Gate] = []
+        found: list[Gate] = []
         if isinstance(circuit.global_phase, ParameterExpression) or circuit.global_phase:
             gates.append(Gate("global_phase", (self._phase(circuit.global_phase),)))
         places = dict(zip(circuit.qubits, wires, strict=True))
         for instruction in circuit.data:
             own = tuple(places[qubit] for qubit in instruction.qubits)
-            gates += (found := self._gates(instruction.operation, own))
+            operation = instruction.operation
+            if isinstance(operation, DeviceError) and operation.name != READOUT and found:
+                gates[-1:] = with_errors(gates[-1], [_process(operation, own)])
+                continue
+            gates += (found := self._gates(operation, own))
             self._touched |= parts.touched_by(found)
         return gates
 
@@ -64,6 +73,8 @@ class CircuitReader:
         name = operation.name
         if isinstance(operation, _IDLE) or name == "delay":
             return []
+        if channel_of(operation) is not None:
+            return [Gate(name, (_process(operation, wires),))]
         if direct := self._parts(operation, wires):
             return [Gate(name, direct)]
         if has_commuting_terms(operation):
@@ -128,7 +139,7 @@ class CircuitReader:
         return gates
 
     def _value(self, value: Any) -> Any:
-        if not isinstance(value, ParameterExpression):
+        if isinstance(value, Symbol) or not isinstance(value, ParameterExpression):
             return value
         if isinstance(value, Parameter):
             return self._values[value]
@@ -143,6 +154,11 @@ class CircuitReader:
             tree = ast.parse(str(value.subs(renamed)), mode="eval")
             self._known[text] = _evaluated(tree.body, values)
         return self._known[text]
+
+
+def _process(operation: Any, wires: Wires) -> Process:
+    may_entangle = not isinstance(operation, DeviceError)
+    return Process(row_by_row(channel_of(operation)), wires[::-1], may_entangle)
 
 
 def has_commuting_terms(operation: Any) -> bool:

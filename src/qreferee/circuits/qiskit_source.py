@@ -1,21 +1,31 @@
 """A Qiskit circuit, as a function of one row and the flat weights."""
 
+from copy import copy
 from os import PathLike
 from typing import Any
 
 import numpy as np
 from qiskit.circuit import ControlFlowOp, Gate
 from qiskit.exceptions import QiskitError
-from qiskit.quantum_info import Operator, PauliList, SparseObservable, SparsePauliOp, Statevector
+from qiskit.quantum_info import (
+    DensityMatrix,
+    Operator,
+    PauliList,
+    SparseObservable,
+    SparsePauliOp,
+    partial_trace,
+)
 
 from qreferee.circuits import parts
 from qreferee.circuits.arguments import Given
+from qreferee.circuits.folding import FOLDED_QUBITS
 from qreferee.circuits.openqasm import HOW_TO_DECLARE, read_openqasm
 from qreferee.circuits.qiskit_gates import PREPARATIONS, CircuitReader, pauli_sum
+from qreferee.circuits.qiskit_noise import AerNoise, channel_of
 from qreferee.circuits.qiskit_parameters import assign_roles, family_of
-from qreferee.circuits.qiskit_states import final_state
+from qreferee.circuits.qiskit_states import final_state, folded, steps
 from qreferee.circuits.source import Source, real_columns
-from qreferee.circuits.symbols import Trace
+from qreferee.circuits.symbols import Trace, Untraceable
 from qreferee.circuits.weights import WeightLayout
 from qreferee.errors import ModelError
 from qreferee.simulators.gates.program import Output, Probabilities, Program, State
@@ -48,19 +58,32 @@ class QiskitSource(Source):
         self.layout = WeightLayout(self._roles.weights)
 
     def _take(self, circuit: Any, given: Given) -> None:
-        self.n_qubits = circuit.num_qubits
-        self._circuit, self._measured = gates_and_measured(circuit)
+        model = self._take_strength(given.noise)
+        noise = None if model is None else AerNoise(model)
+        self._noise = None if noise is None or noise.is_ideal else noise
+        self._is_folded, self.n_qubits = False, circuit.num_qubits
+        self._circuit, self._measured = gates_and_measured(circuit, self._noise is not None)
         self._observables = _observables(given.observables, self.n_qubits)
+        self._as_run = self._edited(self._circuit)
+        self.n_helpers = self._as_run.num_qubits - self.n_qubits
+        operations = [step[0] for step in steps(self._as_run, range(self._as_run.num_qubits))]
+        self.prepares_state = any(operation.name in PREPARATIONS for operation in operations)
+        self._is_mixed = any(channel_of(operation) is not None for operation in operations)
+        self.noisy |= self._is_mixed
 
     def program(self, trace: Trace, row: np.ndarray, weights: np.ndarray) -> Program:
         # Some gates have a definition only when their parameters are numbers.
         has_numbers = row.dtype != object and (weights.dtype != object or not len(weights))
         circuit, values = (
-            (self._bound(row, weights), {}) if has_numbers else self._free(row, weights)
+            (self._bound(row, weights), {}) if has_numbers else self._free(trace, row, weights)
         )
-        gates = tuple(CircuitReader(trace, values).gates(circuit, tuple(range(self.n_qubits))))
+        count = circuit.num_qubits
+        if count != self.n_qubits + self.n_helpers:
+            raise Untraceable("its rows are routed through different qubits")
+        gates = tuple(CircuitReader(trace, values).gates(circuit, tuple(range(count))))
         outputs = tuple(map(self._output, self._observables))
-        return Program(self.n_qubits, len(row), len(weights), trace.expressions, gates, outputs)
+        program = Program(count, len(row), len(weights), trace.expressions, gates, outputs)
+        return self._depolarised(program)
 
     def outputs(self, row: np.ndarray, weights: np.ndarray) -> np.ndarray:
         state = self._state(row, weights)
@@ -73,8 +96,14 @@ class QiskitSource(Source):
         return real_columns(list(map(value, self._observables)))
 
     def density_matrix(self, row: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        state = self._state(row, weights).reverse_qargs().data
-        return np.outer(state, state.conj())
+        return DensityMatrix(self._state(row, weights)).reverse_qargs().data
+
+    def folded(self) -> "QiskitSource":
+        small = copy(self)
+        small._is_folded, small._is_mixed = True, False
+        small._measured, small._observables = list(range(FOLDED_QUBITS)), ["probs"]
+        small._as_run = folded(self._as_run)
+        return small
 
     def draw(self) -> str:
         blocks = {item.name for item in self._circuit.data if not item.is_standard_gate()}
@@ -84,23 +113,33 @@ class QiskitSource(Source):
 
     def accepts(self, row: np.ndarray) -> bool:
         try:
-            self._bound(row, self.layout.flat)
+            self._circuit.assign_parameters(self._values(row, self.layout.flat))
         except (QiskitError, ArithmeticError, TypeError, ValueError, RuntimeError):
             return False
         return True
 
-    def _free(self, row: np.ndarray, weights: np.ndarray) -> tuple[Any, dict[Any, Any]]:
-        """The circuit with free parameters, and the number or symbol that each stands for."""
+    def _edited(self, gates: Any) -> Any:
+        """The gates as they run: those of the device, with its errors, if it has any."""
+        gates = gates if self._noise is None else self._noise.added_to(gates)
+        return folded(gates) if self._is_folded else gates
+
+    def _values(self, row: np.ndarray, weights: np.ndarray) -> dict[Any, Any]:
         roles = self._roles
-        free = zip([*roles.inputs, *roles.trained], [*row, *weights], strict=True)
-        return self._circuit, roles.fixed | dict(free)
+        return roles.fixed | dict(
+            zip([*roles.inputs, *roles.trained], [*row, *weights], strict=True)
+        )
+
+    def _free(self, trace: Trace, row: np.ndarray, weights: np.ndarray) -> tuple[Any, Any]:
+        """The circuit with free parameters, and the number or symbol that each stands for."""
+        return self._as_run, self._values(row, weights)
 
     def _bound(self, row: np.ndarray, weights: np.ndarray) -> Any:
-        circuit, values = self._free(row, weights)
-        return circuit.assign_parameters(values)
+        return self._as_run.assign_parameters(self._values(row, weights), strict=False)
 
-    def _state(self, row: np.ndarray, weights: np.ndarray) -> Statevector:
-        return final_state(self._bound(row, weights))
+    def _state(self, row: np.ndarray, weights: np.ndarray) -> Any:
+        state = final_state(self._bound(row, weights), self._is_mixed)
+        helpers = list(range(self.n_qubits, state.num_qubits))
+        return partial_trace(state, helpers) if helpers else state
 
     def _output(self, observable: Any) -> Output:
         if not isinstance(observable, str):
@@ -148,19 +187,12 @@ def _observable(item: Any, n_qubits: int) -> Any:
     return paulis
 
 
-def gates_and_measured(circuit: Any) -> tuple[Any, list[int]]:
+def gates_and_measured(circuit: Any, keeps_delays: bool) -> tuple[Any, list[int]]:
     """A circuit's gates alone, and the qubits that "probs" covers. It must make one state."""
-    try:
-        parts.check_qubits(circuit.num_qubits)
-    except ModelError as error:
-        if circuit.layout is None:
-            raise
-        raise ModelError(
-            f"{error} It holds every qubit of a device: pass it as it was before transpiling."
-        ) from None
+    parts.check_qubits(circuit.num_qubits)
     if not circuit.num_qubits:
         raise ModelError("The circuit has no qubits.")
-    gates, measured = _without_final_measurements(_unrolled(circuit))
+    gates, measured = _without_final_measurements(_unrolled(circuit), keeps_delays)
     _check_unitary(gates, set(), list(range(circuit.num_qubits)))
     return gates, measured
 
@@ -173,15 +205,18 @@ def _unrolled(circuit: Any) -> Any:
     return UnrollForLoops()(circuit)
 
 
-def _without_final_measurements(circuit: Any) -> tuple[Any, list[int]]:
+def _without_final_measurements(circuit: Any, keeps_delays: bool) -> tuple[Any, list[int]]:
     """The circuit, and the measured qubits in the order of their bits, or else all the qubits."""
-    kept = []
+    kept: list[Any] = []
     busy: set[Any] = set()
     measured: dict[int, int] = {}
     for instruction in reversed(circuit.data):
         if instruction.name == "measure" and not busy & {*instruction.qubits, *instruction.clbits}:
             bit, qubit = instruction.clbits[0], instruction.qubits[0]
             measured.setdefault(circuit.find_bit(bit).index, circuit.find_bit(qubit).index)
+            kept = [later for later in kept if qubit not in later.qubits]
+        elif instruction.name == "delay" and keeps_delays:
+            kept.append(instruction)
         elif instruction.name not in _PAUSES:
             kept.append(instruction)
             busy |= {*instruction.qubits, *instruction.clbits}

@@ -1,46 +1,42 @@
 """A circuit's state as Qiskit computes it, against which the gate list is checked."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from qiskit.circuit import Gate, Instruction, QuantumCircuit
-from qiskit.circuit.library import GlobalPhaseGate, PauliEvolutionGate
-from qiskit.quantum_info import Operator, Statevector
+from qiskit.circuit import Gate, Instruction, ParameterExpression, QuantumCircuit
+from qiskit.circuit.library import GlobalPhaseGate, PauliEvolutionGate, UnitaryGate
+from qiskit.quantum_info import DensityMatrix, Statevector
 
-from qreferee.circuits.qiskit_gates import has_commuting_terms
+from qreferee.circuits.folding import FOLDED_QUBITS, LAST_TURNS, folded_places
+from qreferee.circuits.qiskit_gates import PREPARATIONS, has_commuting_terms
+from qreferee.circuits.qiskit_noise import channel_of
 
 Step = tuple[Any, tuple[int, ...]]
 
 # Past this, Qiskit is given an evolution's gates, since it would make the whole matrix.
 _MOST_QUBITS_AS_GIVEN = 8
-# Each gate costs a pass over the state. In a larger circuit, runs of gates are multiplied first.
-_MOST_QUBITS_GATE_BY_GATE, _MOST_QUBITS_IN_A_RUN = 13, 4
 
 
-def final_state(circuit: Any) -> Statevector:
+def final_state(circuit: Any, noisy: bool = False) -> Statevector | DensityMatrix:
     count = circuit.num_qubits
+    if noisy:
+        state = DensityMatrix.from_int(0, 2**count)
+        for operation, qubits in steps(circuit, range(count)):
+            if qubits:
+                channel = channel_of(operation)
+                state = state.evolve(operation if channel is None else channel, list(qubits))
+        return state
     if count <= _MOST_QUBITS_AS_GIVEN:
         return Statevector(circuit)
-    if count <= _MOST_QUBITS_GATE_BY_GATE:
-        return Statevector(_block(steps(circuit, range(count)), range(count)))
-    state = Statevector.from_int(0, 2**count)
-    for run in _runs(circuit):
-        qubits = sorted({qubit for _, own in run for qubit in own}) or [0]
-        block = _block(run, qubits)
-        state = state.evolve(Operator(block) if _can_join(run[0], set()) else block, qubits)
-    return state
-
-
-def _block(run: Iterable[Step], qubits: Sequence[int]) -> QuantumCircuit:
-    block = QuantumCircuit(len(qubits))
-    for operation, own in run:
-        block.append(operation, [qubits.index(qubit) for qubit in own], copy=False)
-    return block
+    block = QuantumCircuit(count)
+    for operation, qubits in steps(circuit, range(count)):
+        block.append(operation, qubits, copy=False)
+    return Statevector(block)
 
 
 def steps(circuit: Any, qubits: Sequence[int]) -> Iterator[Step]:
     """Each operation with its qubits. Plain blocks are opened, and a global phase is a gate."""
-    if circuit.global_phase:
+    if isinstance(circuit.global_phase, ParameterExpression) or circuit.global_phase:
         yield GlobalPhaseGate(circuit.global_phase), ()
     places = dict(zip(circuit.qubits, qubits, strict=True))
     for instruction in circuit.data:
@@ -53,19 +49,28 @@ def steps(circuit: Any, qubits: Sequence[int]) -> Iterator[Step]:
             yield operation, own
 
 
-def _runs(circuit: Any) -> Iterator[list[Step]]:
-    """Consecutive gates on a few qubits. Anything else, such as a reset, is a run alone."""
-    run: list[Step] = []
-    used: set[int] = set()
-    for step in steps(circuit, range(circuit.num_qubits)):
-        if run and not (_can_join(run[0], set()) and _can_join(step, used)):
-            yield run
-            run, used = [], set()
-        run.append(step)
-        used.update(step[1])
-    if run:
-        yield run
+def folded(circuit: Any) -> QuantumCircuit:
+    """The circuit's gates on a few qubits."""
+    small, touched = QuantumCircuit(FOLDED_QUBITS), set[int]()
+    for operation, qubits in _narrow(circuit, range(circuit.num_qubits)):
+        onto = folded_places(qubits)
+        if not (operation.name in PREPARATIONS and touched & {*onto}):
+            small.append(operation, onto, copy=False)
+            touched |= {*onto}
+    small.rz(LAST_TURNS[0], small.qubits)
+    small.ry(LAST_TURNS[1], small.qubits)
+    return small
 
 
-def _can_join(step: Step, used: set[int]) -> bool:
-    return isinstance(step[0], Gate) and len(used | {*step[1]}) <= _MOST_QUBITS_IN_A_RUN
+def _narrow(circuit: Any, qubits: Sequence[int]) -> Iterator[Step]:
+    """Gates that fit the folded qubits. Noise would hide a fault, so it is left out."""
+    for operation, own in steps(circuit, qubits):
+        if not own or operation.name in ("reset", "barrier") or channel_of(operation) is not None:
+            continue
+        if len(own) <= FOLDED_QUBITS:
+            yield operation, own
+            continue
+        # A wide state or matrix has an exponential number of gates, so it is left out.
+        is_dense = operation.name in PREPARATIONS or isinstance(operation, UnitaryGate)
+        if not is_dense and getattr(operation, "definition", None) is not None:
+            yield from _narrow(operation.definition, own)

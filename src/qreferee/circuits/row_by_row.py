@@ -21,7 +21,7 @@ from qreferee.simulators.backend import RowCost, Wanted
 from qreferee.simulators.gates import fidelities
 from qreferee.simulators.gates.expressions import Expressions, Node
 from qreferee.simulators.gates.fidelities import product_coordinates
-from qreferee.simulators.gates.program import Hermitian, Matrix, Program
+from qreferee.simulators.gates.program import Hermitian, Matrix, Process, Program
 from qreferee.simulators.gates.qubit_backend import QubitBackend
 
 _MOST_REMEMBERED_NUMBERS = 4_000_000
@@ -74,6 +74,8 @@ def read_row(
 def _key(item: Any) -> Hashable:
     if isinstance(item, Matrix | Hermitian):
         return item.matrix.tobytes(), item.wires, getattr(item, "controls", None)
+    if isinstance(item, Process):
+        return item.superoperator.tobytes(), item.wires
     return item
 
 
@@ -162,7 +164,8 @@ class RowByRow(QubitBackend):
         shots: int | None = None,
         seed: int = 0,
     ) -> np.ndarray:
-        noisy = self._options.channel is not None or self._typical.program.noisy
+        added = self._options.channel is not None or bool(self._options.closing)
+        noisy = added or self._typical.program.noisy
         count = self._n_qubits
         if self._options.twin == "mean_field":
 

@@ -1,10 +1,9 @@
 """Find how many values a function reads from its row, by trying rows on it."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain, product
+from itertools import product
 from typing import Any, TypeVar
 
 import numpy as np
@@ -18,6 +17,8 @@ MOST_INPUTS = 1024
 _MOST_GROWING_QUBITS = 8
 # Past this, the lengths tried are the longest, squares and multiples of 16.
 _EVERY_LENGTH_TO = 64
+# The lengths that are tried for a circuit that takes only bits, amplitudes or the like.
+_USUAL_LENGTHS = frozenset([*range(1, 17), *(2**power for power in range(11))])
 
 Form = TypeVar("Form")
 
@@ -31,11 +32,6 @@ class Recording:
     fingerprint: Any = None
     error: Exception | None = None
 
-    @property
-    def fault(self) -> str:
-        """The kind of failure: its message without the numbers."""
-        return re.sub(r"[^a-zA-Z]", "", f"{type(self.error).__name__}{self.error}")[:40]
-
 
 Recorder = Callable[[np.ndarray], Recording]
 
@@ -46,39 +42,35 @@ def find_row_length(
     given: Given,
     argument: str,
     may_grow: bool,
+    n_wires: int = 0,
 ) -> tuple[int, Form]:
     """The length of the row, and the first of `forms` (shapes and types) that the circuit takes.
 
     Unless it is given, the length is that of the longest row that works, less any unread tail.
     """
     most = min(given.most_inputs or MOST_INPUTS, MOST_INPUTS)
-    lengths = list(_lengths(most)) if given.n_inputs is None else [given.n_inputs]
+    likely = {
+        most,
+        *(length for length in (n_wires, 2 * n_wires, 3 * n_wires) if 0 < length < most),
+    }
+    every = sorted({*_lengths(most), *likely}, reverse=True)
+    usual = [length for length in every if length in _USUAL_LENGTHS or length in likely]
     failures: list[Recording] = []
-    by_fault: dict[str, list[int]] = {}
     for kind, form in product(KINDS_OF_ROW, forms):
-        recorder = partial(record, form)
-        make_row = partial(_row, kind)
-        # Lengths that first failed alike are tried again only if the longest now fares otherwise.
-        again = [
-            group
-            for fault, group in by_fault.items()
-            if recorder(make_row(group[0])).fault != fault
-        ]
-        is_first = not by_fault
-        for length in lengths if is_first else sorted(chain(*again), reverse=True):
-            if (recording := recorder(row := make_row(length))).error is None:
+        recorder, lengths = partial(record, form), every if kind is KINDS_OF_ROW[0] else usual
+        for length in lengths if given.n_inputs is None else [given.n_inputs]:
+            if (recording := recorder(row := _row(kind, length))).error is None:
                 return _length_read(recorder, row, given, argument, may_grow), form
             failures.append(recording)
-            if is_first:
-                by_fault.setdefault(recording.fault, []).append(length)
     # The attempt that came furthest had the right length, if any did.
     furthest = max(failures, key=lambda failure: failure.steps).error
     assert furthest is not None
-    tried = f"{lengths[0]} values"
+    tried, advice = f"{given.n_inputs} values", ""
     if given.n_inputs is None:
         tried = f"1 to {most} values" + ", the most that the table gives," * bool(given.most_inputs)
+        advice = " If it needs a row of one exact length, give that as `n_inputs`."
     raise ModelError(
-        f"No row of {tried} works as '{argument}': {describe(furthest)}."
+        f"No row of {tried} works as '{argument}': {describe(furthest)}.{advice}"
     ) from furthest
 
 

@@ -2,16 +2,19 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
+from copy import copy
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from qreferee.circuits.folding import FOLDED_QUBITS
 from qreferee.circuits.symbols import Trace, Untraceable
 from qreferee.circuits.translation import Translation
 from qreferee.circuits.twin_names import QUBIT_TWINS
 from qreferee.circuits.weights import WeightLayout
 from qreferee.errors import ModelError
-from qreferee.simulators.gates.program import Program
+from qreferee.simulators.gates.program import MAX_QUBITS, Program
 from qreferee.simulators.gates.qubit_backend import counted_qubits
 
 REDRAWN = (
@@ -19,6 +22,9 @@ REDRAWN = (
     "angles each time it is called. Draw them once, outside the circuit, or give a seed "
     "to whatever draws them."
 )
+
+# Past these, the library takes too long for a state vector and for a density matrix.
+_MOST_QUBITS_CHECKED_WHOLE, _MOST_NOISY_QUBITS_CHECKED_WHOLE = 14, 7
 
 RowMaker = Callable[[np.random.Generator, int], np.ndarray]
 
@@ -56,11 +62,23 @@ class Source(ABC):
     row_arguments: tuple[str, ...]
     from_variables: tuple[str, ...] = ()
     takes_two_rows = False
+    # Whether its library calls it a kernel, so that it need not prove to be symmetric.
+    is_declared_kernel = False
     shots: int | None = None
     # Whether it is a function, which might draw other gates on each call.
     may_be_random = False
     # Whether its device gives only estimates from shots.
     samples_outputs = False
+    # Whether any noise acts on it, and the strength of that which is added after each gate.
+    noisy = False
+    depolarising = 0.0
+    # How many qubits its gate list has after its own, and which of its own end as measured.
+    n_helpers = 0
+    collapsed: tuple[int, ...] = ()
+    # Whether it begins by loading amplitudes.
+    prepares_state = False
+    # What `reading.read` keeps of it, so that a check on more rows repeats no work.
+    readings: Any = None
     # Its twins' names, each with a label in words, and what they lack.
     twins: Mapping[str, str] = QUBIT_TWINS
     resource = "entanglement"
@@ -112,6 +130,40 @@ class Source(ABC):
     def without_joining_gates(self) -> "Source":
         """The gates-removed twin, for a circuit that only its library can run."""
         raise ModelError(f"This {self.library} circuit has no gate list, so it has no twin.")
+
+    def folded(self) -> "Source":
+        """The same gates on a few qubits, without noise. See `folding`."""
+        raise NotImplementedError
+
+    def for_checking(self) -> "Source":
+        """The circuit on which the library can check a reading: this one, if it can run it."""
+        count = self.n_qubits + self.n_helpers
+        is_mixed = self.noisy and not self.depolarising
+        most = _MOST_NOISY_QUBITS_CHECKED_WHOLE if is_mixed else _MOST_QUBITS_CHECKED_WHOLE
+        # Amplitudes cannot be folded, so they are checked whole for as long as that is possible.
+        if count > (MAX_QUBITS if self.prepares_state and not is_mixed else most):
+            checked = self.folded()
+            checked.n_qubits, checked.n_helpers, checked.collapsed = FOLDED_QUBITS, 0, ()
+        elif self.depolarising:
+            checked = copy(self)
+        else:
+            return self
+        checked.noisy, checked.depolarising = False, 0.0
+        return checked
+
+    def _take_strength(self, noise: Any) -> Any:
+        """Keep `noise` if it is a strength. Otherwise return it, for the library to make out."""
+        if not isinstance(noise, Real) or isinstance(noise, bool):
+            return noise
+        if not 0 <= (strength := float(noise)) <= 1:
+            raise ModelError(f"noise must be from 0 to 1, but is {noise}.")
+        self.depolarising, self.noisy = strength, bool(strength)
+        return None
+
+    def _depolarised(self, program: Program) -> Program:
+        if not self.depolarising:
+            return program
+        return program.with_noise("depolarising", self.depolarising)
 
     def made_up_rows(self, count: int) -> np.ndarray:
         """Rows that the circuit accepts, of as many kinds as it does."""

@@ -1,16 +1,28 @@
 """Stand-ins for numbers, which record the arithmetic that a user's function does on them.
 
 A symbol has no value. Code that needs one, such as `float(x)` or `if x > 0`, therefore stops the
-trace, and can never fix one row's value into the gate list.
+trace, and can never fix one row's value into the gate list. So does any function or type that is
+not known to mean for symbols what it means for double-precision numbers.
 """
 
-from collections.abc import Callable
-from functools import partial, reduce
-from typing import Any, NoReturn
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, Literal, NoReturn
 
 import numpy as np
 
+from qreferee.circuits import known_functions as known
 from qreferee.simulators.gates.expressions import ARITY, Expressions, Node
+
+# What NumPy would hold the value as: a float64, an int64 or a bool.
+Kind = Literal["real", "whole", "truth"]
+
+_COMPARISONS = ("less", "less_equal", "equal")
+# These give integers for integers. Powers may overflow, so they are refused.
+_KEEPING_WHOLE = (
+    "negative", "absolute", "sign", "floor", "ceil", "trunc", "add", "subtract", "multiply",
+    "minimum", "maximum", "mod", "where",
+)  # fmt: skip
 
 
 class Untraceable(Exception):
@@ -23,12 +35,14 @@ class Trace:
     def __init__(self, expressions: Expressions | None = None) -> None:
         self.expressions = Expressions() if expressions is None else expressions
         self.refusal: str | None = None
+        # A library whose gates accept only its own parameters puts a maker of those here.
+        self.symbol: Callable[[Node, Kind], Symbol] = partial(Symbol, self)
 
     def inputs(self, count: int) -> "Symbols":
-        return symbols([Symbol(self, self.expressions.input(i)) for i in range(count)])
+        return symbols([self.symbol(self.expressions.input(i), "real") for i in range(count)])
 
     def weights(self, count: int) -> "Symbols":
-        return symbols([Symbol(self, self.expressions.weight(i)) for i in range(count)])
+        return symbols([self.symbol(self.expressions.weight(i), "real") for i in range(count)])
 
     def node(self, value: Any) -> Node:
         """The node of a symbol or a real number, which may be alone in an array."""
@@ -37,11 +51,10 @@ class Trace:
             if (item := array.item()) is value:
                 raise TypeError(f"{value!r} is not a number")
             value = item
-        if isinstance(value, Symbol):
-            return value.node
-        if isinstance(value, ComplexSymbol) or value.imag:
+        if not known.is_zero(value.imag):
             self.refuse("it has a complex number where a real one is needed")
-        return self.expressions.constant(value.real)
+        real = value.real
+        return real.node if isinstance(real, Symbol) else self.expressions.constant(real)
 
     def refuse(self, reason: str) -> NoReturn:
         self.refusal = self.refusal or reason
@@ -53,72 +66,103 @@ def plain(value: Any) -> np.ndarray:
     return np.asarray(value.detach().cpu() if hasattr(value, "detach") else value)
 
 
+def symbols(items: list[Any]) -> "Symbols":
+    return np.fromiter(items, dtype=object, count=len(items)).view(Symbols)
+
+
 def is_symbolic(value: Any) -> bool:
-    array = plain(value)
-    return array.dtype == object and any(
-        is_symbolic(item) if isinstance(item, np.ndarray) else isinstance(item, _Scalar)
-        for item in array.flat
-    )
+    return any(True for _ in _scalars(value))
 
 
-def symbols(items: Any) -> "Symbols":
-    return np.array(items, dtype=object).view(Symbols)
+def refuse(value: Any, reason: str) -> NoReturn:
+    """Stop the trace that the symbols in this value belong to."""
+    for scalar in _scalars(value):
+        scalar.trace.refuse(reason)
+    raise Untraceable(reason)
+
+
+def _scalars(value: Any) -> Iterator["_Scalar"]:
+    if isinstance(value, _Scalar):
+        yield value
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from _scalars(item)
+    elif isinstance(value, np.ndarray) and value.dtype == object:
+        yield from _scalars(list(plain(value).flat))
+
+
+def _holds_integers(value: Any) -> bool:
+    return any(getattr(scalar, "kind", "real") != "real" for scalar in _scalars(value))
 
 
 class _Dispatch:
-    """Sends the functions of NumPy and Torch to the operations below."""
+    """Sends the functions of NumPy and Torch to those that are known."""
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        (target,) = options.pop("out", (None,))
+        dtype, where = options.pop("dtype", None), options.pop("where", True)
+        if dtype not in (None, object, float, np.float64) or where is not True or method == "at":
+            refuse(inputs, f"it calls {ufunc.__name__} with a type or on chosen entries")
         if ufunc is np.matmul:
-            return _wrapped(np.matmul(*(plain(value).astype(object) for value in inputs)))
-        targets = options.pop("out", None)
-        options.pop("dtype", None)
-        if options.pop("where", True) is not True:
-            return NotImplemented
-        # `identity=None` lets it reduce over several axes at once.
-        each = np.frompyfunc(partial(_operate, ufunc.__name__), ufunc.nin, 1, identity=None)
-        result = _wrapped(getattr(each, method)(*map(plain, inputs), **options))
-        if targets is None:
-            return result
-        targets[0][...] = result
-        return targets[0]
+            result = np.matmul(*(plain(value).astype(object) for value in inputs), **options)
+        else:
+            # `identity=None` lets it reduce over several axes at once.
+            each = np.frompyfunc(partial(_operate, ufunc.__name__), ufunc.nin, 1, identity=None)
+            result = getattr(each, method)(*map(plain, inputs), **options)
+        return _stored(_wrapped(result), target)
 
     def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
-        if function.__name__ in _FUNCTIONS:
-            return _FUNCTIONS[function.__name__](*args, **options)
-        # NumPy's own implementation treats symbols as it does any objects.
+        name = function.__name__
+        if name in _FUNCTIONS:
+            options = dict(options)
+            target = options.pop("out", None)
+            return _stored(_called(_FUNCTIONS[name], name, *args, **options), target)
+        is_known = name in known.NUMPY_FUNCTIONS or (
+            name in known.NUMPY_FUNCTIONS_OF_REALS and not _holds_integers(args)
+        )
+        if not is_known or options.get("dtype") not in (None, object, float, np.float64):
+            refuse(self, f"it calls NumPy's {name}, which cannot be followed exactly")
         return _wrapped(np.empty(0).__array_function__(function, (np.ndarray,), args, options))
 
     @classmethod
     def __torch_function__(cls, function: Any, types: Any, args: Any, options: Any = None) -> Any:
-        name = function.__name__.strip("_").removeprefix("linalg_")
+        name = function.__name__.removeprefix("__").removesuffix("__")
         return _called_as_in_torch(name, *args, **(options or {}))
 
 
-def _numpy_twin(name: str) -> Any:
-    name = _TORCH_NAMES.get(name, name)
-    return _FUNCTIONS.get(name) or vars(np).get(name) or vars(np.linalg).get(name)
-
-
 def _called_as_in_torch(name: str, *args: Any, **options: Any) -> Any:
-    if (twin := _numpy_twin(name)) is None:
-        raise Untraceable(f"it calls Torch's {name}, which the simulator does not have")
-    options = {_TORCH_NAMES.get(key, key): value for key, value in options.items()}
-    if name in ("std", "var"):
-        options.setdefault("correction", 1)  # Torch's default, where NumPy's is 0
-    return twin(*map(_without_tensors, args), **options)
+    if options.pop("inplace", False) or name not in known.TORCH_FUNCTIONS:
+        refuse(args, f"it calls Torch's {name} in place, or in a way that cannot be followed")
+    options = {key: _without_tensors(value) for key, value in options.items()}
+    return _called(known.TORCH_FUNCTIONS[name], name, *map(_without_tensors, args), **options)
+
+
+def _called(function: Callable[..., Any], name: str, *args: Any, **options: Any) -> Any:
+    try:
+        return function(*args, **options)
+    except TypeError:
+        refuse(args, f"it calls {name} with arguments that cannot be followed")
+
+
+def _stored(result: Any, target: Any) -> Any:
+    if target is None:
+        return result
+    target[...] = result
+    return target
 
 
 def _without_tensors(value: Any) -> Any:
     if isinstance(value, list | tuple):
-        return [_without_tensors(item) for item in value]
+        return tuple(map(_without_tensors, value))
     return plain(value) if hasattr(value, "detach") else value
 
 
 def _wrapped(result: Any) -> Any:
-    if isinstance(result, np.ndarray) and result.dtype == object:
-        return result.view(Symbols) if result.ndim or result.item() is None else result.item()
-    return result
+    if not isinstance(result, np.ndarray):
+        return result
+    if result.dtype != object:
+        return plain(result)
+    return result.view(Symbols) if result.ndim or result.item() is None else result.item()
 
 
 class _Scalar(_Dispatch):
@@ -135,7 +179,7 @@ class _Scalar(_Dispatch):
     def _as_number(self) -> NoReturn:
         self.trace.refuse("it turns an input or a weight into a Python number, as float() does")
 
-    __float__ = __int__ = __index__ = __complex__ = __hash__ = _as_number
+    __float__ = __int__ = __index__ = __complex__ = __hash__ = __str__ = _as_number
 
     def __copy__(self) -> "_Scalar":
         return self
@@ -144,33 +188,41 @@ class _Scalar(_Dispatch):
         return self
 
     def __getitem__(self, index: Any) -> Any:
-        return _wrapped(np.array(self, dtype=object)[index])
+        return _wrapped(symbols([self]).reshape(())[index])
 
     def __pos__(self) -> "_Scalar":
         return self
 
     def __round__(self, digits: int | None = None) -> Any:
         # Python rounds to decimal places by another rule than NumPy does.
-        return self._as_number() if digits else _operate("rint", self)
+        return self._as_number() if digits else _operate("rint", 1.0 * self)
 
     def item(self) -> "_Scalar":
         return self
 
     def astype(self, dtype: Any, **_: Any) -> Any:
-        kind = np.dtype(dtype).kind
-        if kind == "b":
-            return _operate("not_equal", self, 0)
-        return _operate("multiply", 1.0, _operate("trunc", self) if kind in "iu" else self)
+        dtype, trace = np.dtype(dtype), self.trace
+        if dtype.kind == "O":
+            return self
+        if dtype == np.complex128:
+            return ComplexSymbol(trace, self.real, self.imag)
+        if dtype == np.float64:
+            return trace.symbol(trace.node(self.real), "real")
+        if dtype == np.int64:
+            return trace.symbol(trace.expressions.apply("trunc", trace.node(self.real)), "whole")
+        if dtype != np.bool_:
+            trace.refuse(f"it converts an input or a weight to {dtype}, which holds fewer numbers")
+        return _operate("not_equal", self, 0)
 
 
 class Symbol(_Scalar):
-    """A real number that depends on inputs or weights. `is_truth` marks a comparison's 0 or 1."""
+    """A real number that depends on inputs or weights."""
 
     imag = 0.0
     real = property(lambda self: self)
 
-    def __init__(self, trace: Trace, node: Node, is_truth: bool = False) -> None:
-        self.trace, self.node, self.is_truth = trace, node, is_truth
+    def __init__(self, trace: Trace, node: Node, kind: Kind) -> None:
+        self.trace, self.node, self.kind = trace, node, kind
 
     def __repr__(self) -> str:
         return f"Symbol({self.node})"
@@ -186,19 +238,25 @@ class ComplexSymbol(_Scalar):
 class Symbols(_Dispatch, np.ndarray):
     """An array of symbols."""
 
-    def astype(self, dtype: Any, *_: Any, **__: Any) -> Any:
+    def astype(self, dtype: Any, *_: Any, copy: bool = True, **__: Any) -> Any:
         def cast(item: Any) -> Any:
             return (item if isinstance(item, _Scalar) else np.array(item)).astype(dtype).item()
 
+        if not copy and np.dtype(dtype) == np.float64 and not _holds_integers(self):
+            return self
         return _wrapped(np.frompyfunc(cast, 1, 1)(plain(self)))
 
-    def round(self, decimals: int = 0, out: None = None) -> Any:  # type: ignore[override]
-        return _round(self, decimals)
+    def round(self, decimals: int = 0, out: Any = None) -> Any:  # type: ignore[override]
+        return np.round(self, decimals, out=out)
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        if _holds_integers(plain(self)[index]):
+            refuse(self, "it writes into an array of integers or truths")
+        super().__setitem__(index, value)
 
     def __getattr__(self, name: str) -> Any:
-        """A tensor's methods, such as `clamp` and `sin`."""
-        function = None if name.startswith("_") else _numpy_twin(name)
-        if not isinstance(function, np.ufunc) and name not in (*_FUNCTIONS, *_TORCH_NAMES):
+        """A tensor's methods, such as `clamp` and `sin`. Its `where` has another order."""
+        if name not in known.TORCH_FUNCTIONS or name == "where":
             raise AttributeError(name)
         return partial(_called_as_in_torch, name, self)
 
@@ -213,110 +271,56 @@ def _operate(name: str, *values: Any) -> Any:
     if trace is None:
         return getattr(np, name)(*values)
     if any(isinstance(value, ComplexSymbol | complex | np.complexfloating) for value in values):
-        if name not in _COMPLEX:
+        if name not in known.COMPLEX:
             trace.refuse(f"it takes {name} of a complex number")
-        real, imag = _COMPLEX[name](*values)
-        return ComplexSymbol(trace, real, imag) if _is_nonzero(imag) else real
-    truths = [getattr(value, "is_truth", isinstance(value, bool | np.bool_)) for value in values]
-    if name in _LOGIC and all(truths):
-        result = _LOGIC[name](*(1.0 * value for value in values))
-        return Symbol(trace, result.node, is_truth=True)
-    if name in _DERIVED:
-        return _DERIVED[name](*values)
+        result = known.COMPLEX[name](*values)
+        return ComplexSymbol(trace, *result) if isinstance(result, tuple) else result
+    name = "mod" if name == "remainder" else name
+    kinds = set(map(_kind_of, values[1:] if name == "where" else values))
+    if kinds == {"truth"}:
+        if name not in known.LOGIC:
+            trace.refuse(f"it takes {name} of comparisons")
+        return trace.symbol(trace.node(known.LOGIC[name](*(1.0 * v for v in values))), "truth")
+    is_whole = "real" not in kinds
+    by_symbol = name in ("mod", "floor_divide") and isinstance(values[1], Symbol)
+    if is_whole and (by_symbol or name in ("power", "reciprocal")):
+        trace.refuse(f"it takes {name} of integers")
+    if name in known.DERIVED:
+        return known.DERIVED[name](*values)
     if name not in ARITY:
         trace.refuse(f"it calls {name}, which the simulator does not have")
-    # For NumPy the sum of two truths is their `or`, and for Python it is a count.
-    if name == "add" and all(truths):
-        trace.refuse("it adds two comparisons")
     node = trace.expressions.apply(name, *map(trace.node, values))
-    return Symbol(trace, node, is_truth=name in ("less", "less_equal", "equal"))
+    if name in _COMPARISONS:
+        return trace.symbol(node, "truth")
+    return trace.symbol(node, "whole" if is_whole and name in _KEEPING_WHOLE else "real")
+
+
+def _kind_of(value: Any) -> Kind:
+    if isinstance(value, Symbol):
+        return value.kind
+    if isinstance(value, bool | np.bool_):
+        return "truth"
+    return "whole" if isinstance(value, int | np.integer) else "real"
 
 
 def _elementwise(name: str, *arrays: Any) -> Any:
     return _wrapped(np.frompyfunc(partial(_operate, name), len(arrays), 1)(*map(plain, arrays)))
 
 
-def _is_nonzero(value: Any) -> bool:
-    return isinstance(value, _Scalar) or value != 0
+def _are_the_same(a: Any, b: Any, *_: Any, **__: Any) -> bool:
+    """`allclose`, with which PennyLane compares gates. Only a symbol and itself are known."""
+    if not (isinstance(a, Symbol) and isinstance(b, Symbol) and a.node == b.node):
+        refuse((a, b), "it branches on the value of an input or a weight")
+    return True
 
 
-def _dot(*pairs: tuple[Any, Any]) -> Any:
-    """A sum of products without its zero terms, so that 1j·x has the real part 0."""
-    terms = [a * b for a, b in pairs if _is_nonzero(a) and _is_nonzero(b)]
-    return reduce(lambda total, term: total + term, terms) if terms else 0.0
-
-
-def _round(a: Any, decimals: int = 0) -> Any:
-    return np.rint(a * 10.0**decimals) / 10.0**decimals
-
-
-def _clip(a: Any, min: Any = None, max: Any = None, **limits: Any) -> Any:
-    low, high = limits.get("a_min", min), limits.get("a_max", max)
-    a = a if low is None else np.maximum(a, low)
-    return a if high is None else np.minimum(a, high)
-
-
-_DERIVED: dict[str, Callable[..., Any]] = {
-    "positive": lambda a: a,
-    "conjugate": lambda a: a,
-    "real": lambda a: a,
-    "imag": lambda a: 0.0,
-    "fabs": np.absolute,
-    "square": lambda a: a * a,
-    "reciprocal": lambda a: 1.0 / a,
-    "exp2": lambda a: 2.0**a,
-    "deg2rad": lambda a: a * (np.pi / 180),
-    "radians": np.deg2rad,
-    "rad2deg": lambda a: a * (180 / np.pi),
-    "degrees": np.rad2deg,
-    "expit": lambda a: (1 + np.tanh(a / 2)) / 2,
-    "float_power": np.power,
-    "remainder": partial(_operate, "mod"),
-    "floor_divide": lambda a, b: np.rint((a - a % b) / b),
-    "greater": lambda a, b: np.less(b, a),
-    "greater_equal": lambda a, b: np.less_equal(b, a),
-    "not_equal": lambda a, b: ~np.equal(a, b),
-    "clip": _clip,
-}
-_LOGIC: dict[str, Callable[..., Any]] = {
-    "invert": lambda a: 1 - a,
-    "logical_not": lambda a: 1 - a,
-    "bitwise_and": np.minimum,
-    "logical_and": np.minimum,
-    "bitwise_or": np.maximum,
-    "logical_or": np.maximum,
-}
-_COMPLEX: dict[str, Callable[..., tuple[Any, Any]]] = {
-    "real": lambda a: (a.real, 0.0),
-    "imag": lambda a: (a.imag, 0.0),
-    "negative": lambda a: (-a.real, -a.imag),
-    "conjugate": lambda a: (a.real, -a.imag),
-    "absolute": lambda a: (np.hypot(a.real, a.imag), 0.0),
-    "add": lambda a, b: (a.real + b.real, a.imag + b.imag),
-    "subtract": lambda a, b: (a.real - b.real, a.imag - b.imag),
-    "multiply": lambda a, b: (
-        _dot((a.real, b.real), (-a.imag, b.imag)),
-        _dot((a.real, b.imag), (a.imag, b.real)),
-    ),
-    "divide": lambda a, b: _COMPLEX["multiply"](a, b.conjugate() * (1 / abs(b) ** 2)),
-    "exp": lambda a: (np.exp(a.real) * np.cos(a.imag), np.exp(a.real) * np.sin(a.imag)),
-}
-_FUNCTIONS: dict[str, Callable[..., Any]] = {
-    "where": partial(_elementwise, "where"),
+_FUNCTIONS: dict[str, Callable[..., Any]] = known.REWRITTEN | {
+    "where": lambda condition, a, b: _elementwise("where", condition, a, b),
     "real": partial(_elementwise, "real"),
     "imag": partial(_elementwise, "imag"),
-    "sigmoid": partial(_elementwise, "expit"),
-    "relu": lambda a, inplace=False: np.maximum(a, 0.0),
-    "linear": lambda a, weight, bias=None: a @ weight.T + (0.0 if bias is None else bias),
-    "clip": _clip,
-    "round": _round,
-    "around": _round,
+    "iscomplexobj": lambda a: any(isinstance(item, ComplexSymbol) for item in _scalars(a)),
+    "allclose": _are_the_same,
 }
-_TORCH_NAMES = {
-    "mul": "multiply", "sub": "subtract", "div": "divide", "truediv": "divide", "neg": "negative",
-    "clamp": "clip", "cat": "concatenate", "unsqueeze": "expand_dims", "flatten": "ravel",
-    "dim": "axis", "keepdim": "keepdims",
-}  # fmt: skip
 _OPERATORS = {
     "add": "add", "sub": "subtract", "mul": "multiply", "truediv": "divide", "pow": "power",
     "mod": "remainder", "floordiv": "floor_divide", "and": "bitwise_and", "or": "bitwise_or",
@@ -324,7 +328,7 @@ _OPERATORS = {
 _METHODS = {
     "__neg__": "negative", "__abs__": "absolute", "__invert__": "invert", "__lt__": "less",
     "__le__": "less_equal", "__gt__": "greater", "__ge__": "greater_equal", "__eq__": "equal",
-    "__ne__": "not_equal", "conj": "conjugate",
+    "__ne__": "not_equal", "conj": "conjugate", "abs": "absolute",
 }  # fmt: skip
 
 
@@ -332,9 +336,12 @@ def _method(name: str, reflected: bool = False) -> Callable[..., Any]:
     def method(*values: Any) -> Any:
         if all(isinstance(value, _Scalar | int | float | complex) for value in values):
             return _operate(name, *(values[::-1] if reflected else values))
-        if not all(hasattr(value, "shape") for value in values):
-            return NotImplemented  # such as an operator, which knows how to scale itself
-        return _elementwise(name, *(values[::-1] if reflected else values))
+        if all(hasattr(value, "shape") for value in values):
+            return _elementwise(name, *(values[::-1] if reflected else values))
+        # Python would answer that a symbol equals no Fraction, Decimal or list.
+        if name in ("equal", "not_equal") and not isinstance(values[1], str | None):
+            refuse(values, "it branches on the value of an input or a weight")
+        return NotImplemented  # such as an operator, which knows how to scale itself
 
     return method
 
@@ -343,6 +350,8 @@ for _operator, _name in _OPERATORS.items():
     setattr(_Scalar, f"__{_operator}__", _method(_name))
     setattr(_Scalar, f"__r{_operator}__", _method(_name, reflected=True))
 # On a plain array of objects, np.sin calls each object's method `sin`.
-_BY_NAME = {name: name for name in (*ARITY, *_DERIVED) if name not in ("real", "imag")}
+_BY_NAME = {
+    name: name for name in (*ARITY, *known.DERIVED) if name not in ("real", "imag", "where")
+}
 for _attribute, _name in (_BY_NAME | _METHODS).items():
     setattr(_Scalar, _attribute, _method(_name))

@@ -21,7 +21,7 @@ class ThroughLibrary(QubitBackend):
 
     def __init__(self, source: Source, n_outputs: int, reason: str, options: RunOptions) -> None:
         self._n_outputs, self._reason = n_outputs, reason
-        if options.channel is not None:
+        if options.channel is not None or source.depolarising:
             self._refuse("added noise")
         if options.measures is not None:
             self._refuse("Bloch vectors from shots")

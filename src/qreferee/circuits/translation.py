@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from qreferee.simulators.backend import Backend
-from qreferee.simulators.gates.program import Program
+from qreferee.simulators.gates.program import Gate, Program
 
 
 class RunOptions(NamedTuple):
@@ -13,6 +13,7 @@ class RunOptions(NamedTuple):
 
     `measures` replaces its outputs, by "bloch" vectors, all "paulis" words or its "state".
     `bond` asks for matrix product states that are cut to this bond dimension.
+    `closing` gates follow its own.
     """
 
     twin: str | None = None
@@ -20,6 +21,7 @@ class RunOptions(NamedTuple):
     noise: float = 0.0
     measures: str | None = None
     bond: int | None = None
+    closing: tuple[Gate, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -40,6 +40,7 @@ def backend_of(program: Program, options: RunOptions) -> QubitBackend:
         program = gates_removed(program)
     if options.channel is not None:
         program = program.with_noise(options.channel, options.noise)
+    program = replace(program, gates=program.gates + options.closing)
     simulator = _simulator(program, options)
     simulator.is_product = options.twin is not None
     columns = getattr(program, "variance_columns", ())

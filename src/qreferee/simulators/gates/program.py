@@ -13,6 +13,7 @@ from qreferee.simulators.gates.expressions import Expressions, Node
 
 MAX_QUBITS = 22
 MAX_NOISY_QUBITS = 10
+MOST_PROCESS_WIRES = 4
 
 Wires = tuple[int, ...]
 Controls = tuple[tuple[int, int], ...]  # each a wire, and the bit that it must hold

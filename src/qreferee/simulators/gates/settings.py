@@ -31,7 +31,6 @@ class PauliString(NamedTuple):
 
 # What a setting can give: a string's mean, or the probabilities of wires or of eigenvalues.
 Reading = PauliString | Probabilities | Hermitian
-Parity = PauliString
 
 
 @dataclass
