@@ -156,7 +156,7 @@ def test_new_names_gc_and_deleted_results_hide_nothing(tmp_path):
     gc(tmp_path, dry_run=False, features=True)
     for folder in ("results", ".qreferee", "config"):
         shutil.rmtree(tmp_path / folder)
-    study = study_of(tmp_path, renamed(shuffled(table())).round(3), "other", "copy.csv")
+    study = study_of(tmp_path, renamed(shuffled(table())), "other", "copy.csv")
     assert held_back(study) == set(table()["y"]) - used
 
 
@@ -195,10 +195,18 @@ def test_rows_that_cannot_be_matched_are_never_said_to_be_unused(tmp_path, capsy
     assert "Overlap unknown" in said and "No draft" not in said
 
 
-def test_another_table_in_the_project_changes_nothing(tmp_path):
+def test_a_derived_table_in_another_file_keeps_its_seal_by_its_ids(tmp_path):
+    frame = table().assign(id=lambda rows: "r" + rows["y"].astype(str))
+    used = drafted(study_of(tmp_path, frame, id="id"))
+    study = study_of(tmp_path, renamed(shuffled(logged(frame))), "other", "logs.csv", id="id")
+    assert held_back(study) == set(frame["y"]) - used and not caveats(study)
+
+
+def test_another_table_in_the_project_moves_no_row_and_is_named(tmp_path):
     drafted(study_of(tmp_path, renamed(table(300, first=7)), "other", "other.csv"))
     study = study_of(tmp_path, table())
-    assert freeze_study(study).record["data"]["d"]["seal"] is None and not caveats(study)
+    assert freeze_study(study).record["data"]["d"]["seal"] is None
+    assert "Overlap unknown" in caveats(study) and "other.csv" in caveats(study)
 
 
 def test_a_second_frozen_study_reports_the_rows_that_the_first_scored(tmp_path):

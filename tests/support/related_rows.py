@@ -50,6 +50,18 @@ def grid(rng, rows):
     )
 
 
+def jittered_bits(rng, rows):
+    bits = rng.integers(2, size=(rows, 5))
+    return _table(bits + rng.normal(size=bits.shape) / 20, bits.sum(axis=1) % 2)
+
+
+def with_setting(rng, rows):
+    """A dial with 40 positions, of which the other inputs and the target are wavy functions."""
+    dial = rng.integers(40, size=(rows, 1)) / 10
+    waves = np.sin(dial * [27, 39, 7]) + rng.normal(size=(rows, 3)) / 50
+    return _table(np.c_[dial, waves[:, :2] + rng.normal(size=(rows, 2)) / 9], waves[:, 2].round(4))
+
+
 def dated(table):
     days = pd.date_range("2015-01-01", periods=len(table))
     return table.assign(date=days, month=days.month, day=days.day)
@@ -72,6 +84,8 @@ INDEPENDENT = {
     "sorted by category": lambda rng, rows: with_category(rng, rows).sort_values("region"),
     "whole numbers": with_age,
     "a grid": grid,
+    "jittered bits": jittered_bits,
+    "a rounded measurement": with_setting,
     "dated": lambda rng, rows: dated(plain(rng, rows)),
     "dated and sorted by class": lambda rng, rows: dated(blobs(rng, rows, 3)),
     "files named by class": lambda rng, rows: named(blobs(rng, rows, 10)),

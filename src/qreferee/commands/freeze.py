@@ -29,7 +29,7 @@ def amend(study: Study, reason: str) -> None:
 def _announce(study: Study, made: Freeze) -> None:
     keep_rows_out_of_git(study, made.plan)
     for name, data in made.record["data"].items():
-        in_doubt = made.record["lost_draft_records"] or data["used_in_drafts"] or data["unmatched"]
+        in_doubt = overlap_caveats(made.record | {"data": {name: data}})
         clean = "" if in_doubt else " No draft recorded here used any."
         say(f"{name}: {data['held_back']:,} of {data['rows']:,} rows are held back.{clean}")
         if data["seal"]:

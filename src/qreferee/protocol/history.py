@@ -65,4 +65,9 @@ def overlap_caveats(freeze: dict[str, Any]) -> list[str]:
                 f"Overlap unknown. Drafts may have used held-back rows of {name}: the rows that "
                 f"earlier runs of {', '.join(studies)} used could not be matched with these."
             )
+        if tables := data.get("other_tables"):
+            caveats.append(
+                f"Overlap unknown. Earlier runs also used {', '.join(tables)}. If {name} was "
+                "derived from those rows, some of its held-back rows may have been seen."
+            )
     return caveats

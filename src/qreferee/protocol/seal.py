@@ -87,6 +87,7 @@ def frozen_seal(
     if earlier:
         held_back, left_out = decode_seal(frame, earlier.get("seal"))
         past.unmatched.update(earlier.get("unmatched", []))
+        past.other_tables.update(earlier.get("other_tables", []))
         past.used |= frame["held_back"].to_numpy() & ~held_back
         past.was_held, past.was_open = held_back, ~held_back
     elif name in amended and source.files() and not past.found and study.manifest.exists():
@@ -111,5 +112,6 @@ def frozen_seal(
         "held_back": int(held_back.sum()),
         "used_in_drafts": seen,
         "unmatched": sorted(past.unmatched),
+        "other_tables": sorted(past.other_tables),
     }
     return record, past.lost

@@ -68,6 +68,11 @@ class Record:
     held_back: np.ndarray
     supersedes: list[str] = field(default_factory=list)
 
+    @property
+    def files(self) -> list[str]:
+        paths = self.entry.get("path", [])
+        return [paths] if isinstance(paths, str) else paths
+
 
 def write_record(study: Study, job: Job, frame: pd.DataFrame, supersedes: list[str]) -> None:
     """Record the rows that a `materialize` job has loaded."""

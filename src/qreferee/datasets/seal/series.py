@@ -11,7 +11,7 @@ from qreferee.datasets.seal.tables import Match, same_key
 _LAST_STEPS = 200
 
 
-def match_series(old: Rows, new: Rows, held_back: np.ndarray) -> Match:
+def match_series(old: Rows, new: Rows, held_back: np.ndarray, is_edit: bool) -> Match:
     """Where values recur, one step says nothing, so only whole stretches are paired."""
     identical = same_key(old.fingerprints, new.fingerprints)
     if len(np.unique(identical.old)) == len(old):
@@ -19,10 +19,10 @@ def match_series(old: Rows, new: Rows, held_back: np.ndarray) -> Match:
     by_time, have_times = same_key(old.ids, new.ids), old.has_ids and new.has_ids
     if have_times and find_links(old.inputs, new.inputs, by_time):
         return Match(by_time, recognised=True)
-    for guess in _shifts(old, new, int((~held_back).sum())):
+    for guess in _shifts(old, new, int((~held_back).sum())) if is_edit else ():
         if links := find_links(old.inputs, new.inputs, guess):
             return Match(guess.where(agree(links, guess)), recognised=True)
-    return Match(by_time if have_times else identical, recognised=False)
+    return Match(identical, recognised=False)
 
 
 def steps_used(pairs: Pairs, opened: int) -> int:

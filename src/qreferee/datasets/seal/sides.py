@@ -6,13 +6,14 @@ takes the side that its source gives it.
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from qreferee.datasets.seal.records import SERIES_FILE, Record, Rows, read_records
 from qreferee.datasets.seal.series import match_series, steps_used
-from qreferee.datasets.seal.tables import Match, match_tables, same_key
+from qreferee.datasets.seal.tables import NO_PAIRS, Match, joined, match_tables, same_key
 from qreferee.datasets.source import Source
 from qreferee.store.layout import Study
 
@@ -23,7 +24,8 @@ class Past:
 
     `used` rows were open in a draft, or cannot be told from one that was. `scored` rows were held
     back by another frozen study. `was_open` and `was_held` give the sides that rows should keep.
-    `unmatched` names the studies whose rows could not be found, and `found` the records that were.
+    `found` names the records whose rows were found. Of the rest, `unmatched` names the studies that
+    read this very file, and `other_tables` the other files, from which this one may derive.
     """
 
     used: np.ndarray
@@ -31,6 +33,7 @@ class Past:
     was_open: np.ndarray
     was_held: np.ndarray
     unmatched: set[str] = field(default_factory=set)
+    other_tables: set[str] = field(default_factory=set)
     found: list[str] = field(default_factory=list)
     lost: int = 0
 
@@ -52,7 +55,7 @@ class _Tracer:
 
     def past(self, records: Iterable[Record | None]) -> Past:
         past = Past(*np.zeros((4, len(self._rows)), bool))
-        doubts: dict[str, tuple[str, np.ndarray | None]] = {}
+        doubts: list[tuple[Record, np.ndarray | None]] = []
         superseded: set[str] = set()
         for record in records:
             if record is None:
@@ -62,14 +65,16 @@ class _Tracer:
             self._note(past, record, match)
             if match.recognised:
                 superseded.update(record.supersedes)
-                doubts[record.key] = record.study, self._suspects(record, match)
-            elif self._may_be_this(record):
-                doubts[record.key] = record.study, None
-        for key, (study, suspects) in doubts.items():
-            if key in superseded or self._sets_aside(past, suspects):
-                past.found.append(key)
+                doubts.append((record, self._suspects(record, match)))
+            elif record.draft or record.study != self._study:
+                doubts.append((record, None))
+        for record, suspects in doubts:
+            if record.key in superseded or self._sets_aside(past, record, suspects):
+                past.found.append(record.key)
+            elif self._is_same_file(record):
+                past.unmatched.add(record.study)
             else:
-                past.unmatched.add(study)
+                past.other_tables.update(Path(file).name for file in record.files)
         fingerprints = self._rows.fingerprints
         past.used = np.isin(fingerprints, fingerprints[past.used])
         return past
@@ -78,8 +83,17 @@ class _Tracer:
         if not self._source.files():
             return Match(same_key(record.rows.fingerprints, self._rows.fingerprints), True, True)
         were_series = record.entry["source"] == SERIES_FILE
-        match = match_series if were_series and self._source.is_series else match_tables
-        return match(record.rows, self._rows, record.held_back)
+        old, new = record.rows, self._rows
+        search = match_series if were_series and self._source.is_series else match_tables
+        match = search(old, new, record.held_back, self._is_edit(record))
+        if match.recognised:
+            return match
+        if self._is_same_file(record):
+            by_id = same_key(old.ids, new.ids) if old.has_ids and new.has_ids else NO_PAIRS
+            return Match(joined(match.pairs, by_id), recognised=False)
+        # Where a table repeats its own rows, as a series does, another's equal them by chance.
+        has_repeats = len(np.unique(new.fingerprints)) < 0.99 * len(new)
+        return Match(NO_PAIRS, recognised=False) if has_repeats or self._source.is_series else match
 
     def _note(self, past: Past, record: Record, match: Match) -> None:
         held = record.held_back[match.pairs.old]
@@ -111,30 +125,26 @@ class _Tracer:
             suspects[new[np.bincount(old)[old] > partners[new]]] = True
         return suspects
 
-    def _sets_aside(self, past: Past, suspects: np.ndarray | None) -> bool:
-        """Count the suspects as used, unless that leaves under half the rows to be held back."""
+    def _sets_aside(self, past: Past, record: Record, suspects: np.ndarray | None) -> bool:
+        """Count the suspects as used, unless that leaves under half the rows to be held back.
+
+        A mere suspicion spends no row of another table.
+        """
         if suspects is None:
             return False
         used = past.used | suspects
-        if (used != past.used).any() and 2 * (~used).sum() < self._wanted:
+        can_spare = self._is_edit(record) and 2 * (~used).sum() >= self._wanted
+        if (used != past.used).any() and not can_spare:
             return False
         past.used = used
         return True
 
-    def _may_be_this(self, record: Record) -> bool:
-        """Whether a record that was not recognised could still be of this data set."""
-        if not record.draft and record.study == self._study:
-            return False
-        paths = record.entry["path"]
-        paths = {paths} if isinstance(paths, str) else set(paths)
-        names = set(record.rows.inputs)
-        return (
-            record.study == self._study
-            or not paths.isdisjoint(self._source.files())
-            or not all((self._project / path).exists() for path in paths)
-            or 2 * len(names.intersection(self._rows.inputs)) > len(names)
-            or len(record.rows) == len(self._rows)
-        )
+    def _is_same_file(self, record: Record) -> bool:
+        return not set(record.files).isdisjoint(self._source.files())
+
+    def _is_edit(self, record: Record) -> bool:
+        """Whether the user has shown that these rows come from those: by the study or the file."""
+        return record.study == self._study or self._is_same_file(record)
 
 
 def sides(

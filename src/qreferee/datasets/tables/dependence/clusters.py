@@ -9,6 +9,7 @@ from qreferee.datasets.tables.dependence.evidence import (
     numeric_inputs,
     one_row_per_unit,
     target_agreement,
+    variation,
 )
 from qreferee.datasets.tables.table import Table
 
@@ -66,4 +67,20 @@ def _tight_clusters(points: np.ndarray, least: int) -> np.ndarray | None:
         links[links > radius]
     )
     is_many = (sizes > 1).sum() >= least and sizes.max() <= len(points) / 4
-    return clusters if is_tight and is_many else None
+    if not (is_tight and is_many):
+        return None
+    shared = sizes[clusters] > 1
+    columns = zip(points[shared].T, centres[shared].T, strict=True)
+    return None if all(_takes_few_levels(*column) for column in columns) else clusters
+
+
+def _takes_few_levels(values: np.ndarray, centres: np.ndarray) -> bool:
+    """Whether the sets share a few levels of a column, as bits with jitter do.
+
+    Such sets are the points of a lattice, whereas each subject has a level of its own.
+    """
+    distinct = np.unique(centres)
+    widest = np.argsort(-np.diff(distinct))[: int(np.sqrt(len(distinct)))]
+    levels = np.searchsorted(np.sort(distinct[widest]), centres)
+    within_levels, within_sets = (variation(values[:, None], by)[0] for by in (levels, centres))
+    return bool(within_levels.item() <= 2 * within_sets.item())

@@ -18,7 +18,13 @@ from qreferee.datasets.tables.dependence.evidence import (
     target_agreement,
     variation,
 )
-from qreferee.datasets.tables.kinds import DATES, is_named_as_id, is_named_as_subject, why_unusable
+from qreferee.datasets.tables.kinds import (
+    DATES,
+    are_whole,
+    is_named_as_id,
+    is_named_as_subject,
+    why_unusable,
+)
 from qreferee.datasets.tables.table import Table
 
 MIN_GROUPS = 10
@@ -111,6 +117,8 @@ class Subjects:
             table.columns.items(), key=lambda pair: (pair[0] in table.inputs, pair[1].text is None)
         ):
             values = column.values[self._rows]
+            if column.text is None and not self._may_be_a_code(name, values):
+                continue
             if key := self._key(name, None, values):
                 yield key
             if column.text is None or pd.isna(column.text).any():
@@ -124,6 +132,11 @@ class Subjects:
                 is_coarser = parts.notna().all() and parts.nunique() < len(distinct)
                 if is_coarser and (key := self._key(name, pattern, parts.to_numpy()[codes])):
                     yield key
+
+    def _may_be_a_code(self, name: str, numbers: np.ndarray) -> bool:
+        """Neither a pixel nor a number with a fraction names a subject."""
+        is_pixel = name in self._table.inputs and name not in self._table.measurements
+        return not is_pixel and are_whole(numbers[~np.isnan(numbers)])
 
     def _key(self, column: str, pattern: str | None, labels: np.ndarray) -> Key | None:
         codes, distinct = pd.factorize(labels, sort=True)
