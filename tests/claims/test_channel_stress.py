@@ -94,7 +94,7 @@ def test_noisy_features_are_pennylanes_in_the_columns_that_tuning_chose(channel)
 
 def test_the_readout_is_retrained_and_total_noise_leaves_it_guessing():
     tuned = a_cell("fixed")
-    settings = {"channels": ["depolarising"], "strengths": [0, 0.2, 0.75]}
+    settings = {"channels": ["depolarising"], "strengths": [0, 0.2, 0.75], "exact": True}
     clean, shrunk, erased = ChannelStress.measure(settings, [tuned])["outcomes"].map(np.mean)
     cell = tuned.cell
     kept = cell.readout(cell.features(tuned.setting), tuned.penalty)
@@ -103,6 +103,17 @@ def test_the_readout_is_retrained_and_total_noise_leaves_it_guessing():
     assert clean > 0.8
     assert shrunk > np.mean(cell.rows.decide(stale) == cell.rows.target[cell.rows.test]) + 0.1
     assert erased < 0.45
+
+
+def test_noise_takes_shots_so_that_the_readout_cannot_rescale_it_away():
+    tuned, heavy = a_cell("fixed"), {"channels": ["depolarising"], "strengths": [0, 0.6]}
+    assert not parse_protocol(TINY | study()).claims["noise"].exact
+    (clean, exact), (same, sampled) = (
+        ChannelStress.measure(heavy | {"exact": exact}, [tuned])["outcomes"].map(np.mean)
+        for exact in (True, False)
+    )
+    assert same == clean
+    assert sampled < exact - 0.15
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,8 @@ from qreferee.evaluation.experiment import Experiment, Seeds
 from qreferee.evaluation.variant import Variant
 from qreferee.findings import Finding, Slice
 from qreferee.models.abilities import Channel, Noisy, Sampled
+from qreferee.models.contract import Model
+from qreferee.models.users.circuits import SHOTS_UNDER_NOISE
 
 if TYPE_CHECKING:
     from qreferee.claims.evidence import Evidence
@@ -39,6 +41,18 @@ def _noisy_seconds(variant: Variant, rows: int) -> float:
     return cast(Noisy, variant.typical_model).noisy_seconds(shape)
 
 
+def _as_measured(noisy: Model, exact: bool) -> Model:
+    """A noisy model with its own shots, or else the usual number, unless it is to be exact."""
+    if not isinstance(noisy, Sampled) or dict(noisy)["shots"]:
+        return noisy
+    if exact:
+        return noisy.without_shots()
+    # A model that has the key `exact` takes shots under noise by itself, its device's if it can.
+    return (
+        noisy if "exact" in dict(noisy) else noisy.model_copy(update={"shots": SHOTS_UNDER_NOISE})
+    )
+
+
 class ChannelStress(WithinMargin, PairedClaim):
     """A tolerance of noise. The arms of `against` are ranked with it, and suffer it if they can."""
 
@@ -52,6 +66,7 @@ class ChannelStress(WithinMargin, PairedClaim):
     margin: float | None = Field(  # type: ignore[assignment]
         None, gt=0, description="Shifts within this do not matter: 0.015, or 0.05 in log error."
     )
+    exact: bool = Field(False, description="Add no shots, though noise can then be rescaled away.")
 
     runs_on = "tables"
 
@@ -82,7 +97,7 @@ class ChannelStress(WithinMargin, PairedClaim):
                     raise ValueError(f"{key}: '{variant.arm}' {fault}")
 
     def probes(self, experiment: Experiment) -> list[Probe]:
-        settings = {"channels": self.channels, "strengths": self.strengths}
+        settings = {"channels": self.channels, "strengths": self.strengths, "exact": self.exact}
         noisy = ((p.dataset, v) for p in self.pairings(experiment) for v in _on_qubits(p))
         probes = []
         for dataset, variants in by_dataset(noisy).items():
@@ -98,7 +113,9 @@ class ChannelStress(WithinMargin, PairedClaim):
     def measure_cell(cls, settings: dict[str, Any], tuned: "Tuned") -> Iterator[dict[str, Any]]:
         for channel, strength in product(settings["channels"], settings["strengths"]):
             noisy = cast(Noisy, tuned_model(tuned)).under_noise(channel, strength)
-            answers = predicted_by(tuned, noisy)
+            answers = predicted_by(
+                tuned, _as_measured(noisy, settings["exact"]) if strength else noisy
+            )
             yield {"channel": channel, "strength": float(strength), "predicted": answers}
 
     def _curves(
@@ -189,11 +206,17 @@ class ChannelStress(WithinMargin, PairedClaim):
                 f"The arms' order under noise has a rank correlation of at least {lowest:.2f} with "
                 "their order without it."
             )
-        models = [pairing.variant.typical_model for pairing in self.pairings(evidence.experiment)]
-        if not any(
-            isinstance(model, Sampled) and model != model.without_shots() for model in models
-        ):
+        pairings = self.pairings(evidence.experiment)
+        arms = [dict(pairing.variant.typical_model) for pairing in pairings]
+        if any(arm.get("shots") for arm in arms):
+            return
+        if self.exact or any(arm.get("exact") for arm in arms):
             finding.remarks.append(
                 "Expectations are exact, so the readout can rescale what noise shrinks. With "
                 "finite shots, that would amplify sampling error."
+            )
+        else:
+            finding.remarks.append(
+                f"Under noise, an arm with no shots of its own takes {SHOTS_UNDER_NOISE:,}, as a "
+                "device must take some. The shift includes what they cost."
             )
