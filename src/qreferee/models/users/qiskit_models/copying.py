@@ -9,6 +9,7 @@ from typing import Any
 
 # Functions from these refer to nothing of the user's.
 _LIBRARIES = ("numpy", "scipy", "sklearn", "pandas", "joblib", "qreferee", "qiskit")
+_PLAIN = frozenset({bool, int, float, str, type(None)})
 
 Test = Callable[[Any], bool]
 
@@ -22,7 +23,7 @@ def found_in(model: Any, is_wanted: Test) -> list[Any]:
             if is_wanted(value):
                 found.append(value)
             else:
-                waiting += reversed(list(_members(value)))
+                waiting += reversed(_members(value))
     return found
 
 
@@ -58,18 +59,25 @@ def copy_with(
         states[id(value)] = (holds, is_loose and not is_holder)
         return states[id(value)]
 
+    def is_changed(value: Any) -> bool:
+        return id(value) in states and states[id(value)][0]
+
     visit(model)
     for value in finishing:
         if inspect.ismethod(value):
             copies[id(value)] = getattr(deepcopy(value.__self__, copies), value.__name__)
         elif inspect.isfunction(value):
-            copies[id(value)] = _function_with(value, lambda held: states[id(held)][0], copies)
+            copies[id(value)] = _function_with(value, is_changed, copies)
         else:
             copies[id(value)] = as_holder(deepcopy(value, copies))
     return deepcopy(model, copies)
 
 
-def _members(value: Any) -> Iterable[Any]:
+def _members(value: Any) -> list[Any]:
+    return [member for member in _all_members(value) if type(member) not in _PLAIN]
+
+
+def _all_members(value: Any) -> Iterable[Any]:
     if isinstance(value, list | tuple):
         return value
     if isinstance(value, dict):
@@ -80,7 +88,8 @@ def _members(value: Any) -> Iterable[Any]:
         return (value.__self__,)
     if inspect.isfunction(value):
         return () if str(value.__module__).startswith(_LIBRARIES) else _referred_to(value)
-    if inspect.ismodule(value) or isinstance(value, type):
+    # Nothing can be replaced within an object that copies itself in its own way.
+    if inspect.ismodule(value) or isinstance(value, type) or hasattr(type(value), "__deepcopy__"):
         return ()
     return getattr(value, "__dict__", {}).values()
 

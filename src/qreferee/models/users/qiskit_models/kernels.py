@@ -39,9 +39,6 @@ class _Fidelities:
 class SwappedKernel:
     """Stands where a Qiskit kernel stood. It is fitted on the first rows that it is given."""
 
-    # The user's kernel is kept out of `vars`, through which a model is searched and copied.
-    __slots__ = ("_fitted", "_given", "_labels", "_part", "_swap")
-
     def __init__(self, given: Any, swap: Swap, labels: np.ndarray | None = None) -> None:
         self._given, self._swap, self._labels = given, swap, labels
         self._part: Part = swap.parts.of_kernel(given)

@@ -39,9 +39,6 @@ def swapped_model(given: Any, swap: Swap) -> "Variational":
 class Variational(BaseEstimator):
     """A scikit-learn estimator whose fit is that of a fresh copy of the user's model."""
 
-    # The user's model is kept out of `vars`, through which a model is searched and copied.
-    __slots__ = ("_given",)
-
     def __init__(self, given: Any, swap: Swap) -> None:
         self._given, self._swap = given, swap
 
