@@ -17,16 +17,17 @@ from sklearn.decomposition import PCA, KernelPCA
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.multiclass import OneVsRestClassifier
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 from sklearn.svm import SVC
-from support.handed import handed, subject
+from support.handed import handed, request_for, subject
 from support.qiskit_models import blobs, departures, fitted
 
 from qreferee.errors import ModelError
 from qreferee.models.alignment import Aligned, alignment
 from qreferee.models.gram import Gaussian
-from qreferee.models.users.qiskit_models.arm import KERNEL_STAND_INS
+from qreferee.models.users.qiskit_models.arm import KERNEL_STAND_INS, QiskitModel
 from qreferee.models.users.seeding import Streams
 
 # The solver stops at this tolerance, and rounding decides where within it.
@@ -50,7 +51,32 @@ class Precomputing:
         return self.svc.decision_function(self.kernel.evaluate(x_vec=X, y_vec=self.rows))
 
     def predict(self, X):
-        return self.decision_function(X).argmax(axis=1)
+        return self.svc.predict(self.kernel.evaluate(X, self.rows))
+
+
+class Building:
+    """It builds everything in `fit`, as scikit-learn asks, and so holds nothing beforehand."""
+
+    def fit(self, X, y):
+        encoding = zz_feature_map(X.shape[1], data_map_func=lambda x: sum(x) / X.std())
+        self.svc = QSVC(quantum_kernel=FidelityStatevectorKernel(feature_map=encoding)).fit(X, y)
+        return self
+
+    def decision_function(self, X):
+        return self.svc.decision_function(X)
+
+    def predict(self, X):
+        return self.svc.predict(X)
+
+
+class BuildingAndPrecomputing(Precomputing):
+    def __init__(self):
+        pass
+
+    def fit(self, X, y):
+        self.kernel = FidelityStatevectorKernel(feature_map=zz_feature_map(2))
+        self.svc = SVC(kernel="precomputed")
+        return super().fit(X, y)
 
 
 def in_a_closure(kernel):
@@ -69,6 +95,8 @@ MACHINES = {
         QSVC(quantum_kernel=KERNEL), {"quantum_kernel": [KERNEL, PLAIN]}, cv=2
     ),
     "own class": Precomputing,
+    "built in fit": Building,
+    "built and precomputed": BuildingAndPrecomputing,
 }
 
 
@@ -91,18 +119,45 @@ def test_every_matched_arm_learns_in_every_shell(name):
         assert np.mean(rival.predict(Z) == Y) > 0.6
 
 
+def test_a_circuit_that_depends_on_the_training_rows_is_read_again():
+    arm = QiskitModel(code=handed(Building()))
+    for z in (Z, 3 * Z, Z):
+        ours = arm.build(request_for(*Z.shape, task="classification")).fit(z, Y)
+        expected = Building().fit(z, Y).decision_function(NEW)
+        assert ours.decision_function(NEW) == pytest.approx(expected, abs=SOLVED)
+
+
+def test_the_libraries_are_as_they_were_after_a_fit_that_fails():
+    before = SVC.fit, FidelityStatevectorKernel.evaluate
+    with pytest.raises(ModelError, match="takes 2 values"):
+        fitted(BuildingAndPrecomputing(), Z[:, :1], Y)
+    assert (SVC.fit, FidelityStatevectorKernel.evaluate) == before
+
+
+def test_code_that_hides_an_error_behind_a_classical_model_is_not_judged_as_that_model():
+    class Forgiving(Building):
+        def fit(self, X, y):
+            try:
+                self.svc = QSVC(quantum_kernel=KERNEL).fit(X[:, :1], y)
+            except Exception:
+                self.svc = SVC().fit(X, y)
+
+    with pytest.raises(ModelError, match="takes 2 values, but rows of 1"):
+        subject(handed(Forgiving()), Z, "classification")
+
+
 def test_a_regressor_predicts_as_in_qiskit():
     y, model = np.sin(3 * Z[:, 0]), QSVR(quantum_kernel=KERNEL, epsilon=0.02, tol=1e-9)
     expected = deepcopy(model).fit(Z, y).predict(NEW)
     assert fitted(model, Z, y).predict(NEW) == pytest.approx(expected, abs=1e-5)
 
 
-def test_pegasos_takes_the_same_steps_and_its_margin_is_for_the_second_class():
+def test_pegasos_takes_the_same_steps_as_in_qiskit():
     (z, y), model = blobs(), PegasosQSVC(quantum_kernel=PLAIN, C=100, num_steps=25)
     with Streams(3).active():
         theirs = deepcopy(model).fit(z, y)
     ours = fitted(model, z, y, seed=3)
-    assert ours.decision_function(NEW) == pytest.approx(-theirs.decision_function(NEW))
+    assert ours.decision_function(NEW) == pytest.approx(theirs.decision_function(NEW))
     assert (ours.predict(NEW) == theirs.predict(NEW)).all()
     assert (fitted(make_pipeline(MinMaxScaler(), model), z, y).predict(z) == y).mean() > 0.9
 
@@ -142,13 +197,13 @@ def test_a_model_whose_kernel_cannot_be_swapped_gets_no_twins():
     class Rebuilding(Precomputing):
         def fit(self, X, y):
             self.kernel = FidelityQuantumKernel(feature_map=z_feature_map(2))
-            self.rows, self.svc = X, LogisticRegression().fit(X, y)
+            self.svc = LogisticRegression().fit(X, y)
             return self
 
     by_pairs = make_pipeline(
         KernelPCA(2, kernel=lambda a, b: KERNEL.evaluate(a, b).item()), LogisticRegression()
     )
-    for model in (Rebuilding(), by_pairs):
+    for model in (Rebuilding(), by_pairs, KNeighborsClassifier(40), SVC()):
         found = subject(handed(model), Z, "classification")
         assert (found.entry["model"], found.comparisons) == ("estimator", [])
 

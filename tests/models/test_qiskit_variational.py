@@ -1,6 +1,7 @@
 """Qiskit's trained classifiers and regressors, with their networks swapped, against Qiskit."""
 
 from copy import deepcopy
+from functools import partial
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from qiskit.quantum_info import SparsePauliOp
 from qiskit_machine_learning.algorithms import VQC, VQR, NeuralNetworkClassifier
 from qiskit_machine_learning.neural_networks import EstimatorQNN, SamplerQNN
 from qiskit_machine_learning.optimizers import ADAM, COBYLA, L_BFGS_B, NFT, SPSA
+from scipy.optimize import minimize
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
@@ -142,6 +144,43 @@ def test_what_could_flatter_the_model_is_recorded():
     for keys in ({"optimizer": NFT(maxiter=3)}, {"sampler": StatevectorSampler()}):
         ours = fitted(VQC(**PARTS, **{"optimizer": steps()} | keys), Z, Y)
         assert [each["can_flatter"] for each in ours.diagnostics(Z)["departures"]] == [True]
+
+
+class ByEpochs:
+    """It builds its classifier in `fit`, trains it in a loop, and calls the network itself."""
+
+    def fit(self, X, y):
+        self.network = EstimatorQNN(**NETWORK)
+        self.classifier = NeuralNetworkClassifier(self.network, optimizer=steps(), warm_start=True)
+        for _ in range(3):
+            self.classifier.fit(X, 2 * y - 1)
+
+    def decision_function(self, X):
+        return self.network.forward(X, self.classifier.weights).ravel()
+
+    def predict(self, X):
+        return 1 * (self.classifier.predict_proba(X).ravel() > 0)
+
+
+def test_a_class_that_builds_and_drives_its_own_model_gives_what_it_gives_in_qiskit(monkeypatch):
+    with Streams(2).active():
+        (theirs := ByEpochs()).fit(Z, Y)
+    expected = theirs.decision_function(Z)
+    monkeypatch.delattr(EstimatorQNN, "_backward")
+    assert fitted(ByEpochs(), Z, Y, seed=2).decision_function(Z) == pytest.approx(expected)
+    assert fitted(ByEpochs(), Z, Y, stand_in="bypass").n_parameters_ == 3
+    assert (fitted(ByEpochs(), Z, Y, stand_in="bypass").predict(Z) == Y).all()
+
+
+def test_an_optimiser_with_bounds_for_each_weight_gets_rivals_of_that_size():
+    bounded = partial(minimize, method="L-BFGS-B", bounds=[(-9, 9)] * 4)
+    model, (z, y) = VQC(**PARTS, optimizer=bounded), blobs(40)
+    found = subject(handed(model), z, "classification")
+    assert all(each.entry["same_size"] for each in found.comparisons)
+    for name in NETWORK_STAND_INS:
+        rival = fitted(model, z, y, stand_in=name, same_size=True)
+        assert (rival.n_parameters_, np.mean(rival.predict(z) == y) > 0.85) == (4, True)
+    assert "same_size" not in subject(handed(VQC(**PARTS)), z, "classification").entry
 
 
 def test_the_wrong_kind_of_target_is_refused():

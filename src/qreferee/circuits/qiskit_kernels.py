@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 from qiskit_machine_learning.kernels import FidelityQuantumKernel, FidelityStatevectorKernel
-from qiskit_machine_learning.state_fidelities import ComputeUncompute
 
 from qreferee.circuits.circuit import Circuit
 from qreferee.circuits.qiskit_layouts import refuse_noise, with_roles, without_idle_qubits
 from qreferee.circuits.qiskit_primitives import Execution, of_sampler
 from qreferee.errors import ModelError
 
+_FIDELITIES = ("qiskit_machine_learning.", "qiskit_algorithms.")
 _AS_A_FUNCTION = "Judge it as a function of two rows, with `model: kernel_function`."
 
 
@@ -18,9 +18,9 @@ def execution_of(kernel: Any) -> Execution:
     """Qiskit has no public way to ask a kernel for its shots or its sampler."""
     if isinstance(kernel, FidelityStatevectorKernel):
         return Execution(kernel._shots)
-    if isinstance(kernel, FidelityQuantumKernel) and isinstance(kernel.fidelity, ComputeUncompute):
-        asked = getattr(kernel.fidelity._default_options, "shots", None)
-        return of_sampler(kernel.fidelity._sampler, asked)
+    if hasattr(fidelity := getattr(kernel, "fidelity", None), "_sampler"):
+        asked = getattr(getattr(fidelity, "_default_options", fidelity), "shots", None)
+        return of_sampler(fidelity._sampler, asked)
     return Execution()
 
 
@@ -32,8 +32,9 @@ def why_no_fidelity(kernel: Any) -> str | None:
     if changed := _overridden(kernel):
         return f"{name} has a `{changed}` of its own"
     if isinstance(kernel, FidelityQuantumKernel):
-        if not isinstance(kernel.fidelity, ComputeUncompute) or _overridden(kernel.fidelity):
-            return f"its fidelity is a {type(kernel.fidelity).__name__}, and not ComputeUncompute"
+        kind = type(kernel.fidelity)
+        if kind.__name__ != "ComputeUncompute" or not kind.__module__.startswith(_FIDELITIES):
+            return f"its fidelity is a {kind.__name__}, and not Qiskit's ComputeUncompute"
         if kernel.fidelity._local:
             return "its fidelity is local, which is not the overlap of two states"
     return None

@@ -16,6 +16,7 @@ from qreferee.circuits.qiskit_layouts import refuse_noise, with_roles, without_i
 from qreferee.circuits.qiskit_primitives import Execution, of_estimator, of_sampler
 from qreferee.circuits.source import describe
 from qreferee.errors import ModelError
+from qreferee.simulators.gates.program import MAX_QUBITS
 
 # Past this, Qiskit takes more than a second to give one row's outputs.
 _MOST_QUBITS_CHECKED = 12
@@ -96,13 +97,7 @@ def _read_estimator(network: Any, options: dict[str, Any]) -> Circuit:
 
 
 def _read_sampler(network: Any, options: dict[str, Any]) -> Circuit:
-    sources = _qubit_of_each_bit(network)
-    measured = list(dict.fromkeys(sources.values()))
-    if not measured:
-        raise ModelError(
-            "Qiskit reads none of this SamplerQNN's measurements, so its output is constant. "
-            "If the circuit is transpiled, transpile it without its measurements."
-        )
+    measured, columns = interpretation(network)
     gates, kept = without_idle_qubits(network.circuit, measured)
     gates.add_register(register := ClassicalRegister(len(measured)))
     gates.measure([*map(kept.index, measured)], register)
@@ -110,13 +105,29 @@ def _read_sampler(network: Any, options: dict[str, Any]) -> Circuit:
     if keywords.pop("observables", None) is not None:
         raise ModelError("A SamplerQNN says what it measures, so it takes no `observables`.")
 
-    outcomes = np.arange(2 ** len(measured))
-    keys = sum((outcomes >> measured.index(qubit) & 1) << bit for bit, qubit in sources.items())
-    columns = _columns(network.interpret, np.asarray(keys), tuple(network.output_shape))
     n_outputs = int(np.prod(network.output_shape))
-    if n_outputs == len(outcomes) and np.array_equal(columns, outcomes):
+    if np.array_equal(columns, np.arange(n_outputs)):
         return Circuit(gates, observables="probs", **keywords)
     return Interpreted(gates, columns, n_outputs, **keywords)
+
+
+def interpretation(network: Any) -> tuple[list[int], np.ndarray]:
+    """The qubits that a SamplerQNN reads, and the output toward which each outcome counts."""
+    sources = _qubit_of_each_bit(network)
+    measured = list(dict.fromkeys(sources.values()))
+    if not measured:
+        raise ModelError(
+            "Qiskit reads none of this SamplerQNN's measurements, so its output is constant. "
+            "If the circuit is transpiled, transpile it without its measurements."
+        )
+    if len(measured) > MAX_QUBITS:
+        raise ModelError(
+            f"The SamplerQNN measures {len(measured)} qubits, and the limit is {MAX_QUBITS}. "
+            "Measure fewer, or use an EstimatorQNN."
+        )
+    outcomes = np.arange(2 ** len(measured))
+    keys = sum((outcomes >> measured.index(qubit) & 1) << bit for bit, qubit in sources.items())
+    return measured, _columns(network.interpret, np.asarray(keys), tuple(network.output_shape))
 
 
 def _qubit_of_each_bit(network: Any) -> dict[int, int]:

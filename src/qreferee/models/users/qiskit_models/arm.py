@@ -65,8 +65,9 @@ class QiskitModel(QiskitKeys):
         return total + 0.05 * ("trainable_kernel" in self.parts)
 
     def make(self, request: Request) -> Any:
-        from qreferee.models.users.qiskit_models.parts import Parts, Swap
+        from qreferee.models.users.qiskit_models.parts import Parts
         from qreferee.models.users.qiskit_models.shell import SwappedModel
+        from qreferee.models.users.qiskit_models.swap import Swap
 
         kept = self.origin(request).kept.setdefault("Qiskit models", {})
         key = self.code, repr([self.model_extra, self.offered(request)])

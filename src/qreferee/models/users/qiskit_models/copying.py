@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Iterable, Iterator
 from copy import deepcopy
 from functools import partial
-from types import CellType, FunctionType
+from types import CellType, FunctionType, MethodType
 from typing import Any
 
 # Functions from these refer to nothing of the user's.
@@ -27,49 +27,35 @@ def found_in(model: Any, is_wanted: Test) -> list[Any]:
     return found
 
 
-def copy_with(
-    model: Any,
-    is_wanted: Test,
-    replace: Callable[[Any], Any],
-    needs_holder: Test = lambda value: False,
-    as_holder: Callable[[Any], Any] = lambda estimator: estimator,
-) -> Any:
+def copy_with(model: Any, is_wanted: Test, replace: Callable[[Any], Any]) -> Any:
     """A deep copy in which each wanted object has become what `replace` makes of it.
 
-    The innermost estimator around one that `needs_holder` becomes what `as_holder` makes of its
-    copy. Functions and methods that refer to a wanted object refer to its replacement.
+    Functions and methods that refer to a wanted object refer to its replacement.
     """
     copies: dict[int, Any] = {}
-    # For each object: whether it holds a wanted one, and whether that still lacks a holder.
-    states: dict[int, tuple[bool, bool]] = {}
-    finishing: list[Any] = []
+    holding: dict[int, bool] = {}
+    # `deepcopy` would leave these referring to the originals. Inner ones come first.
+    routines: list[Any] = []
 
-    def visit(value: Any) -> tuple[bool, bool]:
-        if id(value) in states:
-            return states[id(value)]
-        if is_wanted(value):
-            copies[id(value)] = replace(value)
-            return states.setdefault(id(value), (True, needs_holder(value)))
-        states[id(value)] = (False, False)
-        within = [visit(member) for member in _members(value)]
-        holds, is_loose = any(state[0] for state in within), any(state[1] for state in within)
-        is_holder = is_loose and hasattr(value, "fit")
-        if is_holder or (holds and (inspect.isfunction(value) or inspect.ismethod(value))):
-            finishing.append(value)
-        states[id(value)] = (holds, is_loose and not is_holder)
-        return states[id(value)]
+    def holds_any(value: Any) -> bool:
+        if id(value) not in holding:
+            holding[id(value)] = is_wanted(value)
+            if holding[id(value)]:
+                copies[id(value)] = replace(value)
+            elif sum(map(holds_any, _members(value))):
+                holding[id(value)] = True
+                routines.extend([value] if isinstance(value, FunctionType | MethodType) else [])
+        return holding[id(value)]
 
-    def is_changed(value: Any) -> bool:
-        return id(value) in states and states[id(value)][0]
+    def copied(value: Any) -> Any:
+        return deepcopy(value, copies) if holding.get(id(value)) else value
 
-    visit(model)
-    for value in finishing:
-        if inspect.ismethod(value):
-            copies[id(value)] = getattr(deepcopy(value.__self__, copies), value.__name__)
-        elif inspect.isfunction(value):
-            copies[id(value)] = _function_with(value, is_changed, copies)
-        else:
-            copies[id(value)] = as_holder(deepcopy(value, copies))
+    holds_any(model)
+    for routine in routines:
+        if isinstance(routine, FunctionType):
+            copies[id(routine)] = _function_with(routine, copied)
+        elif is_wanted(routine.__self__):
+            copies[id(routine)] = getattr(copies[id(routine.__self__)], routine.__name__)
     return deepcopy(model, copies)
 
 
@@ -100,10 +86,7 @@ def _referred_to(function: FunctionType) -> Iterator[Any]:
     yield from function.__defaults__ or ()
 
 
-def _function_with(function: FunctionType, is_changed: Test, copies: dict[int, Any]) -> Any:
-    def new(value: Any) -> Any:
-        return deepcopy(value, copies) if is_changed(value) else value
-
+def _function_with(function: FunctionType, new: Callable[[Any], Any]) -> FunctionType:
     named = inspect.getclosurevars(function).globals
     copy = FunctionType(
         function.__code__,

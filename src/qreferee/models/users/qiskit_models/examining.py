@@ -13,7 +13,7 @@ from qreferee.models.users.examination import Examination
 from qreferee.models.users.qiskit_models.arm import KERNEL_STAND_INS, NETWORK_STAND_INS, QiskitModel
 
 if TYPE_CHECKING:
-    from qreferee.models.users.qiskit_models.parts import Use
+    from qreferee.models.users.qiskit_models.swap import Use
 
 # A grid search needs several rows of each class in each of its folds.
 _ROWS_OF_A_CLASS = 10
@@ -22,13 +22,14 @@ _MOST_KERNEL_ROWS = 4000
 
 
 def examine(found: Any, examination: Examination) -> Subject | None:
-    """None if it holds no kernel or network of Qiskit's, or one that cannot be swapped."""
+    """None if its fit uses no kernel or network of Qiskit's, or one that cannot be swapped."""
     if "qiskit_machine_learning" not in sys.modules or not hasattr(found, "fit"):
         return None
     from qreferee.models.users.qiskit_models.parts import Unswappable
+    from qreferee.models.users.qiskit_models.shell import refuse_devices
 
-    is_swappable = _is_swappable(found)
-    if not (is_swappable and hasattr(found, "predict")) or examination.kind == "features":
+    refuse_devices(found)
+    if not hasattr(found, "predict") or examination.kind == "features":
         return None
     try:
         return _subject(examination)
@@ -36,49 +37,35 @@ def examine(found: Any, examination: Examination) -> Subject | None:
         return None
 
 
-def _is_swappable(found: Any) -> bool:
-    """This also refuses a model that holds a real device, before anything else can run it."""
-    from qiskit.primitives import BaseEstimatorV2, BaseSamplerV2
-    from qiskit_machine_learning.algorithms.trainable_model import TrainableModel
-    from qiskit_machine_learning.kernels import BaseKernel
-    from qiskit_machine_learning.neural_networks import EstimatorQNN, SamplerQNN
-
-    from qreferee.circuits import qiskit_kernels, qiskit_networks, qiskit_primitives
-    from qreferee.models.users.qiskit_models.shell import qiskit_objects
-
-    readable = []
-    for value in qiskit_objects(found):
-        network = value.neural_network if isinstance(value, TrainableModel) else value
-        if isinstance(network, EstimatorQNN | SamplerQNN):
-            qiskit_networks.execution_of(network)
-        if isinstance(value, TrainableModel):
-            readable.append(isinstance(network, EstimatorQNN | SamplerQNN))
-        elif isinstance(value, BaseKernel):
-            qiskit_kernels.execution_of(value)
-            readable.append(qiskit_kernels.why_no_fidelity(value) is None)
-        elif isinstance(value, BaseSamplerV2 | BaseEstimatorV2):
-            qiskit_primitives.noise_of(value)
-    return bool(readable) and all(readable)
-
-
 def _fitted(examination: Examination, inputs: int, **keys: Any) -> Any:
     """The model after a fit to made-up labels, on the first scaling of the rows that suits it."""
+    from qreferee.models.users.qiskit_models.parts import Unswappable
+
     sample, request = examination.sample, examination.request
     known = {k: v for k, v in examination.keys.items() if k in QiskitModel.model_fields}
     arm, failures = QiskitModel(**known, **keys), []
     for rows in sample.scaled(inputs).values():
         z = np.resize(rows, (max(len(rows), _ROWS_OF_A_CLASS * sample.classes), inputs))
         y = np.arange(len(z)) % sample.classes if sample.classes else np.cos(np.arange(len(z)))
-        sized = replace(request, shape=replace(request.shape, rows=len(z), inputs=inputs))
+        built = arm.build(
+            replace(request, shape=replace(request.shape, rows=len(z), inputs=inputs))
+        )
         try:
-            return arm.build(sized).fit(z.copy(), y).model
+            built.fit(z.copy(), y).predict(z[:2].copy())
+            return built.model
         except FailedTrial as failure:
             failures.append(failure)
+        except ModelError as error:
+            # A model without a quantum part may well need more rows than these.
+            if not built.swap.is_quantum:
+                raise Unswappable(str(error)) from None
+            raise
     raise failures[0]
 
 
 def _subject(examination: Examination) -> Subject:
-    from qreferee.models.users.qiskit_models.parts import Unswappable, WrongWidth
+    from qreferee.models.users.qiskit_models.parts import Unswappable
+    from qreferee.models.users.qiskit_models.swap import WrongWidth
 
     inputs = whole = examination.request.shape.inputs
     try:
@@ -89,6 +76,8 @@ def _subject(examination: Examination) -> Subject:
         fitted = _fitted(examination, inputs := error.wanted)
     uses = list(fitted.swap.uses.values())
     entry = {"model": "qiskit_model", **examination.keys} | _sizes(uses)
+    if "network" in entry["parts"] and not _takes_any_size(examination, inputs):
+        entry["same_size"] = True
     exact = {key: value for key, value in entry.items() if key != "shots"}
     notes = [note for use in uses for note in _about(use)]
 
@@ -101,11 +90,22 @@ def _subject(examination: Examination) -> Subject:
         try:
             # Only the products need the labels of the rows that reach a kernel.
             if name == "products" and any(use.part.is_kernel for use in uses):
-                _fitted(examination, inputs, stand_in=name)
+                _fitted(examination, inputs, stand_in=name, same_size="same_size" in entry)
             comparisons.append(Comparison(name, "matched", exact | {"stand_in": name}))
         except Unswappable as error:
             notes.append(f"It cannot be tried with sparse products: {error}")
     return Subject(entry, comparisons, inputs=None if inputs == whole else inputs, notes=notes)
+
+
+def _takes_any_size(examination: Examination, inputs: int) -> bool:
+    """An optimiser may have been given bounds for each of the circuit's weights."""
+    try:
+        for name in ("bypass", "network"):
+            _fitted(examination, inputs, stand_in=name)
+    except ModelError:
+        _fitted(examination, inputs, stand_in="network", same_size=True)
+        return False
+    return True
 
 
 def _sizes(uses: "list[Use]") -> dict[str, Any]:

@@ -33,6 +33,9 @@ class QiskitKeys(Shelled, Code):
         "encoded", description="What the sparse products multiply."
     )
     strictness: float = Field(0.6, ge=0, description="How much a product must explain to be kept.")
+    same_size: bool = Field(
+        False, description="A classical network has exactly as many weights as the circuit."
+    )
     shots: int | None = Field(None, ge=1, description="In place of those of its primitive.")
     exact: bool = Field(False, description="Leave out its primitive's shots.")
     passes: int = Field(0, ge=0, description="The optimiser's evaluations, for estimates of time.")

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from qreferee.models.users.qiskit_models.parts import Part, Swap
+from qreferee.models.users.qiskit_models.parts import Part
+from qreferee.models.users.qiskit_models.swap import Swap
 
 
 class CircuitNetwork:

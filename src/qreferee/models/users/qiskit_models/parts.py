@@ -1,34 +1,32 @@
-"""The quantum parts of a Qiskit model, each read once, and what one arm makes of them."""
+"""The quantum parts of a Qiskit model, each read once."""
 
+import sys
+from collections.abc import Callable
 from copy import copy
-from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
+from qiskit.circuit import ParameterVector
+from qiskit.quantum_info import SparsePauliOp
 from qiskit_machine_learning.algorithms import VQC
+from qiskit_machine_learning.kernels import BaseKernel
+from qiskit_machine_learning.neural_networks import EstimatorQNN, SamplerQNN
 
 from qreferee.circuits import qiskit_kernels, qiskit_networks
 from qreferee.circuits.circuit import Circuit
 from qreferee.circuits.qiskit_primitives import Execution
+from qreferee.circuits.qiskit_states import steps
 from qreferee.errors import ModelError
-from qreferee.findings import Departure
-from qreferee.models.contract import FailedTrial, Request
 from qreferee.models.products.structure import structure_of
 from qreferee.models.users.circuit_reading import ReadCircuit
-from qreferee.models.users.qiskit_models.keys import QiskitKeys
 
-
-class WrongWidth(ModelError):
-    """Rows of `given` values reached a circuit that takes another number."""
-
-    def __init__(self, wanted: int, given: int) -> None:
-        super().__init__(f"its circuit takes {wanted} values, but rows of {given} reach it.")
-        self.wanted, self.given = wanted, given
+_MOST_KEPT = 16
 
 
 class Unswappable(ModelError):
-    """The model uses a kernel in a way that leaves a classical one nothing to be fitted on."""
+    """The model uses its quantum part in a way that no other part could follow."""
 
 
 class Part(ReadCircuit):
@@ -50,88 +48,69 @@ class Part(ReadCircuit):
 
 
 class Parts:
-    """The readings of one model's kernels and networks."""
+    """The readings of one model's kernels and networks.
+
+    A model that builds them anew in each fit gets the readings of the equal ones before.
+    """
 
     def __init__(self) -> None:
-        # Each object is kept beside its reading, so that its id stays its own.
-        self._read: dict[Any, tuple[Any, Part]] = {}
+        self._of_objects: WeakKeyDictionary[Any, dict[int, Part]] = WeakKeyDictionary()
+        self._of_contents: dict[str, Part] = {}
 
-    def of_kernel(self, kernel: Any) -> Part:
-        if id(kernel) not in self._read:
-            circuit = qiskit_kernels.read_kernel(kernel)
-            self._read[id(kernel)] = (
-                kernel,
-                Part(circuit, qiskit_kernels.execution_of(kernel), True),
-            )
-        return self._read[id(kernel)][1]
+    def of(self, holder: Any, classes: int) -> Part:
+        """That of a kernel, or of a model's network, to which a VQC gives an output a class."""
+        known = self._of_objects.setdefault(holder, {})
+        if classes not in known:
+            is_kernel = isinstance(holder, BaseKernel)
+            known[classes] = self._kernel(holder) if is_kernel else self._network(holder, classes)
+        return known[classes]
 
-    def of_network(self, model: Any, classes: int) -> Part:
-        """That of a trainable model's network. A VQC gives it an output for each class."""
-        key = id(model), classes if isinstance(model, VQC) else None
-        if key not in self._read:
-            network = copy(model.neural_network)
-            if isinstance(model, VQC):
-                network.set_interpret(model.interpret, classes)
-            circuit = qiskit_networks.read_network(network)
-            self._read[key] = model, Part(circuit, qiskit_networks.execution_of(network), False)
-        return self._read[key][1]
+    def _kernel(self, kernel: Any) -> Part:
+        execution = qiskit_kernels.execution_of(kernel)
+        if reason := qiskit_kernels.why_no_fidelity(kernel):
+            raise Unswappable(f"{reason}.")
+        roles = getattr(kernel, "training_parameters", ()), qiskit_kernels.assigned_weights(kernel)
+        contents = _contents(kernel.feature_map, execution, *roles)
+        return self._read(
+            contents, lambda: Part(qiskit_kernels.read_kernel(kernel), execution, True)
+        )
+
+    def _network(self, model: Any, classes: int) -> Part:
+        network = copy(model.neural_network)
+        if not isinstance(network, EstimatorQNN | SamplerQNN):
+            raise Unswappable(f"no circuit can be seen in a {type(network).__name__}.")
+        if isinstance(model, VQC):
+            network.set_interpret(model.interpret, classes)
+        execution = qiskit_networks.execution_of(network)
+        if isinstance(network, SamplerQNN):
+            outputs = [network.output_shape, qiskit_networks.interpretation(network)[1]]
+        else:
+            outputs = [SparsePauliOp(each).to_list() for each in network.observables]
+        roles = network.input_params, network.weight_params
+        contents = _contents(network.circuit, execution, type(network), *roles, *outputs)
+        return self._read(
+            contents, lambda: Part(qiskit_networks.read_network(network), execution, False)
+        )
+
+    def _read(self, contents: str, read: Callable[[], Part]) -> Part:
+        if contents not in self._of_contents:
+            if len(self._of_contents) == _MOST_KEPT:
+                del self._of_contents[next(iter(self._of_contents))]
+            self._of_contents[contents] = read()
+        return self._of_contents[contents]
 
 
-@dataclass
-class Use:
-    """A part as it was last fitted: the rows that reached it, its weights, and its work."""
-
-    part: Part
-    rows: np.ndarray
-    weights: np.ndarray | None = None
-    n_parameters: int = 0
-    passes: int = 0
-    executions: int = 0
+def _contents(circuit: Any, execution: Execution, *more: Any) -> str:
+    """A text that is the same for two parts that were built alike."""
+    gates = [
+        (gate.name, qubits, getattr(gate, "operator", None), *getattr(gate, "params", ()))
+        for gate, qubits in steps(circuit, range(circuit.num_qubits))
+    ]
+    with np.printoptions(threshold=sys.maxsize, floatmode="unique"):
+        return _spelt([gates, execution, *more])
 
 
-@dataclass
-class Swap:
-    """One arm's setting, which all parts of its model share, and what they did in its fit."""
-
-    arm: QiskitKeys
-    request: Request
-    parts: Parts
-    uses: dict[Part, Use] = field(default_factory=dict)
-    departures: dict[str, Departure] = field(default_factory=dict)
-    # A grid search hides the errors of its candidates, so the last one is kept here.
-    failure: ModelError | None = None
-
-    @property
-    def classifies(self) -> bool:
-        return self.request.task == "classification"
-
-    def use(self, part: Part, rows: np.ndarray) -> Use:
-        """Note that a part is being fitted on these rows."""
-        if rows.shape[1] != part.circuit.n_inputs:
-            raise self.failed(WrongWidth(part.circuit.n_inputs, rows.shape[1]))
-        scaled = self.arm.row_scale * rows
-        if not self.arm.stand_in:
-            part.check_on(scaled)
-        self.uses[part] = Use(part, scaled)
-        return self.uses[part]
-
-    def shots(self, part: Part) -> int | None:
-        """A classical part draws none."""
-        if self.arm.is_derived or self.arm.exact:
-            return None
-        return self.arm.shots or part.execution.shots
-
-    def finite(self, values: np.ndarray) -> np.ndarray:
-        if not np.isfinite(values).all():
-            raise self.failed(FailedTrial("its circuit gives NaN on some training rows"))
-        return values
-
-    def failed(self, error: ModelError) -> ModelError:
-        self.failure = error
-        return error
-
-    def departs(self, sentence: str, **effects: bool) -> None:
-        self.departures[sentence] = Departure(sentence=sentence, **effects)
-
-    def __deepcopy__(self, memo: Any) -> Self:
-        return self
+def _spelt(value: Any) -> str:
+    """The `repr` of a parameter holds an id that is new each time, but its `str` does not."""
+    is_list = isinstance(value, list | tuple | ParameterVector)
+    return f"({', '.join(map(_spelt, value))})" if is_list else str(value)

@@ -1,5 +1,7 @@
 """A user's whole model, with its Qiskit kernels and networks replaced as one arm asks."""
 
+from contextlib import redirect_stdout
+from io import StringIO
 from typing import Any, Self
 
 import numpy as np
@@ -7,65 +9,77 @@ from joblib import parallel_config
 from qiskit.circuit import QuantumCircuit
 from qiskit.primitives import BaseEstimatorV2, BaseSamplerV2
 from qiskit.providers import BackendV2
+from qiskit_machine_learning.algorithms import PegasosQSVC
 from qiskit_machine_learning.algorithms.trainable_model import TrainableModel
 from qiskit_machine_learning.kernels import BaseKernel
-from qiskit_machine_learning.neural_networks import NeuralNetwork
+from qiskit_machine_learning.neural_networks import EstimatorQNN, NeuralNetwork, SamplerQNN
 from sklearn.base import clone
 
+from qreferee.circuits import qiskit_kernels, qiskit_networks, qiskit_primitives
 from qreferee.errors import ModelError
+from qreferee.models.contract import FailedTrial
 from qreferee.models.users.circuit_runs import circuit_facts
 from qreferee.models.users.qiskit_models.copying import copy_with, found_in
-from qreferee.models.users.qiskit_models.kernels import KernelMachine, SwappedKernel
-from qreferee.models.users.qiskit_models.parts import Swap, Unswappable, Use
-from qreferee.models.users.qiskit_models.variational import swapped_model
+from qreferee.models.users.qiskit_models.intercepting import intercepting, replacement
+from qreferee.models.users.qiskit_models.parts import Unswappable
+from qreferee.models.users.qiskit_models.swap import Swap, Use
+from qreferee.models.users.qiskit_models.variational import Variational
 from qreferee.simulators.backend import Wanted
 
-# The first two are replaced. The others are left as they are, and never copied.
+# These are replaced, or else left as they are and never copied.
 _QISKITS = (
-    BaseKernel, TrainableModel, NeuralNetwork, QuantumCircuit, BaseSamplerV2, BaseEstimatorV2,
-    BackendV2,
+    BaseKernel, TrainableModel, PegasosQSVC, NeuralNetwork, QuantumCircuit, BaseSamplerV2,
+    BaseEstimatorV2, BackendV2,
 )  # fmt: skip
 _ROWS_FOR_DIAGNOSTICS = 64
 
 
-def qiskit_objects(model: Any) -> list[Any]:
-    return found_in(model, lambda value: isinstance(value, _QISKITS))
+def _is_qiskits(value: Any) -> bool:
+    return isinstance(value, _QISKITS)
+
+
+def refuse_devices(model: Any) -> None:
+    """Refuse a model that holds a real device, even if its parts cannot be swapped."""
+    for value in found_in(model, _is_qiskits):
+        held = getattr(value, "neural_network", getattr(value, "quantum_kernel", value))
+        if isinstance(held, EstimatorQNN | SamplerQNN):
+            qiskit_networks.execution_of(held)
+        elif isinstance(held, BaseKernel):
+            qiskit_kernels.execution_of(held)
+        elif isinstance(held, BaseSamplerV2 | BaseEstimatorV2):
+            qiskit_primitives.noise_of(held)
 
 
 class SwappedModel:
     """An unfitted copy of the model. The user's own object is never changed or run."""
 
     def __init__(self, given: Any, swap: Swap) -> None:
-        def replace(value: Any) -> Any:
-            if isinstance(value, BaseKernel):
-                return SwappedKernel(value, swap)
-            return swapped_model(value, swap) if isinstance(value, TrainableModel) else value
-
-        copied = copy_with(
-            given,
-            lambda value: isinstance(value, _QISKITS),
-            replace,
-            needs_holder=lambda value: isinstance(value, BaseKernel),
-            as_holder=lambda machine: KernelMachine(machine, swap),
-        )
+        copied = copy_with(given, _is_qiskits, lambda value: replacement(value, swap))
         self.swap, self.model = swap, clone(copied, safe=False)
         self.training_ = f"the {type(given).__name__}'s own fit"
 
     def fit(self, z: np.ndarray, y: np.ndarray) -> Self:
-        try:
-            # The study has its own processes, and those of a grid search could not share `swap`.
-            with parallel_config(backend="sequential"):
-                self.model.fit(z, y)
-        except ModelError:
-            raise
-        except Exception:
-            if self.swap.failure is None:
-                raise
-            raise self.swap.failure from None
+        self.swap.labels = y.copy()
+        self._run("fit", z, y)
         if not self.swap.uses:
-            raise Unswappable("its fit uses none of the kernels and networks that it holds.")
+            raise Unswappable("its fit uses no kernel or network of Qiskit's.")
         self.n_parameters_ = sum(use.n_parameters for use in self.swap.uses.values())
         return self
+
+    def _run(self, method: str, *arguments: Any) -> Any:
+        swap = self.swap
+        # A grid search's processes would not be intercepted, and thousands of fits would print.
+        with intercepting(swap), parallel_config(backend="sequential"), redirect_stdout(StringIO()):
+            try:
+                returned = getattr(self.model, method)(*arguments)
+            except Exception as error:
+                if swap.failure is None or isinstance(error, ModelError):
+                    raise
+                raise swap.failure from None
+        # Code that falls back on another model after an error is no longer the model under test.
+        if swap.failure is not None and not isinstance(swap.failure, FailedTrial):
+            raise swap.failure
+        return returned
 
     def _last_step(self) -> Any:
         last = self.model
@@ -83,9 +97,20 @@ class SwappedModel:
         return self
 
     def __getattr__(self, name: str) -> Any:
-        if name not in ("predict", "predict_proba", "decision_function", "classes_"):
+        if name == "classes_":
+            return self.model.classes_
+        if name not in ("predict", "predict_proba", "decision_function"):
             raise AttributeError(name)
-        return getattr(self.model, name)
+        last = self._last_step()
+        if (
+            name == "predict_proba"
+            and isinstance(last, Variational)
+            and not last.gives_probabilities()
+        ):
+            raise AttributeError(name)
+        # This raises if the model has no such method.
+        getattr(self.model, name)
+        return lambda z: self._run(name, z)
 
     def diagnostics(self, z: np.ndarray) -> dict[str, Any]:
         arm, uses = self.swap.arm, list(self.swap.uses.values())

@@ -10,7 +10,8 @@ from scipy.special import softmax
 from qreferee.models.gram import Gaussian, Laplacian, Polynomial, Scaled
 from qreferee.models.products.arms import ProductKernel, Products
 from qreferee.models.training.layers import Activation, Body, Dense, Layer
-from qreferee.models.users.qiskit_models.parts import Part, Swap
+from qreferee.models.users.qiskit_models.parts import Part
+from qreferee.models.users.qiskit_models.swap import Swap
 
 # The spread of a classical network's first outputs, which is about that of a circuit's.
 _FIRST_SPREAD = 0.3
@@ -91,15 +92,26 @@ class ClassicalNetwork:
         head = Dense.drawn(width, scores, rng, _FIRST_SPREAD, 0)
         self._body = Body([*layers, head])
         self.initial = self._body.initial
+        if arm.same_size:
+            # The first weights stay as they were drawn, or spare ones do nothing.
+            self.initial = np.append(np.zeros(wanted), self.initial)[-wanted:]
+
+    def _all(self, trained: np.ndarray) -> np.ndarray:
+        drawn = self._body.initial
+        if len(trained) == len(drawn):
+            return trained
+        return np.append(drawn[: -len(trained)], trained[-len(drawn) :])
 
     def prepared(self, rows: np.ndarray) -> np.ndarray:
         columns = rows if self._products is None else self._products.transform(rows)
         return self._scale * (columns - self._centre) / self._spread
 
     def forward(self, x: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        return self._outputs.of(self._body.forward(x, weights)[-1])
+        return self._outputs.of(self._body.forward(x, self._all(weights))[-1])
 
     def gradient(self, x: np.ndarray, weights: np.ndarray, cotangent: np.ndarray) -> np.ndarray:
-        values = self._body.forward(x, weights)
+        whole = self._all(weights)
+        values = self._body.forward(x, whole)
         pulled = self._outputs.pulled_back(self._outputs.of(values[-1]), cotangent)
-        return self._body.gradient(values, weights, pulled)
+        gradient = self._body.gradient(values, whole, pulled)
+        return np.append(np.zeros(len(weights)), gradient)[-len(weights) :]

@@ -9,13 +9,14 @@ from qiskit_machine_learning.algorithms import NeuralNetworkClassifier
 from qiskit_machine_learning.neural_networks import SamplerQNN
 from qiskit_machine_learning.optimizers import AQGD, NFT, QNSPSA
 from qiskit_machine_learning.utils.loss_functions import L1Loss, L2Loss
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
+from sklearn.base import ClassifierMixin, RegressorMixin, clone
 from sklearn.utils.metaestimators import available_if
 
 from qreferee.errors import ModelError
 from qreferee.models.users.qiskit_models.networks import CircuitNetwork, SwappedNetwork
-from qreferee.models.users.qiskit_models.parts import Part, Swap
+from qreferee.models.users.qiskit_models.parts import Part
 from qreferee.models.users.qiskit_models.stand_ins import ClassicalNetwork, Outputs
+from qreferee.models.users.qiskit_models.swap import Replacement, Swap
 
 # A given starting point is compared with this many random ones.
 _DRAWS = 199
@@ -25,61 +26,66 @@ Objective = Callable[[np.ndarray], Any]
 
 def swapped_model(given: Any, swap: Swap) -> "Variational":
     if isinstance(given.optimizer, QNSPSA):
-        raise ModelError(
-            "QNSPSA runs the circuit through a sampler of its own, which no classical rival has. "
-            "Use SPSA or another optimiser."
+        raise swap.failed(
+            ModelError(
+                "QNSPSA runs the circuit through a sampler of its own, which no classical rival "
+                "has. Use SPSA or another optimiser."
+            )
         )
     is_classifier = isinstance(given, NeuralNetworkClassifier)
-    if is_classifier != swap.classifies:
-        role, target = ("classifier", "a number") if is_classifier else ("regressor", "a class")
-        raise ModelError(f"a {type(given).__name__} is a {role}, but the target is {target}.")
+    if is_classifier and not swap.classifies:
+        reason = f"a {type(given).__name__} is a classifier, but the target is a number."
+        raise swap.failed(ModelError(reason))
     return (VariationalClassifier if is_classifier else VariationalRegressor)(given, swap)
 
 
-class Variational(BaseEstimator):
-    """A scikit-learn estimator whose fit is that of a fresh copy of the user's model."""
-
-    def __init__(self, given: Any, swap: Swap) -> None:
-        self._given, self._swap = given, swap
-
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return {}
-
-    def __sklearn_clone__(self) -> Self:
-        return type(self)(self._given, self._swap)
-
-    def __deepcopy__(self, memo: Any) -> Self:
-        twin = self.__sklearn_clone__()
-        vars(twin).update(vars(self))
-        return twin
+class Variational(Replacement):
+    """Its fit is that of a fresh copy of the user's model, around another network."""
 
     def _train(self, part: Part, X: Any, y: np.ndarray, targets: np.ndarray) -> None:
         """`targets` are `y` as the model takes them."""
         swap, rows, model = self._swap, np.asarray(X, dtype=float), self._unfitted()
-        use, count = swap.use(part, rows), part.circuit.n_outputs
-        function: Any
+        use, count, point = swap.use(part, rows), part.circuit.n_outputs, None
+        # The user's own code may call `fit` once for each epoch.
+        if self._given.warm_start and "model_" in vars(self):
+            model.initial_point = self.model_.weights
+        else:
+            model.initial_point, point = self._begin(part, model.loss, rows, y)
+            model.optimizer = self._minimiser(model.optimizer, point)
+        weights = len(model.initial_point) if swap.arm.stand_in else part.circuit.n_weights
+        network = SwappedNetwork(self._function, rows, count, weights, swap)
+        model._neural_network = swap.stand_for[self._given.neural_network] = network
+        self.model_ = model.fit(rows, targets)
+        use.weights, use.n_parameters = np.ravel(model.weights), weights
+        use.passes += network.passes
+        use.executions += network.runs * len(rows) * part.settings
+
+    def _begin(self, part: Part, loss: Any, rows: np.ndarray, y: np.ndarray) -> tuple[Any, Any]:
+        """Make the network's function. Give a classical one's first weights, and any given ones."""
+        swap, network = self._swap, self._given.neural_network
         if swap.arm.stand_in:
             # A loss such as cross entropy has no minimum if outputs can grow without bound.
-            is_bounded = not isinstance(model.loss, L1Loss | L2Loss)
-            outputs = Outputs(count, self._gives_probabilities(), is_bounded)
-            function = ClassicalNetwork(swap, part, outputs, rows, y)
-            model.initial_point, point, weights = function.initial, None, len(function.initial)
-        else:
-            function, weights = CircuitNetwork(swap, part), part.circuit.n_weights
-            model.initial_point, point = None, self._given_point(weights)
-        if isinstance(model.optimizer, AQGD | NFT):
+            is_bounded = not isinstance(loss, L1Loss | L2Loss)
+            outputs = Outputs(part.circuit.n_outputs, self.gives_probabilities(), is_bounded)
+            self._function: Any = ClassicalNetwork(swap, part, outputs, rows, y)
+            return self._function.initial, None
+        optimiser = self._given.optimizer
+        if swap.arm.same_size or isinstance(optimiser, AQGD | NFT):
             swap.departs(
-                f"{type(model.optimizer).__name__} assumes a circuit's weights, so it may have "
-                "trained the classical rivals less well.",
+                f"Its optimiser, {type(optimiser).__name__}, is made for the circuit's weights, so "
+                "it may have trained the classical rivals less well.",
                 can_flatter=True,
             )
-        network = SwappedNetwork(function, rows, count, weights, swap)
-        model._neural_network, model.optimizer = network, self._minimiser(model.optimizer, point)
-        self.model_ = model.fit(rows, targets)
-        use.weights, use.n_parameters = np.ravel(model.weights), network.num_weights
-        use.passes, use.executions = network.passes, network.runs * len(rows) * part.settings
+        registers = [register.name for register in network.circuit.cregs]
+        if self.gives_probabilities() and registers and "meas" not in registers:
+            swap.departs(
+                "It was run for each row alone. Qiskit pools the counts of all rows unless the "
+                "circuit's classical register is named 'meas'."
+            )
+        self._function = CircuitNetwork(swap, part)
+        return None, self._given_point(part.circuit.n_weights)
 
-    def _gives_probabilities(self) -> bool:
+    def gives_probabilities(self) -> bool:
         return isinstance(self._given.neural_network, SamplerQNN)
 
     def _unfitted(self) -> Any:
@@ -145,9 +151,11 @@ def _stands_out(point: np.ndarray, loss: Objective) -> bool:
 
 class VariationalClassifier(ClassifierMixin, Variational):
     def fit(self, X: Any, y: Any) -> Self:
-        self.classes_, codes = np.unique(y, return_inverse=True)
+        self._is_one_hot = np.ndim(y) == 2 and np.shape(y)[1] > 1
+        labels = np.argmax(y, axis=1) if self._is_one_hot else np.ravel(y)
+        self.classes_, codes = np.unique(labels, return_inverse=True)
         classes = len(self.classes_)
-        part = self._swap.parts.of_network(self._given, classes)
+        part = self._swap.part_of(self._given, classes)
         outputs = part.circuit.n_outputs
         if outputs == 1 and classes != 2:
             raise ModelError(f"its one output tells 2 classes apart, not {classes}.")
@@ -167,13 +175,14 @@ class VariationalClassifier(ClassifierMixin, Variational):
         return np.pad(outputs[:, :classes], ((0, 0), (0, lacking)), constant_values=outputs.min())
 
     def predict(self, X: Any) -> np.ndarray:
-        return self.classes_[self._scores(X).argmax(axis=1)]
+        codes = self._scores(X).argmax(axis=1)
+        return np.eye(len(self.classes_))[codes] if self._is_one_hot else self.classes_[codes]
 
-    @available_if(lambda self: self._gives_probabilities())
     def predict_proba(self, X: Any) -> np.ndarray:
-        return self._scores(X)
+        """As in Qiskit, an EstimatorQNN gives its outputs, which are no probabilities."""
+        return self._scores(X) if self.gives_probabilities() else self._outputs(X)
 
-    @available_if(lambda self: not self._gives_probabilities())
+    @available_if(lambda self: not self.gives_probabilities())
     def decision_function(self, X: Any) -> np.ndarray:
         scores = self._scores(X)
         return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
@@ -181,7 +190,7 @@ class VariationalClassifier(ClassifierMixin, Variational):
 
 class VariationalRegressor(RegressorMixin, Variational):
     def fit(self, X: Any, y: Any) -> Self:
-        part, y = self._swap.parts.of_network(self._given, 0), np.asarray(y, dtype=float).ravel()
+        part, y = self._swap.part_of(self._given), np.asarray(y, dtype=float).ravel()
         if (outputs := part.circuit.n_outputs) != 1:
             raise ModelError(f"its network has {outputs} outputs, but the target is one number.")
         self._train(part, X, y, y)
