@@ -1,5 +1,6 @@
 """The columns of U = A_d D(φ_{d−1}) … A_1 D(φ_0) A_0 that the photons enter."""
 
+from collections.abc import Sequence
 from math import factorial, pi
 from typing import NamedTuple
 
@@ -23,7 +24,10 @@ _SINE = tuple((-1) ** k / factorial(2 * k + 1) for k in range(8, -1, -1))
 
 
 class Circuit(NamedTuple):
-    """Column j of A_l starts at (l·modes + j)·stride in `real` and `imag`; the rest is scratch."""
+    """`real` and `imag` hold columns, `stride` apart; the arrays after them are scratch.
+
+    First come the columns of A_0 that the photons enter, and then all of each later A_l.
+    """
 
     modes: int
     photons: int
@@ -42,13 +46,16 @@ def column_stride(n_modes: int) -> int:
     return round_up(n_modes) + WIDTH
 
 
-def lay_out_circuit(interferometers: np.ndarray, n_photons: int) -> Circuit:
+def lay_out_circuit(interferometers: np.ndarray, sources: Sequence[int]) -> Circuit:
+    """`sources` holds the mode that each photon enters."""
     layers, m, _ = interferometers.shape
-    stride = column_stride(m)
-    size = layers * m * stride
+    n_photons, stride = len(sources), column_stride(m)
+    by_column = interferometers.transpose(0, 2, 1)
+    columns = np.concatenate([by_column[0, sources], *by_column[1:]])
+    size = len(columns) * stride
     real, imag = padded(size), padded(size)
-    for flat, part in ((real, interferometers.real), (imag, interferometers.imag)):
-        flat[:size].reshape(layers, m, stride)[:, :, :m] = part.transpose(0, 2, 1)
+    for flat, part in ((real, columns.real), (imag, columns.imag)):
+        flat[:size].reshape(-1, stride)[:, :m] = part
     angles = [padded((layers - 1) * m) for _ in range(2)]
     shifted = [padded(n_photons * stride) for _ in range(2)]
     return Circuit(m, n_photons, layers - 1, stride, real, imag, *angles, *shifted)
@@ -89,7 +96,7 @@ def propagate(circuit: Circuit, phases: np.ndarray, real: np.ndarray, imag: np.n
                 # Four separate sums keep the multipliers busy.
                 ax = by = ay = bx = zeros()
                 for j in range(m):
-                    at = ((layer + 1) * m + j) * stride + mode
+                    at = (n + layer * m + j) * stride + mode
                     a, b = load(a_real, at), load(a_imag, at)
                     x, y = spread(shifted_real, column + j), spread(shifted_imag, column + j)
                     ax += a * x

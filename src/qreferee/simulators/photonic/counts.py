@@ -72,6 +72,25 @@ def feature_count(n_modes: int, photons: Sequence[int], copies: int = 1) -> int:
     return copies * sum(comb(n_modes, n) for n in photons)
 
 
+def minor_count(n_modes: int, n_photons: int, size: int, bunched: bool) -> int:
+    """The ways to choose the last `size` modes of an output state. At full size, the states."""
+    return comb(n_modes - (1 if bunched else n_photons) + size, size)
+
+
+def expansion_multiply_adds(n_modes: int, n_photons: int, bunched: bool = False) -> int:
+    """What the ideal probabilities of all output states cost, given the photons' columns."""
+    m, n = n_modes, n_photons
+    minors = sum(k * comb(n, k) * minor_count(m, n, k, bunched) for k in range(2, n + 1))
+    return 4 * minors + 2 * minor_count(m, n, n, bunched)
+
+
+def noisy_multiply_adds(n_modes: int, n_photons: int) -> int:
+    """The same for the patterns of n clicks, under the whole noise model."""
+    m, n = n_modes, n_photons
+    sets = sum(comb(m, k) for k in range(1, n + 1))
+    return sets * (n + 1) * 2**n * (2 * n + 10) + comb(m, n) * 2**n
+
+
 def multiply_adds(
     n_modes: int,
     n_photons: int,
@@ -88,12 +107,7 @@ def multiply_adds(
     patterns = comb(m, n)
     phases = depth * m * (inputs + feedback * patterns)
     circuit = 4 * depth * n * m * (m + 1)
-    if noisy:
-        sets = sum(comb(m, k) for k in range(1, n + 1))
-        clicks = sets * (n + 1) * 2**n * (2 * n + 10) + patterns * 2**n
-    else:
-        minors = sum(k * comb(n, k) * comb(m - n + k, k) for k in range(2, n + 1))
-        clicks = 4 * minors + 2 * patterns
+    clicks = noisy_multiply_adds(m, n) if noisy else expansion_multiply_adds(m, n)
     return phases + circuit + clicks + 2 * patterns
 
 

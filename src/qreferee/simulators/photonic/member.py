@@ -114,7 +114,7 @@ class Loop:
         done = run_steps(
             series,
             self.drive,
-            lay_out_circuit(self.interferometers, n),
+            lay_out_circuit(self.interferometers, range(n)),
             plan,
             lay_out_noise(m, n, noise) if noise.distorts else None,
             int(self.coincidences or 0),

@@ -25,7 +25,6 @@ from qreferee.simulators.compiled import kernel
 from qreferee.simulators.photonic.circuit import column_stride
 from qreferee.simulators.photonic.counts import Noise
 from qreferee.simulators.photonic.lanes import WIDTH, load, padded, spread, store, zeros
-from qreferee.simulators.photonic.permanents import binomial_table
 
 
 class NoisyModel(NamedTuple):
@@ -51,7 +50,7 @@ class NoisyModel(NamedTuple):
 
 @lru_cache(maxsize=8)
 def _index_subsets(m: int, n: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    binomials = binomial_table(m, n)
+    binomials = np.array([[comb(size, k) for k in range(n + 1)] for size in range(m + 1)])
     starts = np.concatenate([[0], np.cumsum(binomials[m] + WIDTH)])
     patterns = np.array(list(combinations(range(m), n)))
     places = []

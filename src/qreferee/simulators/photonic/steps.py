@@ -16,7 +16,7 @@ from qreferee.simulators.photonic.lanes import (
     zeros,
 )
 from qreferee.simulators.photonic.noisy import NoisyModel, noisy_clicks
-from qreferee.simulators.photonic.permanents import Expansion, ideal_clicks
+from qreferee.simulators.photonic.permanents import Expansion, expand
 
 _GROUP = 4  # rows of the feedback matrix that share one pass over the state
 
@@ -137,13 +137,13 @@ def run_steps(
     Numba compiles the noise model and the sampler only for calls that pass them.
     """
     phases, real, imag, clicks = scratch
-    patterns = plan.binomials[circuit.modes, circuit.photons]
+    patterns = plan.patterns
     whole = patterns - patterns % WIDTH
     for step in range(len(out)):
         _set_phases(drive, series, step, state, phases)
         propagate(circuit, phases, real, imag)
         if noise is None:
-            ideal_clicks(plan, real, imag, clicks)
+            expand(plan, real, imag, clicks)
         if noise is not None:
             noisy_clicks(noise, real, imag, clicks)
         sums = zeros()
