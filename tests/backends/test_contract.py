@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pennylane as qml
+import perceval as pcvl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -59,7 +60,19 @@ def as_read(kind, **changes):
     return Case(backend, X, W)
 
 
+def of_photons(angle=lambda value: value, twin=None, **options):
+    def optics(x, weights):
+        splitters = pcvl.Circuit(3) // pcvl.BS(angle(x[0])) // (1, pcvl.BS.H(weights[0], x[1]))
+        return splitters // pcvl.BS.Ry(weights[1] + 3 * x[1]) // (1, pcvl.BS())
+
+    source = open_source(optics, Given(2, W, input_state=[1, 1, 0], **options))
+    return Case(read(source).backend(RunOptions(twin)), X, W)
+
+
 CASES = {
+    "photons": of_photons,
+    "distinguishable photons": partial(of_photons, twin="distinguishable", outputs="unbunched"),
+    "photons row by row": partial(of_photons, float, detectors="threshold"),
     "state vector": partial(of_gate_list, Simulator),
     "mean field": partial(of_gate_list, MeanField),
     "light cones": partial(of_wide_gate_list, Cheapest),

@@ -3,13 +3,10 @@
 import shutil
 from pathlib import Path
 
-import numpy as np
-import perceval as pcvl
 import pytest
 from support.projects import TINY, analysis_of, published, qreferee, run_here, write_study
 
 from qreferee.errors import ModelError, ProtocolError
-from qreferee.models.users.interferometers import CircuitFeatures
 from qreferee.protocol.document import parse_document
 from qreferee.protocol.freeze import freeze_study
 from qreferee.running.run import plan_run
@@ -103,30 +100,3 @@ def test_a_frozen_study_keeps_the_users_file(tmp_path):
     (tmp_path / "mine.py").write_text("raise RuntimeError('edited after the freeze')\n")
     run_here(study)
     assert published(study, "scores").query("arm == 'mine'")["score"].min() > 0.3
-
-
-def test_perceval_features_show_the_hong_ou_mandel_dip():
-    def splitter(row):
-        return pcvl.Circuit(3).add(0, pcvl.BS(theta=row[0])).add(1, pcvl.BS(theta=row[1]))
-
-    z = np.array([[np.pi / 2, 0], [0, 2 * np.arcsin(0.6)]])
-    assert sorted(CircuitFeatures(splitter, [1, 1, 0], False).transform(z)[0]) == pytest.approx(
-        [0, 0, 0, 0, 0.5, 0.5]
-    )
-    unbunched = CircuitFeatures(splitter, [1, 1, 0], True).transform(z[1:])
-    assert unbunched[0] == pytest.approx([0.64, 0.36, 0])
-
-
-def test_distinguishable_photons_show_no_dip_and_equal_percevals():
-    def mixer(row):
-        return pcvl.Circuit(3) // pcvl.BS(row[0]) // (1, pcvl.PS(0.4)) // (1, pcvl.BS.Ry(row[1]))
-
-    z = np.array([[np.pi / 2, 0], [0.7, 1.9]])
-    twin = CircuitFeatures(mixer, [1, 1, 0], False, distinguishable=True)
-    assert sorted(twin.transform(z)[0]) == pytest.approx([0, 0, 0, 0.25, 0.25, 0.5])
-    simulator = pcvl.Simulator(pcvl.SLOSBackend())
-    simulator.set_circuit(mixer(z[1]))
-    expected = simulator.probs(pcvl.BasicState("|{0},{1},0>"))
-    order = pcvl.utils.allstate_iterator(pcvl.BasicState([1, 1, 0]))
-    assert twin.transform(z)[1] == pytest.approx([expected[state] for state in order])
-    assert twin.diagnostics(np.c_[z, [1, 2]])["inputs_read"] == 2

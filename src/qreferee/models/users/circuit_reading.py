@@ -2,13 +2,12 @@
 
 import inspect
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from qreferee.circuits.circuit import Circuit
-from qreferee.circuits.opening import uses_qiskit
+from qreferee.circuits.opening import is_circuit
 from qreferee.errors import ModelError
 from qreferee.models.contract import Request
 from qreferee.models.users.code import Code, is_from
@@ -80,11 +79,6 @@ def read_once(model: Code, request: Request, options: dict[str, Any]) -> ReadCir
         if len(readings) > _MOST_KEPT:
             del readings[next(iter(readings))]
     return readings[key()]
-
-
-def is_circuit(value: Any) -> bool:
-    kinds = is_from(value, "pennylane", "QNode", "TorchLayer") or is_from(value, "qiskit")
-    return kinds or isinstance(value, str | Path) or uses_qiskit(value)
 
 
 def _is_plain_callable(value: Any) -> bool:

@@ -1,16 +1,15 @@
-"""Users' photonic circuits, in Perceval."""
+"""The `perceval` arm: a photonic circuit as features, for which nothing is searched by default."""
 
-from functools import partial
 from math import comb
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
-from qreferee.models.contract import FeatureMap, Request, Shape
-from qreferee.models.users.code import Code
+from qreferee.models.contract import Choice, Range, Shape
+from qreferee.models.users.circuits import CircuitMap
 
 
-class Perceval(FeatureMap, Code):
+class Perceval(CircuitMap):
     """A photonic circuit, as a function of one row. Its output probabilities are the features."""
 
     input_state: list[Annotated[int, Field(ge=0)]] = Field(
@@ -19,12 +18,9 @@ class Perceval(FeatureMap, Code):
     outputs: Literal["all", "unbunched"] = Field(
         "all", description="Every output state, or those with at most one photon in each mode."
     )
-    twin: Literal["distinguishable"] | None = Field(
-        None, description="The same circuit with photons that cannot interfere with each other."
-    )
 
-    label = "the user's Perceval circuit"
-    has_fixed_inputs = True
+    label = "the Perceval circuit"
+    search: ClassVar[dict[str, Range | Choice]] = {}
 
     @model_validator(mode="after")
     def _check_photons(self) -> Self:
@@ -35,23 +31,8 @@ class Perceval(FeatureMap, Code):
             )
         return self
 
-    def own_width(self, shape: Shape) -> int:
+    def own_width(self, shape: Shape) -> int | None:
+        if self.n_outputs or self.detectors or self.noise_model:
+            return self.n_outputs
         modes, photons = len(self.input_state), sum(self.input_state)
         return comb(modes if self.outputs == "unbunched" else modes + photons - 1, photons)
-
-    def seconds(self, shape: Shape) -> float:
-        return shape.rows * 5e-4
-
-    def make(self, request: Request) -> Any:
-        from qreferee.models.users.interferometers import CircuitFeatures
-
-        function = self.named(request)
-        circuit = partial(function, **self.arguments(function, request))
-        return CircuitFeatures(circuit, self.input_state, self.outputs == "unbunched", self.is_twin)
-
-    @property
-    def is_twin(self) -> bool:
-        return self.twin is not None
-
-    def controls(self) -> dict[str, dict[str, Any]]:
-        return {} if self.is_twin else {"distinguishable": {"twin": "distinguishable"}}

@@ -1,0 +1,1 @@
+"""Users' photonic circuits, from Perceval and from MerLin."""

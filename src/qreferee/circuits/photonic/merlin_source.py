@@ -1,0 +1,302 @@
+"""MerLin's QuantumLayer and FidelityKernel. Their flat weights follow `parameters()`."""
+
+from collections.abc import Callable, Iterator
+from copy import copy, deepcopy
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import perceval as pcvl
+import torch
+from scipy.sparse import csr_array
+from torch.overrides import TorchFunctionMode
+
+from qreferee.circuits.arguments import Given
+from qreferee.circuits.photonic.components import (
+    Translator,
+    check_phases_repeat,
+    detector_response,
+    drawing,
+)
+from qreferee.circuits.photonic.source import PhotonicSource, ThroughLibrary
+from qreferee.circuits.symbols import Trace, Untraceable
+from qreferee.circuits.weights import WeightLayout
+from qreferee.errors import ModelError
+from qreferee.simulators.backend import Backend
+from qreferee.simulators.photonic.counts import Noise
+from qreferee.simulators.photonic.detection import Detection, loss_response, places_among
+from qreferee.simulators.photonic.layers import Layers
+from qreferee.simulators.photonic.optics import Block, Optics, Phase, inverted
+from qreferee.simulators.photonic.simulator import PhotonSimulator, check_photons, sources_of
+
+
+class MerlinSource(PhotonicSource):
+    """It works on a copy of the module, in double precision."""
+
+    library = "MerLin"
+    weights_drawn = False
+    # A module that was made in single precision keeps its fixed matrices rounded.
+    tolerance = 1e-4
+    _layer: Any
+
+    def __init__(self, module: Any, given: Given) -> None:
+        super().__init__(given)
+        name = type(module).__name__
+        for key in ("input_state", "outputs", "detectors", "noise", "inputs"):
+            if getattr(given, key) is not None:
+                raise ModelError(f"MerLin's {name} has its own settings, so it takes no `{key}`.")
+        for part in module.modules():
+            owner = next((kind for kind in type(part).__mro__ if "forward" in vars(kind)), object)
+            if not owner.__module__.startswith(("merlin.", "torch.")):
+                raise ModelError(
+                    f"{owner.__name__} has a `forward` of its own, which cannot be read. Move what "
+                    "it adds into a module that holds a plain QuantumLayer."
+                )
+            if getattr(part, "memristive_state", None):
+                raise ModelError(
+                    "The layer has memristors, so its outputs depend on the rows that came before."
+                )
+        with _DetachingCopies():
+            self._module = deepcopy(module)
+        self._module.cpu().double().requires_grad_().eval()
+        self._layer = layer = next(m for m in self._module.modules() if hasattr(m, "thetas"))
+        self.n_inputs = getattr(module, "input_size", layer.input_size)
+        self.n_photons, self.n_modes = layer.n_photons, layer.circuit.m
+        if given.n_inputs not in (None, self.n_inputs):
+            raise ModelError(f"n_inputs is {given.n_inputs}, but the {name} takes {self.n_inputs}.")
+        check_photons([self.n_photons] + [0] * (self.n_modes - 1))
+        check_phases_repeat(layer.circuit, layer.noise)
+        own = WeightLayout({key: value.detach() for key, value in module.named_parameters()})
+        flat = own.flatten(given.weights)
+        self.layout = WeightLayout(own.split(flat, torch.tensor))
+
+    def readings(self) -> list[Callable[[], PhotonSimulator]]:
+        return [self._traced]
+
+    def through_library(self, reason: str, twin: bool) -> Backend:
+        return _ThroughMerlin(self, reason, twin)
+
+    def draw(self) -> str:
+        return drawing(pcvl.Experiment(self._layer.circuit))
+
+    def forward(self, x: torch.Tensor, w: np.ndarray) -> torch.Tensor:
+        """The module's outputs at these weights."""
+        with torch.no_grad():
+            for parameter, values in zip(self.parameters, self._pieces(w), strict=True):
+                parameter.copy_(torch.tensor(values))
+        return self._called(x)
+
+    @property
+    def parameters(self) -> list[torch.Tensor]:
+        return list(self._module.parameters())
+
+    def library_features(
+        self,
+        x: np.ndarray,
+        w: np.ndarray,
+        twin: bool,
+        draw: Callable[[np.ndarray], np.ndarray] | None,
+    ) -> np.ndarray:
+        with torch.no_grad():
+            values = self.forward(torch.tensor(x), w).numpy()
+        if draw is None:
+            return values
+        if self._layer.measurement_strategy.type.name != "PROBABILITIES":
+            raise ModelError("Only MerLin can run this layer, so its expectations take no shots.")
+        rest = np.maximum(1 - values.sum(axis=1, keepdims=True), 0)
+        return draw(np.hstack([values, rest]))[:, :-1]
+
+    def _called(self, x: torch.Tensor) -> torch.Tensor:
+        raise NotImplementedError
+
+    def _traced(self) -> PhotonSimulator:
+        raise NotImplementedError
+
+    def _pieces(self, flat: np.ndarray) -> list[np.ndarray]:
+        return list(self.layout.split(flat, lambda piece: piece).values())
+
+    def _parts(self, trace: Trace, row: np.ndarray, weights: np.ndarray) -> Iterator[Block | Phase]:
+        layer, values = self._layer, {}
+        names = layer.computation_process.converter.spec_mappings
+        for (key, _), piece in zip(layer.named_parameters(), self._pieces(weights), strict=True):
+            values |= dict(zip(names[key], piece, strict=True))
+        inputs = [name for prefix in layer.input_parameters for name in names[prefix]]
+        for name, scales in zip(inputs, self._encoding(), strict=True):
+            values[name] = sum(scale * row[i] for i, scale in enumerate(scales.tolist()) if scale)
+        return Translator(trace, values, wraps=False).parts(layer.circuit)
+
+    def _encoding(self) -> np.ndarray:
+        """The layer's encoding, which is linear, as a matrix of (angles, inputs)."""
+        layer = self._layer
+        if not self.n_inputs:
+            return np.empty((0, 0))
+        angles = layer.prepare_parameters([torch.eye(self.n_inputs, dtype=torch.float64)])
+        return torch.cat(angles[len(layer.thetas) :], dim=1).numpy().T
+
+    def _simulator(self, trace: Trace, parts: Any, detection: Detection) -> PhotonSimulator:
+        state, model = tuple(self._layer.input_state), self._layer.noise or pcvl.NoiseModel()
+        optics = Optics(
+            self.n_modes, tuple(parts), trace.expressions, self.row_length, len(self.layout.flat)
+        )
+        noise = Noise(indistinguishability=model.indistinguishability)
+        return PhotonSimulator(Layers(optics, sources_of(state)), state, detection, noise)
+
+    def _check_can_be_simulated(self) -> None:
+        layer = self._layer
+        if not isinstance(layer.input_state, pcvl.BasicState | list):
+            raise Untraceable("its input is not a plain Fock state")
+        if layer.noise and (layer.noise.g2 or layer.noise.phase_imprecision):
+            raise Untraceable("its noise model has g2 or rounded phases")
+
+    @cached_property
+    def _outcomes(self) -> np.ndarray:
+        return np.array(self._layer.output_keys, np.uint8)
+
+    @cached_property
+    def _responses(self) -> list[np.ndarray]:
+        layer, n = self._layer, self.n_photons
+        model = layer.noise or pcvl.NoiseModel()
+        loss = loss_response(n, model.brightness * model.transmittance)
+        responses = [loss @ detector_response(each, n) for each in layer.detectors]
+        if layer.measurement_strategy.occupancy_readout:
+            return [each @ detector_response(pcvl.Detector.threshold(), n) for each in responses]
+        return responses
+
+    def _detection(self, summary: csr_array | None) -> Detection:
+        # Outside its Fock space, MerLin drops the bunched states before any photon is lost.
+        bunched = None if self._layer.computation_space.name == "FOCK" else False
+        return Detection.of(self.n_photons, self._outcomes, self._responses, summary, bunched)
+
+
+class _DetachingCopies(TorchFunctionMode):
+    """MerLin keeps the tensors of its last call, and those within a graph refuse to be copied."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func is torch.Tensor.__deepcopy__ and not args[0].is_leaf:
+            return args[0].detach().clone()
+        return func(*args, **(kwargs or {}))
+
+
+class MerlinLayer(MerlinSource):
+    """A QuantumLayer, or what `QuantumLayer.simple` makes: one with a grouping of its outputs."""
+
+    row_arguments = ("x",)
+
+    def __init__(self, module: Any, given: Given) -> None:
+        super().__init__(module, given)
+        layer, strategy = self._layer, self._layer.measurement_strategy
+        if strategy.type.name not in ("PROBABILITIES", "MODE_EXPECTATIONS"):
+            raise ModelError(
+                "The layer returns a state's amplitudes, which no detector can measure. Let it "
+                "return probabilities or mode expectations."
+            )
+        layer.return_object = False
+        groupings = strategy.grouping, getattr(self._module, "post_processing", None)
+        self._groupings = [each for each in groupings if hasattr(each, "output_size")]
+        self.n_outputs = (layer, *self._groupings)[-1].output_size
+
+    def _called(self, x: torch.Tensor) -> torch.Tensor:
+        return self._module(x) if self.n_inputs else self._module().expand(len(x), -1)
+
+    def _traced(self) -> PhotonSimulator:
+        self._check_can_be_simulated()
+        summary = None
+        if self._layer.measurement_strategy.type.name == "MODE_EXPECTATIONS":
+            summary = csr_array(self._outcomes.astype(float))
+        for grouping in self._groupings:
+            summary = _as_matrix(grouping) if summary is None else summary @ _as_matrix(grouping)
+        trace = Trace()
+        parts = self._parts(
+            trace, trace.inputs(self.n_inputs), trace.weights(len(self.layout.flat))
+        )
+        return self._simulator(trace, parts, self._detection(summary))
+
+
+def _as_matrix(grouping: Any) -> csr_array:
+    """Each value goes to one group. The gradient of the numbered groups' sum says which."""
+    values = torch.zeros(1, grouping.input_size, dtype=torch.float64)
+    with torch.enable_grad():
+        numbered = grouping(values.requires_grad_()) * torch.arange(grouping.output_size)
+        groups = torch.autograd.grad(numbered.sum(), values)[0][0].long().numpy()
+    places = np.arange(len(groups)), groups
+    return csr_array((np.ones(len(groups)), places), (len(groups), grouping.output_size))
+
+
+class MerlinKernel(MerlinSource):
+    """A FidelityKernel: the chance of seeing the input state again after U(y)† and then U(x)."""
+
+    row_arguments, takes_two_rows, is_declared_kernel, n_outputs = ("x1", "x2"), True, True, 1
+
+    def __init__(self, kernel: Any, given: Given) -> None:
+        super().__init__(kernel, given)
+        self.shots, self._layer.force_psd = kernel.shots or None, False
+        is_sharp = not kernel.no_bunching and not self._layer.has_custom_noise_model
+        self._is_fidelity = is_sharp and not self._layer.has_custom_detectors
+        if not self._is_fidelity or (self.shots and kernel.force_psd):
+            self.departures = (
+                "Its kernel matrix is used as it is computed, while MerLin sets the diagonal to 1 "
+                "and may remove negative eigenvalues.",
+            )
+
+    def feature_map(self) -> "MerlinKernel | None":
+        """The states U(x)†|input⟩, if the kernel is their overlap."""
+        if not self._is_fidelity:
+            return None
+        half = copy(self)
+        half.takes_two_rows, half._simulators = False, {}
+        half.n_outputs = len(self._outcomes)
+        return half
+
+    def outputs(self, row: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        return super().outputs(row if self.takes_two_rows else np.append(row, _near(row)), weights)
+
+    def simulated(self, backend: Backend, row: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        if self.takes_two_rows:
+            return super().simulated(backend, row, weights)
+        return backend.kernel(row[None], _near(row)[None], weights)[0]
+
+    def _called(self, x: torch.Tensor) -> torch.Tensor:
+        return torch.cat([self._layer(*row.reshape(2, 1, -1)) for row in x])
+
+    def _encoding(self) -> np.ndarray:
+        rows = torch.eye(self.n_inputs, dtype=torch.float64)
+        return torch.stack([self._layer._encode_single(row) for row in rows]).numpy().T
+
+    def _traced(self) -> PhotonSimulator:
+        self._check_can_be_simulated()
+        trace = Trace()
+        rows, weights = trace.inputs(self.row_length), trace.weights(len(self.layout.flat))
+        parts = inverted(self._parts(trace, rows[-self.n_inputs :], weights), trace.expressions)
+        if not self.takes_two_rows:
+            return self._simulator(trace, parts, self._detection(None))
+        parts += self._parts(trace, rows[: self.n_inputs], weights)
+        # Each outcome counts by the chance that the input state itself would give it.
+        detection = self._detection(None)
+        place = places_among(detection.states, np.array([list(self._layer.input_state)]))
+        alone = csr_array(([1.0], ([0], place)), (1, len(detection.states)))
+        summary = alone if detection.response is None else alone @ detection.response
+        return self._simulator(trace, parts, self._detection(csr_array(summary.T)))
+
+
+def _near(row: np.ndarray) -> np.ndarray:
+    """A row to compare one with. Distant rows have a fidelity near 0 in any large circuit."""
+    return row + np.random.default_rng(0).uniform(-0.5, 0.5, len(row))
+
+
+class _ThroughMerlin(ThroughLibrary):
+    """Its gradients are Torch's."""
+
+    source: MerlinSource
+
+    def gradient(self, x: np.ndarray, w: np.ndarray, cotangent: np.ndarray) -> np.ndarray:
+        return self.gradients(x, w, cotangent)[0]
+
+    def gradients(
+        self, x: np.ndarray, w: np.ndarray, cotangent: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        rows = torch.tensor(x, requires_grad=True)
+        with torch.enable_grad():
+            total = (self.source.forward(rows, w) * torch.tensor(cotangent)).sum()
+        leaves = [rows, *self.source.parameters]
+        by_rows, *by_weights = torch.autograd.grad(total, leaves, materialize_grads=True)
+        return np.concatenate([np.empty(0), *by_weights]), by_rows.numpy()
