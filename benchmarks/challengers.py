@@ -18,7 +18,7 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 from timing import print_table
 
 OWN_SOURCE = Path(__file__).parents[1] / "src"
-SEEDS, QUBITS, MOST_ROWS = 2, 8, 2000
+SCORED_SEEDS, QUBITS, MOST_ROWS = 2, 8, 2000
 
 
 def three_way_xor(rows):
@@ -39,6 +39,7 @@ TABLES = {
 }
 TIMED = {
     "cancer, 569 rows": TABLES["cancer"],
+    "ten digits, 600 rows": TABLES["digits"],
     "numbers, 1,500 rows": lambda: datasets.make_friedman1(1500, noise=1, random_state=0),
     "classes, 5,000 rows": lambda: datasets.make_classification(
         5000, 20, n_informative=8, random_state=0
@@ -63,13 +64,15 @@ def scores(name):
     classifies = len(set(y)) <= 10
     model = DummyClassifier() if classifies else DummyRegressor()
     task = "classification" if classifies else "regression"
-    found = referee(x, y, model=model, task=task, seeds=SEEDS, cores=1, progress=False).scores
+    found = referee(
+        x, y, model=model, task=task, seeds=SCORED_SEEDS, cores=1, progress=False
+    ).scores
     means = found[found.role == "challenger"].groupby("arm", sort=False).score.mean()
     return {"metric": found.metric.iloc[0], **means}
 
 
 def seconds(name):
-    """The CPU time of a circuit's default trial on fewer seeds, after one that loads libraries."""
+    """The CPU time of a circuit's default trial, after a tiny one that loads libraries."""
     import pennylane as qml
 
     from qreferee import referee
@@ -80,8 +83,8 @@ def seconds(name):
         return [qml.expval(p(wire)) for p in (qml.X, qml.Y, qml.Z) for wire in range(QUBITS)]
 
     x, y = TIMED[name]()
-    options = {"circuit": circuit, "seeds": SEEDS, "cores": 1, "progress": False}
-    referee(x[:100], y[:100], trials=2, folds=2, **options)
+    options = {"circuit": circuit, "cores": 1, "progress": False}
+    referee(x[:100], y[:100], trials=2, folds=2, seeds=2, **options)
     start = time.process_time()
     referee(x, y, **options)
     return time.process_time() - start

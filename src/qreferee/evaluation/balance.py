@@ -30,14 +30,14 @@ def is_uneven(counts: np.ndarray) -> bool:
     return bool(np.ptp(_without_chance(counts)[counts > 0]) > 0)
 
 
-def assumed_shares(chances: np.ndarray, y: np.ndarray) -> np.ndarray:
+def _assumed_shares(chances: np.ndarray, y: np.ndarray) -> np.ndarray:
     """The shares of the classes that a model's probabilities, (rows, classes), take for granted.
 
     Among rows in those shares, each class's mean probability is its share. They are the true shares
     for a model that was fitted plainly, and even ones for a model that weighed the classes alike.
     """
     classes = np.arange(chances.shape[1])
-    means = np.array([chances[y == c].mean(axis=0) if c in y else classes == c for c in classes])
+    means = np.array([chances[y == c].mean(axis=0) for c in classes])
     equations = np.vstack([means.T - np.eye(len(classes)), np.ones(len(classes))])
     return np.maximum(np.linalg.lstsq(equations, np.eye(len(equations))[-1])[0], _LEAST_SHARE)
 
@@ -54,9 +54,9 @@ def weighs_alike(chances: np.ndarray, y: np.ndarray, counts: np.ndarray) -> bool
     excess = chances[:, counts.argmax()] - (y == counts.argmax())
     mean = shares @ [excess[y == c].mean() for c in classes]
     variance = shares**2 @ [excess[y == c].var() / (y == c).sum() for c in classes]
-    if mean >= -2 * np.sqrt(variance) - 1e-9:
+    if mean >= -3 * np.sqrt(variance) - 1e-9:
         return False
-    assumed = np.log(assumed_shares(chances, y))
+    assumed = np.log(_assumed_shares(chances, y))
     return bool(assumed.var() < (assumed - np.log(shares)).var())
 
 

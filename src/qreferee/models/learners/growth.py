@@ -50,12 +50,11 @@ class Tree(NamedTuple):
 
 def binned(z: np.ndarray, most: int) -> Binned:
     """Each column in at most `most` bins: one for each value, or else of about equal counts."""
-    ends = np.zeros((2, z.shape[1], most))
-    found = Binned(np.empty(z.shape[::-1], np.uint16), *ends)
+    bins, ends = np.empty(z.shape[::-1], np.uint16), np.zeros((2, z.shape[1], most))
     for column, values in enumerate(z.T):
         order = values.argsort()
-        _bin(values[order], order, found.bins[column], ends[0, column], ends[1, column])
-    return found
+        _bin(values[order], order, bins[column], ends[0, column], ends[1, column])
+    return Binned(bins, *ends[:, :, : bins.max() + 1].copy())
 
 
 def grown(
@@ -135,12 +134,16 @@ def _best_cut(
     `filled` has a bit for each bin in use, so that a small node visits few. It and `histogram`
     come empty and are left so.
     """
+    is_small = len(rows) < len(histogram)
     for i in range(len(rows)):
         at = np.uint64(bins[np.uint64(rows[i])])
-        filled[at >> np.uint64(6)] |= np.uint64(1) << (at & np.uint64(63))
+        if is_small:
+            filled[at >> np.uint64(6)] |= np.uint64(1) << (at & np.uint64(63))
         histogram[at, _COUNT] += 1
         histogram[at, _WEIGHT] += weights[i]
         histogram[at, slots[i]] += sums[i]
+    for n in range(0 if is_small else len(histogram)):
+        filled[n >> 6] |= np.uint64(histogram[n, _COUNT] > 0) << np.uint64(n & 63)
     count, weight, first, previous = 0.0, 0.0, 0.0, -1
     for k in range(_SUMS + 1, len(whole)):
         below[k] = 0
@@ -215,7 +218,8 @@ def _grow(
             for k in range(outputs):
                 value[node, k] = whole[_SUMS + k] / whole[_WEIGHT]
                 unsplit += value[node, k] * whole[_SUMS + k]
-            if is_pure or level[node] == depth or len(own) < 2 * leaf_rows or nodes == size - 1:
+            is_too_small = len(own) < 2 * leaf_rows or whole[_WEIGHT] < 2 * _LEAST_WEIGHT
+            if is_pure or is_too_small or level[node] == depth or nodes == size - 1:
                 continue
             best = -2.0
             for n in range(len(order)):
