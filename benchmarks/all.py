@@ -8,6 +8,7 @@ from pathlib import Path
 SCRIPTS = [
     "circuit_speed",
     "circuit_kernel",
+    "wide",
     "hybrid_layers",
     "circuit_ising",
     "ising",

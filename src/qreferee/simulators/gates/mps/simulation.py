@@ -71,7 +71,7 @@ class MatrixProductStates:
 
     def multiply_adds(self) -> int:
         """The most that a row can take."""
-        return self._chain.multiply_adds
+        return min(self._chain.multiply_adds, int(MOST_MULTIPLY_ADDS))
 
     def overlap_multiply_adds(self) -> int:
         left, right = self._chain.bonds[:-1], self._chain.bonds[1:]
