@@ -10,6 +10,7 @@ SCRIPTS = [
     "circuit_kernel",
     "wide",
     "hybrid_layers",
+    "circuit_noise",
     "circuit_ising",
     "ising",
     "ising_shots",

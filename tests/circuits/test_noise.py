@@ -9,6 +9,7 @@ from qiskit.providers.fake_provider import GenericBackendV2
 from qiskit.quantum_info import Pauli
 from qiskit.transpiler import CouplingMap, generate_preset_pass_manager
 from qiskit_aer import AerSimulator, noise
+from qiskit_machine_learning.circuit.library import raw_feature_vector
 from support.qnodes import assert_close, bloch, by_pennylane, on, rows
 
 from qreferee.circuits.circuit import Circuit
@@ -95,6 +96,25 @@ def test_a_fake_backend_routes_the_circuit_and_adds_its_errors():
     )
 
 
+def test_the_qubits_that_routing_borrows_are_left_out_of_the_state():
+    backend = GenericBackendV2(5, coupling_map=CouplingMap.from_ring(5), seed=0)
+    model, source = (
+        noise.NoiseModel.from_backend(backend, readout_error=False),
+        library.zz_feature_map(4),
+    )
+    passes = generate_preset_pass_manager(1, backend, seed_transpiler=0)
+    passes.optimization = None
+    native = passes.run(source)
+    bound = native.assign_parameters(row := rows(1, 4)[0])
+    bound.save_density_matrix(native.layout.final_index_layout())
+    state = on_aer(model, bound).data()["density_matrix"]
+    circuit = Circuit(source, noise=AerSimulator.from_backend(backend, noise_model=model))
+    assert (circuit.n_qubits, circuit.program.n_qubits) == (4, 5)
+    expected = [[state.expectation_value(Pauli(a), [k]).real for a in "XYZ"] for k in range(4)]
+    assert_close(circuit.bloch_vectors([row])[0], expected, 1e-7)
+    assert_close(circuit.kernel([row]), [[state.purity().real]], 1e-7)
+
+
 def test_a_delay_relaxes_a_qubit_of_a_backend():
     backend, source = GenericBackendV2(2, seed=1), QuantumCircuit(1)
     source.rx(Parameter("x"), 0)
@@ -111,6 +131,15 @@ def test_gradients_and_twins_keep_the_noise():
     assert not clean.noisy
     for twin in circuit.twins:
         assert np.abs(circuit.twin(twin).features(X) - clean.twin(twin).features(X)).max() > 0.1
+
+
+def test_amplitudes_are_prepared_by_noisy_gates():
+    model, row = aer_model(), np.array([0.1, -0.7, 0.5, 0.5])
+    bound = raw_feature_vector(4).assign_parameters(row)
+    native = transpile(bound, basis_gates=model.basis_gates, optimization_level=0)
+    native.save_probabilities()
+    circuit = Circuit(raw_feature_vector(4), observables="probs", noise=model)
+    assert_close(circuit.features([row])[0], on_aer(model, native).data()["probabilities"], 1e-7)
 
 
 def test_a_channel_among_qiskits_gates():

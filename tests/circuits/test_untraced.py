@@ -87,6 +87,7 @@ def test_a_transforms_post_processing_is_kept_however_rarely_it_acts():
 def test_a_transform_that_only_splits_the_measurements_is_traced():
     qnode = qml.transforms.split_non_commuting(written_with(smooth))
     circuit = Circuit(qnode, weights=WEIGHTS)
+    assert circuit.untraced_reason is None
     assert_close(circuit.features(X), by_pennylane(qnode, X, WEIGHTS))
 
 

@@ -126,6 +126,8 @@ class TapeReader:
         """A template gives its gates. Anything else stays one gate, for the twins' sake."""
         if isinstance(operation, _IDLE):
             return []
+        if isinstance(operation, qml.Projector):
+            raise Untraceable("it postselects")
         if direct := self._parts(operation):
             return [Gate(operation.name, direct)]
         if isinstance(operation, qml.BasisState):

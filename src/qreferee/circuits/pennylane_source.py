@@ -58,6 +58,7 @@ class QNodeSource(Source):
         self.takes_two_rows = len(self.row_arguments) == 2
         self.shots = qnode.shots.total_shots
         self._device = Device(qnode.device, self._take_strength(given.noise))
+        self.noisy |= not self._device.runs_as_given
         self.samples_outputs = bool(self.shots) and self._device.is_foreign
         self._halved = self._folded = self._unjoined = False
         self._find_row(given)

@@ -45,7 +45,7 @@ def one_tape(tapes: Sequence[Any]) -> Any:
     if len(tapes) == 1:
         return tapes[0]
     columns = zip(*(tape.operations for tape in tapes), strict=False)
-    shared = [gates[0] for gates in takewhile(lambda gates: len({*map(id, gates)}) == 1, columns)]
+    shared = [gates[0] for gates in takewhile(_are_one_gate, columns)]
     endings = [tape.copy(operations=tape.operations[len(shared) :]) for tape in tapes]
     wires = [wire for ending in endings for wire in ending.wires]
     is_apart = len(set(wires)) == len(wires) and all(m.wires for t in tapes for m in t.measurements)
@@ -55,6 +55,10 @@ def one_tape(tapes: Sequence[Any]) -> Any:
         operations=shared + [gate for ending in endings for gate in ending.operations],
         measurements=[part for tape in tapes for part in tape.measurements],
     )
+
+
+def _are_one_gate(gates: Sequence[Any]) -> bool:
+    return all(gate is gates[0] or qml.equal(gate, gates[0]) for gate in gates)
 
 
 class _Result:

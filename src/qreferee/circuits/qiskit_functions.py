@@ -66,6 +66,7 @@ class QiskitFunction(QiskitSource):
         self.weights_drawn = self._binding.weights_drawn
         self.n_inputs, _ = find_row_length(self._record, [None], given, self.row_arguments[0], True)
         self._take(self._built(self.made_up_rows(1)[0], self.layout.flat), given)
+        self._survey(self._edited(self._circuit))
         self._form = self.n_qubits, self._measured
         if free := self._circuit.parameters:
             raise ModelError(

@@ -56,6 +56,13 @@ class QiskitSource(Source):
                 f"{given.most_inputs} values."
             )
         self.layout = WeightLayout(self._roles.weights)
+        inner = steps(self._circuit, range(self.n_qubits))
+        # Amplitudes can be turned into a device's gates only when they are numbers.
+        if self._noise is None or all(step[0].name != "ParameterizedInitialize" for step in inner):
+            self._as_run = self._edited(self._circuit)
+            self._survey(self._as_run)
+        else:
+            self._survey(self._bound(self.made_up_rows(1)[0], self.layout.flat))
 
     def _take(self, circuit: Any, given: Given) -> None:
         model = self._take_strength(given.noise)
@@ -64,9 +71,12 @@ class QiskitSource(Source):
         self._is_folded, self.n_qubits = False, circuit.num_qubits
         self._circuit, self._measured = gates_and_measured(circuit, self._noise is not None)
         self._observables = _observables(given.observables, self.n_qubits)
-        self._as_run = self._edited(self._circuit)
-        self.n_helpers = self._as_run.num_qubits - self.n_qubits
-        operations = [step[0] for step in steps(self._as_run, range(self._as_run.num_qubits))]
+        # The circuit as it runs, if that can be had before its parameters have values.
+        self._as_run: Any = None
+
+    def _survey(self, as_run: Any) -> None:
+        self.n_helpers = as_run.num_qubits - self.n_qubits
+        operations = [step[0] for step in steps(as_run, range(as_run.num_qubits))]
         self.prepares_state = any(operation.name in PREPARATIONS for operation in operations)
         self._is_mixed = any(channel_of(operation) is not None for operation in operations)
         self.noisy |= self._is_mixed
@@ -102,7 +112,7 @@ class QiskitSource(Source):
         small = copy(self)
         small._is_folded, small._is_mixed = True, False
         small._measured, small._observables = list(range(FOLDED_QUBITS)), ["probs"]
-        small._as_run = folded(self._as_run)
+        small._as_run = None if self._as_run is None else folded(self._as_run)
         return small
 
     def draw(self) -> str:
@@ -131,10 +141,15 @@ class QiskitSource(Source):
 
     def _free(self, trace: Trace, row: np.ndarray, weights: np.ndarray) -> tuple[Any, Any]:
         """The circuit with free parameters, and the number or symbol that each stands for."""
+        if self._as_run is None:
+            raise Untraceable("the device's gates for its amplitudes differ from row to row")
         return self._as_run, self._values(row, weights)
 
     def _bound(self, row: np.ndarray, weights: np.ndarray) -> Any:
-        return self._as_run.assign_parameters(self._values(row, weights), strict=False)
+        values = self._values(row, weights)
+        if self._as_run is None:
+            return self._edited(self._circuit.assign_parameters(values))
+        return self._as_run.assign_parameters(values, strict=False)
 
     def _state(self, row: np.ndarray, weights: np.ndarray) -> Any:
         state = final_state(self._bound(row, weights), self._is_mixed)

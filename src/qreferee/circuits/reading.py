@@ -1,18 +1,24 @@
 """Read a circuit in the fastest way that gives what its own library gives."""
 
-import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import islice
 from textwrap import shorten
 from typing import TypeVar
 
 import numpy as np
 
+from qreferee.circuits.checking import (
+    Example,
+    agrees,
+    check_repeats,
+    is_close,
+    library_example,
+    library_examples,
+    rows_to_check,
+)
 from qreferee.circuits.helper_qubits import WithoutHelpers
 from qreferee.circuits.row_by_row import RowByRow, RowReader, read_row
-from qreferee.circuits.source import REDRAWN, Source, describe
+from qreferee.circuits.source import Source, describe
 from qreferee.circuits.symbols import Trace, Untraceable
 from qreferee.circuits.telling_rows import telling_rows
 from qreferee.circuits.through_library import ThroughLibrary
@@ -23,24 +29,11 @@ from qreferee.errors import ModelError
 from qreferee.simulators.backend import Backend
 from qreferee.simulators.gates.program import MAX_NOISY_QUBITS, MAX_QUBITS, Program
 
-# A misreading changes outputs by far more, and gates in single precision by far less.
-_RELATIVE_TOLERANCE, _ABSOLUTE_TOLERANCE = 1e-5, 1e-7
-# A circuit is built again and again for one row, for this long, to catch rare random gates.
-_REPEAT_SECONDS, _MOST_REPEATS = 0.02, 40
-# For a longer row, which is a state, it is quicker to compare outputs than gates.
-_LONGEST_ROW = 1024
 _REAL_ROWS_FOR_EACH_MADE_UP = 6
 
 T = TypeVar("T")
 # One way of reading: what makes its back ends, and its gate lists.
 _Read = tuple[Callable[[RunOptions], Backend], tuple[Program, ...]]
-
-
-@dataclass(frozen=True)
-class _Example:
-    row: np.ndarray
-    weights: np.ndarray
-    outputs: np.ndarray
 
 
 def read(source: Source, rows: np.ndarray | None = None) -> Translation:
@@ -61,9 +54,9 @@ class _Readings:
     def __init__(self, source: Source) -> None:
         self.source, self._checked = source, source.for_checking()
         self._rows = source.made_up_rows(6)
-        _check_repeats(source, self._checked, self._rows[0])
-        self._made_up = _examples(self._checked, self._rows, _rows_to_check(source))
-        self._real: dict[bytes, _Example | None] = {}
+        check_repeats(source, self._checked, self._rows[0])
+        self._made_up = library_examples(self._checked, self._rows, rows_to_check(source))
+        self._real: dict[bytes, Example | None] = {}
         self._attempts: dict[int, tuple[_Read, Backend] | str] = {}
         self._translations: dict[tuple[int, str | None], Translation] = {}
 
@@ -77,26 +70,26 @@ class _Readings:
         make = partial(ThroughLibrary, self.source, self._library_width(reasons[-1]), reasons[-1])
         return Translation(make, (), self._n_outputs, reasons[-1])
 
-    def _examples_among(self, rows: np.ndarray) -> list[_Example]:
+    def _examples_among(self, rows: np.ndarray) -> list[Example]:
         if self.source.samples_outputs:
             return []
-        chosen = telling_rows(rows, _REAL_ROWS_FOR_EACH_MADE_UP * _rows_to_check(self.source))
+        chosen = telling_rows(rows, _REAL_ROWS_FOR_EACH_MADE_UP * rows_to_check(self.source))
         for row in chosen:
             if row.tobytes() not in self._real:
-                found = _example(self._checked, row)
-                self._real[row.tobytes()] = found if isinstance(found, _Example) else None
+                found = library_example(self._checked, row)
+                self._real[row.tobytes()] = found if isinstance(found, Example) else None
         return [example for row in chosen if (example := self._real[row.tobytes()])]
 
-    def _fault(self, way: int, examples: list[_Example]) -> str | None:
+    def _fault(self, way: int, examples: list[Example]) -> str | None:
         """Why this way of reading will not do, or None if it agrees with the library."""
         if way not in self._attempts:
             self._attempts[way] = _caught(partial(self._attempt, way))
         if isinstance(attempt := self._attempts[way], str):
             return attempt
-        agrees = _caught(lambda: all(_agrees(attempt[1], example) for example in examples))
-        if agrees is True:
+        verdict = _caught(lambda: all(agrees(attempt[1], example) for example in examples))
+        if verdict is True:
             return None
-        return agrees or f"its gate list gives other outputs than {self.source.library} does"
+        return verdict or f"its gate list gives other outputs than {self.source.library} does"
 
     def _attempt(self, way: int) -> tuple[_Read, Backend]:
         """The reading, and the back end by which it is checked."""
@@ -129,7 +122,7 @@ class _Readings:
     def _n_outputs(self) -> int:
         is_whole = self._checked is self.source
         return len(
-            (self._made_up if is_whole else _examples(self.source, self._rows, 1))[0].outputs
+            (self._made_up if is_whole else library_examples(self.source, self._rows, 1))[0].outputs
         )
 
 
@@ -147,15 +140,15 @@ def _caught(attempt: Callable[[], T]) -> T | str:
 
 def is_fidelity_of(half: Source, pair: Source) -> bool:
     """Whether the first output of a circuit of two rows is the kernel of this feature map."""
-    count, backend = _rows_to_check(pair), read(half.for_checking()).backend(RunOptions())
+    count, backend = rows_to_check(pair), read(half.for_checking()).backend(RunOptions())
     rows = pair.made_up_rows(count)
     # Distant rows have a fidelity near 0 in any large circuit, so close ones are tried too.
     first, second = np.split(rows[0], 2)
     close = np.append(first, 0.95 * first + 0.05 * second)
     rows = np.array([close, *rows]) if pair.accepts(close) else rows
-    for example in _examples(pair.for_checking(), rows, count):
+    for example in library_examples(pair.for_checking(), rows, count):
         x, y = np.split(example.row[None], 2, axis=1)
-        if not _close(backend.kernel(x, y, example.weights)[0], example.outputs[:1]):
+        if not is_close(backend.kernel(x, y, example.weights)[0], example.outputs[:1]):
             return False
     return True
 
@@ -180,80 +173,3 @@ def _by_rows(traces_weights: bool, source: Source, rows: np.ndarray) -> _Read:
 
 
 _WAYS = (_traced, partial(_by_rows, True), partial(_by_rows, False))
-
-
-def _rows_to_check(source: Source) -> int:
-    if source.samples_outputs:
-        return 1
-    return 4 if (source.n_qubits + source.n_helpers) * (1 + source.noisy) <= 10 else 2
-
-
-def _examples(source: Source, rows: np.ndarray, count: int) -> list[_Example]:
-    """The library's outputs on the first few rows that it can run."""
-    found = (_example(source, row) for row in rows)
-    if examples := list(islice((each for each in found if isinstance(each, _Example)), count)):
-        return examples
-    failure = _example(source, rows[0])
-    assert isinstance(failure, Exception)
-    raise ModelError(
-        f"The circuit does not run in {source.library}: {describe(failure)}."
-    ) from failure
-
-
-def _example(source: Source, row: np.ndarray) -> _Example | Exception:
-    """The library's outputs, or its error. Weights are moved, since zeros would hide gates."""
-    held = source.layout.flat
-    failure: Exception = ModelError("its outputs are not finite numbers")
-    for weights in (held + np.random.default_rng(0).uniform(0.05, 0.5, len(held)), held.copy()):
-        try:
-            with np.errstate(all="ignore"):
-                outputs = source.outputs(row, weights)
-        except Exception as error:
-            failure = error
-        else:
-            if np.isfinite(outputs).all():
-                return _Example(row, weights, outputs)
-    return failure
-
-
-def _close(found: np.ndarray, expected: np.ndarray) -> bool:
-    tolerance = _ABSOLUTE_TOLERANCE + _RELATIVE_TOLERANCE * np.abs(expected).max()
-    return found.shape == expected.shape and bool(np.all(np.abs(found - expected) <= tolerance))
-
-
-def _agrees(backend: Backend, example: _Example) -> bool:
-    return _close(backend.features(example.row[None], example.weights)[0], example.outputs)
-
-
-def _check_repeats(source: Source, checked: Source, row: np.ndarray) -> None:
-    if not source.may_be_random:
-        return
-    tests = [partial(_gates_repeat, source), partial(_outputs_repeat, checked)]
-    for test in tests[len(row) > _LONGEST_ROW :]:
-        try:
-            repeats = test(row)
-        except Exception:
-            # It has no gate list, or does not run at all, which the check against its library says.
-            continue
-        if not repeats:
-            raise ModelError(REDRAWN)
-        return
-
-
-def _gates_repeat(source: Source, row: np.ndarray) -> bool:
-    def gates() -> object:
-        _, key, numbers = read_row(source, row, source.layout.flat)
-        return key, numbers.tobytes()
-
-    first, stop = gates(), time.process_time() + _REPEAT_SECONDS
-    for _ in range(_MOST_REPEATS):
-        if gates() != first:
-            return False
-        if time.process_time() > stop:
-            break
-    return True
-
-
-def _outputs_repeat(source: Source, row: np.ndarray) -> bool:
-    run = partial(source.outputs, row, source.layout.flat)
-    return source.samples_outputs or _close(run(), run())
