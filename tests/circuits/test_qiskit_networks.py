@@ -16,7 +16,7 @@ from qiskit.providers.fake_provider import GenericBackendV2
 from qiskit.quantum_info import SparsePauliOp
 from qiskit.transpiler import CouplingMap, generate_preset_pass_manager
 from qiskit_aer import AerSimulator
-from qiskit_aer.noise import NoiseModel, depolarizing_error
+from qiskit_aer.noise import NoiseModel, amplitude_damping_error, depolarizing_error
 from qiskit_aer.primitives import EstimatorV2, SamplerV2
 from qiskit_machine_learning.kernels import (
     FidelityQuantumKernel,
@@ -201,10 +201,47 @@ NOISY_SAMPLERS = {
 
 @pytest.mark.parametrize("name", NOISY_SAMPLERS)
 def test_noise_is_found_wherever_it_is_set(name):
-    sampler = NOISY_SAMPLERS[name]()
-    assert "cx" in of_sampler(sampler).noise.noise_instructions
-    with pytest.raises(ModelError, match="noise"):
-        read_kernel(FidelityQuantumKernel(feature_map=ENCODING, fidelity=ComputeUncompute(sampler)))
+    assert "cx" in of_sampler(NOISY_SAMPLERS[name]()).noise.noise_instructions
+
+
+def uneven_noise():
+    """Errors that tell the qubits of a device apart."""
+    noise = NoiseModel()
+    noise.add_quantum_error(depolarizing_error(0.3, 2), ["cx"], [1, 2])
+    noise.add_quantum_error(amplitude_damping_error(0.2), ["sx", "ry"], [1])
+    noise.add_readout_error([[0.8, 0.2], [0.05, 0.95]], [2])
+    return {"backend_options": {"noise_model": noise, "method": "density_matrix"}}
+
+
+@pytest.mark.parametrize("is_transpiled", [False, True])
+def test_a_noisy_network_gives_what_aer_gives(is_transpiled):
+    circuit, observables = ENCODING.compose(ANSATZ), OBSERVABLES
+    if is_transpiled:
+        circuit = passes(4, [3, 1, 2]).run(circuit)
+        observables = [observable.apply_layout(circuit.layout) for observable in observables]
+    exact = {"estimator": EstimatorV2(options=uneven_noise()), "default_precision": 0}
+    network = EstimatorQNN(observables=observables, **exact, **parts(circuit))
+    expected = network.forward(ROWS, WEIGHTS)
+    assert read_network(network).features(ROWS, WEIGHTS) == pytest.approx(expected, abs=1e-9)
+    assert np.abs(read_network(network, ideal=True).features(ROWS, WEIGHTS) - expected).max() > 0.1
+
+    sampler = SamplerV2(default_shots=40_000, seed=0, options=uneven_noise())
+    network = SamplerQNN(sampler=sampler, **parts(circuit))
+    expected = network.forward(ROWS[:1], WEIGHTS)
+    assert read_network(network).features(ROWS[:1], WEIGHTS) == pytest.approx(expected, abs=0.008)
+
+
+def test_a_noisy_kernel_is_aers_or_is_refused():
+    def kernel(options):
+        sampler = SamplerV2(default_shots=20_000, seed=0, options=options)
+        return FidelityQuantumKernel(feature_map=ENCODING, fidelity=ComputeUncompute(sampler))
+
+    depolarised, near = kernel({"backend_options": {"noise_model": noise_model()}}), ROWS[:2] + 0.05
+    expected = depolarised.evaluate(ROWS[:1], near)
+    assert read_kernel(depolarised).kernel(ROWS[:1], near) == pytest.approx(expected, abs=0.012)
+    assert expected.max() < 0.5
+    with pytest.raises(ModelError, match="noise, the kernel differs"):
+        read_kernel(kernel(uneven_noise()))
 
 
 def test_a_device_is_refused_without_a_job():

@@ -8,6 +8,8 @@ import pytest
 from qiskit.circuit.library import real_amplitudes, z_feature_map
 from qiskit.primitives import StatevectorEstimator, StatevectorSampler
 from qiskit.quantum_info import SparsePauliOp
+from qiskit_aer.noise import NoiseModel, depolarizing_error
+from qiskit_aer.primitives import SamplerV2
 from qiskit_machine_learning.algorithms import VQC, VQR, NeuralNetworkClassifier
 from qiskit_machine_learning.neural_networks import EstimatorQNN, SamplerQNN
 from qiskit_machine_learning.optimizers import ADAM, COBYLA, L_BFGS_B, NFT, SPSA
@@ -138,6 +140,20 @@ def test_shots_and_precision_blur_the_outputs_as_much_as_in_qiskit():
     assert chances.var() == pytest.approx(chances.mean() * (1 - chances.mean()) / 50, rel=0.1)
     blurred = fitted(VQR(**options, estimator=StatevectorEstimator()), Z, NUMBERS)
     assert blurred.predict(same).std() == pytest.approx(0.015625, rel=0.1)
+
+
+def test_the_model_suffers_its_backends_noise_and_its_twins_do_not():
+    (z, y), noise = blobs(60), NoiseModel()
+    noise.add_all_qubit_quantum_error(depolarizing_error(0.9, 2), ["cx"])
+    sampler = SamplerV2(options={"backend_options": {"noise_model": noise}})
+    model = VQC(**PARTS, optimizer=COBYLA(40), sampler=sampler)
+    assert fitted(model, z, y).predict_proba(z).max() < 0.62
+    for keys in ({"twin": "mean_field"}, {"exact": True}):
+        assert fitted(model, z, y, **keys).predict_proba(z).max() > 0.8
+    kinds = {
+        each.name: each.kind for each in subject(handed(model), z, "classification").comparisons
+    }
+    assert kinds["exact"] == "approximation"
 
 
 def test_what_could_flatter_the_model_is_recorded():

@@ -1,11 +1,11 @@
 """A circuit of Qiskit Machine Learning, cut down to the qubits that matter and ready to be read."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from typing import Any
 
 from qiskit.circuit import ParameterVector, ParameterVectorElement, QuantumCircuit
 
-from qreferee.circuits.qiskit_primitives import Execution
 from qreferee.errors import ModelError
 
 
@@ -51,11 +51,23 @@ def with_roles(
     return circuit, {"inputs": row} | dict(options)
 
 
-def refuse_noise(execution: Execution) -> None:
-    if execution.noise is not None:
-        raise ModelError(
-            "Its Qiskit backend has a noise model, on "
-            f"{', '.join(sorted(execution.noise.noise_instructions))}, and without that noise it "
-            "would be another model. qreferee cannot simulate it here. Remove the noise to judge "
-            "the ideal circuit."
-        )
+def noise_on(circuit: Any, kept: Sequence[int], noise: Any) -> Any:
+    """A noise model that acts on the `kept` qubits, renumbered, as Aer's does on this circuit."""
+    if circuit.layout is not None and "delay" in circuit.count_ops():
+        raise ModelError("The noise of a scheduled circuit's delays cannot be simulated here.")
+
+    def renumbered(errors: dict[tuple[int, ...], Any]) -> dict[tuple[int, ...], Any]:
+        return {tuple(map(kept.index, at)): errors[at] for at in errors if {*at} <= {*kept}}
+
+    own, local = copy(noise), noise._local_quantum_errors
+    own._local_quantum_errors = {name: renumbered(local[name]) for name in local}
+    own._local_readout_errors = renumbered(noise._local_readout_errors)
+    # Aer runs gates as they come, so they must not be translated into those that have errors.
+    own._basis_gates = {*noise.basis_gates, *circuit.count_ops()}
+    return own
+
+
+def with_noise(keywords: dict[str, Any], noise: Any) -> dict[str, Any]:
+    if keywords.get("noise") is not None:
+        raise ModelError("Its Qiskit backend has noise already, so it takes no other `noise`.")
+    return keywords | {"noise": noise}

@@ -1,6 +1,6 @@
 """Read an EstimatorQNN or a SamplerQNN of Qiskit Machine Learning as a `Circuit`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from copy import copy
 from typing import Any
 
@@ -12,7 +12,7 @@ from qiskit_machine_learning.primitives import QMLEstimator, QMLSampler
 from scipy.sparse import csr_array
 
 from qreferee.circuits.circuit import Circuit
-from qreferee.circuits.qiskit_layouts import refuse_noise, with_roles, without_idle_qubits
+from qreferee.circuits.qiskit_layouts import noise_on, with_noise, with_roles, without_idle_qubits
 from qreferee.circuits.qiskit_primitives import Execution, of_estimator, of_sampler
 from qreferee.circuits.source import describe
 from qreferee.errors import ModelError
@@ -60,51 +60,55 @@ def execution_of(network: Any) -> Execution:
     )
 
 
-def read_network(network: Any, **options: Any) -> Circuit:
+def read_network(network: Any, ideal: bool = False, **options: Any) -> Circuit:
     """The network as a function of its `input_params` and `weight_params`, each in their order.
 
-    The outputs are those of `network.forward`, dense and flattened for each row. `options` go to
-    `Circuit`.
+    The outputs are those of `network.forward`, dense and flattened for each row, under the noise
+    of its backend unless `ideal` is set. `options` go to `Circuit`.
     """
     execution = execution_of(network)
-    refuse_noise(execution)
     read = _read_estimator if isinstance(network, EstimatorQNN) else _read_sampler
-    circuit = read(network, options)
-    circuit.shots = execution.shots
-    is_changed = any(options.get(key) for key in ("observables", "arguments", "inputs", "bond"))
-    if network.circuit.num_qubits <= _MOST_QUBITS_CHECKED and not is_changed:
+    circuit = read(network, None, options)
+    changing = ("observables", "arguments", "inputs", "bond", "noise")
+    if network.circuit.num_qubits <= _MOST_QUBITS_CHECKED and not any(map(options.get, changing)):
         _check_against_forward(circuit, network)
+    if execution.noise is not None and not ideal:
+        circuit = read(network, execution.noise, options)
+    circuit.shots = execution.shots
     return circuit
 
 
-def _read_estimator(network: Any, options: dict[str, Any]) -> Circuit:
-    if network.circuit.layout is None:
-        gates, observables = network.circuit, list(network.observables)
-    else:
-        terms = [SparsePauliOp(observable).to_sparse_list() for observable in network.observables]
-        observed = {qubit for each in terms for _, qubits, _ in each for qubit in qubits}
-        gates, kept = without_idle_qubits(network.circuit, observed)
-        observables = [
-            SparsePauliOp.from_sparse_list(
-                [(word, [*map(kept.index, qubits)], factor) for word, qubits, factor in each],
-                len(kept),
-            )
-            for each in terms
-        ]
+def _prepared(
+    network: Any, needed: Iterable[int], noise: Any, options: dict[str, Any]
+) -> tuple[Any, list[int], dict[str, Any]]:
+    """The network's gates, the qubits that they keep, and the keywords for `Circuit`."""
+    gates, kept = without_idle_qubits(network.circuit, needed)
     gates, keywords = with_roles(gates, network.input_params, network.weight_params, options)
-    observables = keywords.pop("observables", None) or observables
+    if noise is not None:
+        keywords = with_noise(keywords, noise_on(network.circuit, kept, noise))
+    return gates, kept, keywords
+
+
+def _read_estimator(network: Any, noise: Any, options: dict[str, Any]) -> Circuit:
+    terms = [SparsePauliOp(observable).to_sparse_list() for observable in network.observables]
+    observed = {qubit for each in terms for _, qubits, _ in each for qubit in qubits}
+    gates, kept, keywords = _prepared(network, observed, noise, options)
+    observables = keywords.pop("observables", None) or [
+        SparsePauliOp.from_sparse_list(
+            [(word, [*map(kept.index, qubits)], factor) for word, qubits, factor in each], len(kept)
+        )
+        for each in terms
+    ]
     return Circuit(gates, observables=observables, **keywords)
 
 
-def _read_sampler(network: Any, options: dict[str, Any]) -> Circuit:
+def _read_sampler(network: Any, noise: Any, options: dict[str, Any]) -> Circuit:
     measured, columns = interpretation(network)
-    gates, kept = without_idle_qubits(network.circuit, measured)
-    gates.add_register(register := ClassicalRegister(len(measured)))
-    gates.measure([*map(kept.index, measured)], register)
-    gates, keywords = with_roles(gates, network.input_params, network.weight_params, options)
+    gates, kept, keywords = _prepared(network, measured, noise, options)
     if keywords.pop("observables", None) is not None:
         raise ModelError("A SamplerQNN says what it measures, so it takes no `observables`.")
-
+    gates.add_register(register := ClassicalRegister(len(measured)))
+    gates.measure([*map(kept.index, measured)], register)
     n_outputs = int(np.prod(network.output_shape))
     if np.array_equal(columns, np.arange(n_outputs)):
         return Circuit(gates, observables="probs", **keywords)

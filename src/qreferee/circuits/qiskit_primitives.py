@@ -1,5 +1,6 @@
 """How a Qiskit sampler or estimator would run a circuit. No job is ever sent to one."""
 
+from copy import copy
 from dataclasses import dataclass
 from math import ceil
 from typing import Any
@@ -44,13 +45,25 @@ def of_sampler(sampler: Any, shots: int | None = None) -> Execution:
 def of_estimator(estimator: Any, precision: float | None) -> Execution:
     """`precision` is that which the caller asks for with each job, if it does."""
     noise = noise_of(estimator)
+    draws_shots = isinstance(estimator, BackendEstimatorV2) or _home(estimator).endswith("runtime")
+    if noise is not None and not draws_shots:
+        noise = _without_readout(noise)
     if precision is None:
         holder = estimator if isinstance(estimator, StatevectorEstimator) else estimator.options
         precision = holder.default_precision or 0.0
     if not precision or getattr(estimator, "_exact_mode", False):
         return Execution(noise=noise)
-    draws_shots = isinstance(estimator, BackendEstimatorV2) or _home(estimator).endswith("runtime")
     return Execution(ceil(1 / precision**2), noise, 0.0 if draws_shots else precision)
+
+
+def _without_readout(noise: Any) -> Any:
+    """Aer's estimator reads its values from the state, and so makes no errors in measuring."""
+    own = copy(noise)
+    own._default_readout_error, own._local_readout_errors = None, {}
+    for name in ("_default_quantum_errors", "_local_quantum_errors"):
+        errors = getattr(noise, name)
+        setattr(own, name, {gate: errors[gate] for gate in errors if gate != "measure"})
+    return own
 
 
 def _home(value: Any) -> str:

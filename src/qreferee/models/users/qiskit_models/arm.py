@@ -76,6 +76,7 @@ class QiskitModel(QiskitKeys):
                 del kept[next(iter(kept))]
             # What a function draws as it makes the model must not change the first fit alone.
             with Streams(request.seed).active():
-                kept[key] = self.made(request), Parts()
-        given, parts = kept[key]
+                kept[key] = self.made(request), Parts(ideal=False), Parts(ideal=True)
+        given, noisy, ideal = kept[key]
+        parts = ideal if self.is_derived or self.exact else noisy
         return SwappedModel(given, Swap(self, request, parts))

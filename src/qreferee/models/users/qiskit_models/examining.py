@@ -83,7 +83,7 @@ def _subject(examination: Examination) -> Subject:
 
     twins = [twin for twin in uses[0].part.circuit.twins if _has_twin(uses, twin, notes)]
     comparisons = [Comparison(twin, "unentangled", exact | {"twin": twin}) for twin in twins]
-    if "shots" in entry:
+    if "shots" in entry or any(use.part.execution.noise is not None for use in uses):
         comparisons.append(Comparison("exact", "approximation", exact | {"exact": True}))
     stand_ins = [KERNEL_STAND_INS if use.part.is_kernel else NETWORK_STAND_INS for use in uses]
     for name in dict.fromkeys(name for names in stand_ins for name in names):
@@ -130,6 +130,7 @@ def _about(use: "Use") -> list[str]:
     if not (read := inputs_read(use, None)):
         raise ModelError(f"what its {noun} returns does not depend on the row.")
     shots = f", with {circuit.shots:,} shots" if circuit.shots else ""
+    shots += " and its backend's noise" * (use.part.execution.noise is not None)
     notes = [f"Model: a Qiskit {noun} on {circuit.size}{shots}, within your own estimator."]
     if read < circuit.n_inputs:
         notes.append(f"Its {noun} depends on only {read} of its {circuit.n_inputs} inputs.")

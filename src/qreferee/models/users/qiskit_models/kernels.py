@@ -46,10 +46,16 @@ class SwappedKernel:
         gram = self._fitted.gram(left, None if is_square else right)
         if is_first:
             self._swap.finite(gram)
+        if is_square and self._swap.shots(self._part) and self._skips_diagonal():
+            np.fill_diagonal(gram, 1)
         if is_square and self.given.enforce_psd and self._swap.shots(self._part):
             values, vectors = np.linalg.eigh(gram)
             return (vectors * np.maximum(values, 0)) @ vectors.T
         return gram
+
+    def _skips_diagonal(self) -> bool:
+        """Qiskit then takes a row's overlap with itself to be 1, even under noise."""
+        return getattr(self.given, "evaluate_duplicates", None) != "all"
 
     def _fit(self, rows: np.ndarray) -> Any:
         swap, part, arm = self._swap, self._part, self._swap.arm

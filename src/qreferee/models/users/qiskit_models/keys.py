@@ -37,6 +37,6 @@ class QiskitKeys(Shelled, Code):
         False, description="A classical network has exactly as many weights as the circuit."
     )
     shots: int | None = Field(None, ge=1, description="In place of those of its primitive.")
-    exact: bool = Field(False, description="Leave out its primitive's shots.")
+    exact: bool = Field(False, description="Leave out its primitive's shots and noise.")
     passes: int = Field(0, ge=0, description="The optimiser's evaluations, for estimates of time.")
     row_cost: int = Field(0, ge=0, description="A row's multiply-adds, for estimates of time.")

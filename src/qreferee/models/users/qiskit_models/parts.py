@@ -53,7 +53,9 @@ class Parts:
     A model that builds them anew in each fit gets the readings of the equal ones before.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, ideal: bool) -> None:
+        """With `ideal`, they leave out the noise of any backend."""
+        self._ideal = ideal
         self._of_objects: WeakKeyDictionary[Any, dict[int, Part]] = WeakKeyDictionary()
         self._of_contents: dict[str, Part] = {}
 
@@ -70,9 +72,9 @@ class Parts:
         if reason := qiskit_kernels.why_no_fidelity(kernel):
             raise Unswappable(f"{reason}.")
         roles = getattr(kernel, "training_parameters", ()), qiskit_kernels.assigned_weights(kernel)
-        contents = _contents(kernel.feature_map, execution, *roles)
         return self._read(
-            contents, lambda: Part(qiskit_kernels.read_kernel(kernel), execution, True)
+            _contents(kernel.feature_map, execution, *roles),
+            lambda: Part(qiskit_kernels.read_kernel(kernel, self._ideal), execution, True),
         )
 
     def _network(self, model: Any, classes: int) -> Part:
@@ -89,7 +91,8 @@ class Parts:
         roles = network.input_params, network.weight_params
         contents = _contents(network.circuit, execution, type(network), *roles, *outputs)
         return self._read(
-            contents, lambda: Part(qiskit_networks.read_network(network), execution, False)
+            contents,
+            lambda: Part(qiskit_networks.read_network(network, self._ideal), execution, False),
         )
 
     def _read(self, contents: str, read: Callable[[], Part]) -> Part:
@@ -107,7 +110,7 @@ def _contents(circuit: Any, execution: Execution, *more: Any) -> str:
         for gate, qubits in steps(circuit, range(circuit.num_qubits))
     ]
     with np.printoptions(threshold=sys.maxsize, floatmode="unique"):
-        return _spelt([gates, execution, *more])
+        return _spelt([gates, execution, execution.noise and execution.noise.to_dict(), *more])
 
 
 def _spelt(value: Any) -> str:
