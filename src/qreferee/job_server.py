@@ -21,7 +21,7 @@ from importlib import import_module
 from pathlib import Path
 
 from qreferee.errors import QrefereeError
-from qreferee.worker import USER_FILES, run_job, stage_function, tune_process
+from qreferee.worker import USER_FILES, end_after, run_job, stage_function, tune_process
 
 _PATIENCE_SECONDS = 0.5
 # A study's name and two relative paths.
@@ -29,11 +29,12 @@ _LONGEST_MESSAGE = 4096
 # What the models load once they are used.
 _FOR_CELLS = (
     "qreferee.models.ising_reservoir", "qreferee.models.random_layers",
-    "sklearn.ensemble", "sklearn.kernel_approximation", "sklearn.svm",
+    "qreferee.models.learners.ensembles", "sklearn.kernel_approximation", "sklearn.svm",
 )  # fmt: skip
 
 
 def _preload(stages: list[str], user_folder: Path) -> None:
+    """Import, and compute nothing: a fork would wait for ever on a thread pool started here."""
     import numba
 
     for stage in stages:
@@ -96,7 +97,10 @@ def _serve(worker: socket.socket) -> None:
     os.register_at_fork(after_in_child=worker.close)
     status = 1
     try:
-        run_job(*_receive(worker))
+        arguments = _receive(worker)
+        # The worker sends nothing more, so this read returns only if it has been killed.
+        end_after(lambda: worker.recv(1))
+        run_job(*arguments)
         status = 0
     except SystemExit as stop:
         status = stop.code if isinstance(stop.code, int) else 1

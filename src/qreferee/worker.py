@@ -4,15 +4,19 @@ It hands the job to the study's job server, if there is one. These two commands 
 all that a later qreferee needs to run a frozen archive.
 """
 
+import _thread
 import atexit
 import gc
 import json
 import os
+import signal
 import socket
 import sys
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
@@ -27,10 +31,11 @@ from qreferee.store.user_files import read_user_file
 SERVERS = "QREFEREE_JOB_SERVERS"
 # Tells a job server which of the user's files its jobs will run, as a JSON list.
 USER_FILES = "QREFEREE_USER_FILES"
+_WATCH_SECONDS = 0.5
 # A sum's last bits depend on how it is split among threads, so jobs run side by side instead.
 _THREAD_LIMITS = (
     "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS",
-    "NUMBA_NUM_THREADS",
+    "NUMBA_NUM_THREADS", "RAYON_NUM_THREADS",
 )  # fmt: skip
 
 
@@ -69,6 +74,23 @@ def tune_process() -> None:
     # take a quarter of a short job.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+
+
+def end_after(wait: Callable[[], object]) -> None:
+    """Kill this process once `wait` returns. An artifact is whole or absent, so nothing is hurt."""
+
+    def watch() -> None:
+        with suppress(OSError):
+            wait()
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    # Not through `threading`, whose count must show only the threads that a model left running.
+    _thread.start_new_thread(watch, ())
+
+
+def _wait_for_the_end_of(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(_WATCH_SECONDS)
 
 
 def run_job(name: str, job_file: str, user_folder: str) -> None:
@@ -121,6 +143,7 @@ def _run_here(*arguments: str) -> None:
 
 
 def main(*arguments: str) -> None:
+    end_after(partial(_wait_for_the_end_of, os.getppid()))
     if (status := _hand_over(*arguments)) is None:
         tune_process()
         _run_here(*arguments)

@@ -86,7 +86,7 @@ def test_a_subject_under_any_name_stops_init_with_advice_that_works(inspect, rng
     table["tag"] = list(map(label, who, take))
     with pytest.raises(DataError, match="`group: tag`") as refusal:
         inspect(table)
-    advice = dict(re.findall(r"`(group\w*): '?([^`']+)", str(refusal.value)))
+    advice = dict(re.findall(r"`(group\w*)(?:: |` set to ')([^`']+)", str(refusal.value)))
     assert_units_are(inspect(table, held_back_share=0.5, **advice), who)
     assert is_left_alone(inspect, table, rows="independent")
 

@@ -77,7 +77,8 @@ def test_a_small_class_is_no_slip(inspect, sides, common, rare):
 def test_a_fraction_among_classes_is_a_stray_label(inspect, sides):
     found = inspect(edited(X.assign(y=np.arange(ROWS) % 2), sides[0][0], "y", 0.1))
     assert found.profile.task == "classification"
-    assert "the label '0.1'" in found.profile.alarms[0].detail
+    assert "the label '0.1'" in found.notes[-1]
+    assert "too rare" in found.profile.alarms[0].detail and "0.1" not in str(found.profile.alarms)
 
 
 @pytest.mark.parametrize("rows", [[3], [3, 4, 5, 6], list(range(3, 23))])
@@ -90,8 +91,10 @@ def test_a_wild_input_is_named_on_either_side(inspect, tmp_path, rows):
 
 
 def test_a_slipped_decimal_point_raises_an_alarm(inspect):
-    (alarm,) = inspect(edited(AMOUNTS, 7, "v2", 234.5)).profile.alarms
-    assert "line 9: 234.5 in 'v2'" in alarm.detail
+    found = inspect(edited(AMOUNTS, 7, "v2", 234.5))
+    assert "line 9: 234.5 in 'v2'" in found.notes[-1]
+    (alarm,) = found.profile.alarms
+    assert "line 9: the value in 'v2'" in alarm.detail and "234" not in alarm.detail
 
 
 def test_skewed_and_sparse_columns_are_not_wild(inspect):

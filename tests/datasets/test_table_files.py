@@ -1,5 +1,6 @@
 """Tables as the field keeps them: without a header, in several files, or in memory."""
 
+import csv
 import zipfile
 
 import numpy as np
@@ -63,6 +64,20 @@ def test_a_file_without_a_header_loses_no_row(inspect, text):
     found = inspect(text, target="4")
     assert found.entry["header_row"] == 0
     assert inputs_of(found).tolist() == TABLE.to_numpy().tolist()
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+def test_a_file_whose_lines_are_quoted_whole_is_read(inspect, separator):
+    table = TABLE.assign(place=['by the "old" mill, north', "town"] * 60)
+    lines = pd.Series(table.to_csv(index=False, sep=separator).splitlines())
+    saved = lines.to_csv(index=False, header=False, quoting=csv.QUOTE_ALL, lineterminator="\r\n")
+    pd.testing.assert_frame_equal(inspect(saved).frame, inspect(table).frame)
+
+
+def test_one_column_of_quoted_numbers_stays_one_column(tmp_path):
+    (tmp_path / "t.csv").write_text('"level, m"\n' + '"1,5"\n"2,25"\n' * 20)
+    with pytest.raises(DataError, match="no column to predict from"):
+        inspect_table(tmp_path, "t.csv", "level, m")
 
 
 def test_spaces_within_cells_do_not_part_them(inspect):

@@ -245,7 +245,8 @@ def test_strong_honest_predictors_raise_no_alarm(birds, inspect):
 def test_a_likely_missing_code_raises_an_alarm_until_it_is_declared(birds, inspect, code):
     coded = birds.fillna(code)
     (alarm,) = inspect(coded).profile.alarms
-    assert f'`missing: {{"tail": [{code}]}}`' in alarm.detail
+    assert f"`missing: {{'tail': [{code}]}}`" in inspect(coded).notes[-1]
+    assert "'tail' (t.csv, line " in alarm.detail and str(code) not in alarm.detail
     for missing in (code, [code], {"TAIL": [code]}, {"tail": code}):
         assert inspect(coded, missing=missing).profile == inspect(birds).profile
     assert inspect(coded, missing={"tail": []}).profile.alarms == []

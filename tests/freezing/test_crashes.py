@@ -67,7 +67,6 @@ def kill_at_a_random_moment(study, environment, chance):
             return False
         children = psutil.Process(process.pid).children(recursive=True)
         process.kill()
-        # A bare Snakemake's jobs are left to outlive it, and to race the next run.
         for child in children if victim == "everything" else ():
             with suppress(psutil.NoSuchProcess):
                 child.kill()

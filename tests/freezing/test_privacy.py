@@ -4,18 +4,22 @@ import shutil
 import subprocess
 import zipfile
 
+import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 from support.freezing import copy_of, own_study
 from support.projects import TINY, published, run_here, write_study
 
+from qreferee import judge
 from qreferee.commands.export import export
+from qreferee.commands.init import init
 from qreferee.errors import ArtifactError
 from qreferee.protocol.freeze import freeze_study
 from qreferee.running.export import Bundle
 from qreferee.running.verify import verify_study
 from qreferee.store.ignoring import ignore_paths
+from qreferee.store.layout import Study
 
 PER_ROW = {"row_id", "fingerprint", "target", "z", "features", "predictions", "prediction"}
 needs_git = pytest.mark.skipif(not shutil.which("git"), reason="needs git")
@@ -56,6 +60,17 @@ def test_git_takes_no_row_and_what_it_takes_verifies(private, tmp_path):
     subprocess.run(["git", "clean", "-fdxq"], cwd=study.project, check=True)
     found = verify_study(study)
     assert not found.faults and "predictions.parquet" in found.files("omitted")
+
+
+@needs_git
+def test_git_takes_no_row_after_init_or_a_save(tmp_path):
+    own_study(tmp_path)
+    init(Study(tmp_path, "first"), tmp_path / "own.csv", "y", forecast=False)
+    y = np.arange(40) % 2
+    judge(y, {"ours": y, "theirs": y[::-1]}, arm="ours").save(tmp_path / "saved")
+    paths = staged(tmp_path)
+    assert (tmp_path / "saved/predictions.parquet").exists() and "saved/report.html" in paths
+    assert not holding_rows(tmp_path, paths)
 
 
 @needs_git

@@ -51,6 +51,12 @@ def test_a_kernel_is_reused_until_its_callee_is_edited_or_the_processor_differs(
     assert call()[:2] == (8, 0)
 
 
+def test_a_kernel_runs_where_no_cache_can_be_written(tmp_path, monkeypatch):
+    (source := tmp_path / "uncached.py").write_text(KERNEL)
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(source / "not a folder"))
+    assert run_path(str(source))["triple"](2) == 6
+
+
 def test_jobs_that_compile_for_other_types_at_once_never_share_a_file(tmp_path, monkeypatch):
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
     (source := tmp_path / "racing.py").write_text(KERNEL)

@@ -25,6 +25,8 @@ def build(width):
     sys.marked_by = os.getpid()
     if forked:
         print("a word from the model")
+    if forked and "ENDLESS" in os.environ:
+        time.sleep(600)
     if forked and "DOOMED" in os.environ:
         if os.fork() == 0:  # as the workers of a pool, which outlive a parent that is killed
             time.sleep(600)
@@ -87,15 +89,19 @@ def test_a_killed_job_fails_the_run_and_names_the_likely_cause(tmp_path, monkeyp
     assert all("A job was killed. If memory ran out" in text for text in (done.stdout, logged))
 
 
-def test_the_server_ends_with_a_snakemake_that_was_killed(tmp_path):
-    study = write_study(tmp_path)
-    snakefile = str(workflow_root() / "Snakefile")
-    with start(tmp_path, "snakemake", study.name, "-c1", "-s", snakefile) as snakemake:
-        wait_until(lambda: any(study.results.glob("artifacts/seeds/*")))
-        children = psutil.Process(snakemake.pid).children()
-        (server,) = (c for c in children if is_alive(c) and "qreferee.job_server" in c.cmdline())
-        snakemake.kill()
-        wait_until(lambda: not is_alive(server))
+def test_the_server_and_its_jobs_end_with_a_snakemake_that_was_killed(tmp_path, notes):
+    study = own_model_study(tmp_path)
+    snakefile, environment = str(workflow_root() / "Snakefile"), os.environ | {"ENDLESS": "yes"}
+    with start(tmp_path, "snakemake", study.name, "-c1", "-s", snakefile, env=environment) as run:
+        wait_until(lambda: notes.exists() and "True" in notes.read_text())
+        children = psutil.Process(run.pid).children(recursive=True)
+        run.kill()
+    try:
+        wait_until(lambda: not any(map(is_alive, children)), seconds=30)
+    finally:
+        for child in filter(is_alive, children):
+            child.kill()
+    assert len(children) >= 3
 
 
 @pytest.mark.parametrize(("secret", "folder"), [("", "."), ("set", "scratch")])

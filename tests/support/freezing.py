@@ -67,8 +67,8 @@ def snakemake(project, *arguments, **options):
     return process.returncode, output
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + _PATIENCE_SECONDS
+def wait_until(condition, seconds=_PATIENCE_SECONDS):
+    deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.05)

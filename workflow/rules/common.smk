@@ -65,8 +65,9 @@ def logged(command):
     """Its output goes to the log and to the terminal, which still gets it if the disk is full.
 
     Unlike a pipeline, this does not wait for a model's forks that outlive a killed job.
+    `exec` makes Snakemake the job's parent, with which the job ends.
     """
-    return command + " </dev/null > >(tee {log}) 2>&1"
+    return "exec " + command + " </dev/null > >(tee {log}) 2>&1"
 
 
 # The rule of each stage extends this one, which runs scripts/run_job.py on the study's source.

@@ -15,6 +15,8 @@ from qreferee.findings import Analysis, Verdict
 from qreferee.report.outcome import outcome_of
 from qreferee.store.atomic import write_atomically
 from qreferee.store.digests import digest_bytes, digest_file
+from qreferee.store.ignoring import ignore_paths
+from qreferee.store.layout import PREDICTIONS
 
 # Lists what `save` wrote, which is all that a later `save` may replace or remove.
 _RECEIPT = ".qreferee-saved.json"
@@ -50,7 +52,8 @@ class Result:
         """Write the report, LaTeX tables, figures and Parquet files, and give the report's path.
 
         An earlier `save` to the folder is replaced. If any other file is in the way, or one that
-        was edited since, nothing is written.
+        was edited since, nothing is written. A `.gitignore` keeps the predictions, which hold
+        each row's label, out of git.
         """
         folder = Path(folder).expanduser()
         try:
@@ -104,6 +107,7 @@ def _replace_saved(folder: Path, files: Mapping[str, bytes]) -> None:
             f"{folder / foreign[0]} exists, and is not as an earlier `save` left it. Nothing was "
             "written. Move that file, or save to another folder."
         )
+    ignore_paths(folder, [PREDICTIONS])
     # The receipt goes first and lists both versions, so an interrupted save can be run again.
     both = [*own.items(), *digests.items()]
     write_atomically(folder / _RECEIPT, json.dumps(both).encode())

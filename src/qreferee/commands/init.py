@@ -18,6 +18,7 @@ from qreferee.protocol.model_inputs import examined, name_for
 from qreferee.protocol.sizing import held_back_share
 from qreferee.protocol.starter import starter
 from qreferee.protocol.starter_yaml import starter_yaml
+from qreferee.running.privacy import keep_rows_out_of_git
 from qreferee.running.run import plan_run
 from qreferee.spelling import addressing, setting
 from qreferee.store.atomic import write_atomically
@@ -41,15 +42,16 @@ def init(
         protocol, notes, paths = _first_protocol(study, data, target, forecast, given)
     write_atomically(study.protocol, protocol.encode())
     try:
-        alarms = plan_run(study).plan.alarms
+        plan = plan_run(study).plan
     except BaseException:
         study.protocol.unlink()
         raise
+    keep_rows_out_of_git(study, plan)
     for note in notes:
         say(note)
     for path in filter(Path.is_absolute, paths):
         say(f"The protocol shows others the full path {path}. A file in this folder avoids that.")
-    say_alarms([Alarm(**alarm) for alarm in alarms])
+    say_alarms([Alarm(**alarm) for alarm in plan.alarms])
     say(f"\nWrote {study.protocol}. Read it, and then:")
     say(f"  qreferee run {study.name}       tries it as a draft, without the held-back rows")
     say(f"  qreferee freeze {study.name}    pins it; the next run gives the verdict that counts")

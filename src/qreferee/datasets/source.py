@@ -26,6 +26,7 @@ from pydantic import Field, ValidationError
 
 from qreferee.errors import DataError
 from qreferee.findings import Alarm
+from qreferee.spelling import setting
 from qreferee.strict import Strict, explain
 
 if TYPE_CHECKING:
@@ -77,7 +78,10 @@ class Inspection:
     def left_out(self) -> str:
         """A sentence on the columns that are no inputs, to follow a model's refusal of the rest."""
         names = ", ".join(f"'{name}' ({why})" for name, why in self.entry.get("ignore", {}).items())
-        return f" The table's inputs leave out {names}; `numbers` keeps a column." * bool(names)
+        return (
+            f" The table's inputs leave out {names}; {setting('numbers')} keeps a column."
+            * bool(names)
+        )
 
 
 class Source(Strict):

@@ -7,6 +7,8 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
+from qreferee.spelling import setting
+
 MAX_STEPS = 2_000_000
 _DAY = 86_400
 _JITTER = 0.2  # of a step: enough for a logger's drift, or a day that changes the clocks
@@ -19,7 +21,6 @@ _DATES = (
 _CLOCKS = ("", " %H", " %H %M", " %H %M %S", " %H %M %S %f", " %I %M %p", " %I %M %S %p")
 _MONTHS = ("%Y %m", "%m %Y", "%Y %b", "%Y %B", "%b %Y", "%B %Y", "%b %y")
 _TIMES_OF_DAY = ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%H.%M.%S")
-_AS_ROWS = "If each row is one step whatever its time, set `spacing: rows`."
 
 
 class RowProblem(Exception):
@@ -82,7 +83,7 @@ def _unclear(cells: pd.Series, row: int) -> RowProblem:
     return RowProblem(
         row,
         f"the order of day, month and year in '{cells.iloc[row]}' is unclear. Give it "
-        'as `time_format`, such as "%d/%m/%Y", or write the dates as 2001-12-31.',
+        f'as {setting("time_format")}, such as "%d/%m/%Y", or write the dates as 2001-12-31.',
     )
 
 
@@ -145,7 +146,7 @@ def _seconds(cells: pd.Series, time_format: str) -> np.ndarray:
     try:
         times = pd.to_datetime(cells, format=time_format, errors="coerce", utc=True)
     except ValueError as error:
-        raise RowProblem(0, f"`time_format` cannot be used: {error}.") from error
+        raise RowProblem(0, f"{setting('time_format')} cannot be used: {error}.") from error
     epoch = pd.Timestamp(0, unit="s", tz="UTC")
     return (times - epoch).dt.total_seconds().to_numpy(float)
 
@@ -155,8 +156,9 @@ def _refuse_unread(cells: pd.Series, moments: np.ndarray, expected: str) -> None
         row = known.argmin()
         raise RowProblem(
             row,
-            f"'{cells.iloc[row]}' is not {expected}. Correct it, name another column as `time`, "
-            'or give the form as `time_format`, such as "%d/%m/%Y %H:%M".',
+            f"'{cells.iloc[row]}' is not {expected}. Correct it, name another column as "
+            f"{setting('time')}, "
+            f'or give the form as {setting("time_format")}, such as "%d/%m/%Y %H:%M".',
         )
 
 
@@ -194,7 +196,7 @@ def _place(cells: pd.Series, moments: np.ndarray, dated: bool, even: bool) -> Ti
         raise RowProblem(
             row,
             f"times are unevenly spaced: {pair(row)}, but the usual step is {length}. "
-            f"Resample the series to one step. {_AS_ROWS}",
+            f"Resample the series to one step. {_as_rows()}",
         )
     if strides.sum() >= min(2 * len(cells), MAX_STEPS):
         row = int(strides.argmax()) + 1
@@ -202,7 +204,7 @@ def _place(cells: pd.Series, moments: np.ndarray, dated: bool, even: bool) -> Ti
             row,
             f"at a step of {length}, the {len(cells):,} rows spread over {strides.sum() + 1:,.0f} "
             f"steps; the limits are twice the rows and {MAX_STEPS:,}. The longest gap is where "
-            f"{pair(row)}. Keep one stretch, or resample to a longer step. {_AS_ROWS}",
+            f"{pair(row)}. Keep one stretch, or resample to a longer step. {_as_rows()}",
         )
     steps = np.concatenate([[0], np.cumsum(strides, dtype=np.int64)])
     notes.append(f"One step is {length}.")
@@ -236,3 +238,7 @@ def _in_words(step: float, unit: str) -> str:
         if step % size == 0:
             return _in_words(step / size, name)
     return f"{step:.6g} {unit}{'s' if unit and step != 1 else ''}".strip()
+
+
+def _as_rows() -> str:
+    return f"If each row is one step whatever its time, set {setting('spacing', 'rows')}."

@@ -58,6 +58,10 @@ def amended(
         old = parse_protocol(typed).model_dump(mode="json")
     except (ValueError, QrefereeError):
         old = earlier.json(frozen.RESOLVED_PROTOCOL)
+    for name, claim in earlier.json(frozen.RESOLVED_PROTOCOL)["claims"].items():
+        # Noise was exact before `channel_stress` had the key `exact`, whose default is false.
+        if claim["kind"] == "channel_stress" and name in old["claims"]:
+            old["claims"][name]["exact"] = claim.get("exact", True)
     new, before = protocol.model_dump(mode="json"), earlier.record
     files = [
         n for n in sorted({*earlier.source, *source}) if earlier.source.get(n) != source.get(n)

@@ -8,6 +8,7 @@ The nodes of a cluster share the cache, so each kind of processor has a folder o
 import hashlib
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -46,8 +47,10 @@ class _FilesNamedByKey(IndexDataCacheFile):
 
     def save(self, key: Any, data: Any) -> None:
         name = self._data_name(int.from_bytes(hashlib.sha256(self._dump(key)).digest()[:8]))
-        self._save_data(name, data)
-        self._save_index(self._load_index() | {key: name})
+        # A full disk or quota costs the next process a compilation, and this one nothing.
+        with suppress(OSError):
+            self._save_data(name, data)
+            self._save_index(self._load_index() | {key: name})
 
 
 class _SharedCache(FunctionCache):
@@ -66,7 +69,9 @@ def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
         theirs = numba.config.CACHE_LOCATOR_CLASSES  # type: ignore[attr-defined]
         numba.config.CACHE_LOCATOR_CLASSES = f"{__name__}.ContentLocator"  # type: ignore[attr-defined]
         try:
-            dispatcher._cache = _SharedCache(function)
+            # Numba finds no locator if the folder is unwritable. Each process then compiles anew.
+            with suppress(RuntimeError):
+                dispatcher._cache = _SharedCache(function)
         finally:
             numba.config.CACHE_LOCATOR_CLASSES = theirs  # type: ignore[attr-defined]
         return dispatcher

@@ -116,8 +116,10 @@ def _failed_trials(evidence: Evidence, dataset: str) -> Iterator[str]:
 
 def _rare_classes(evidence: Evidence, dataset: str) -> Iterator[str]:
     if evidence.metric.balanced:
-        counts = evidence.test_rows(dataset)["label"].value_counts().sort_index()
-        yield from (f"'{label}' has {count}" for label, count in counts[counts <= 2].items())
+        counts = evidence.test_rows(dataset)["label"].value_counts()
+        # A rare label could point to a person, and alarms are published.
+        if rare := int((counts <= 2).sum()):
+            yield f"{rare} of the {len(counts)} classes, with one or two rows"
 
 
 def _constant_features(evidence: Evidence, dataset: str) -> Iterator[str]:

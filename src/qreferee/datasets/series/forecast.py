@@ -10,6 +10,7 @@ from qreferee.datasets.series.base import series_frame
 from qreferee.datasets.source import RECORDED
 from qreferee.errors import DataError
 from qreferee.findings import Alarm
+from qreferee.spelling import setting
 
 MIN_TARGETS = 50
 FROM_THE_FUTURE = "input from the future"
@@ -81,7 +82,7 @@ def leak_alarms(frame: pd.DataFrame, inputs: list[str]) -> list[Alarm]:
         Alarm(
             name=FROM_THE_FUTURE,
             detail=f"'{name}' holds the value to forecast, perhaps on another scale, before its "
-            "time. Remove it from `inputs`.",
+            f"time. Remove it from {setting('inputs')}.",
         )
         for name, column in zip(inputs, others, strict=True)
         if (column == target)[changed].mean() > 0.9

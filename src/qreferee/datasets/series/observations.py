@@ -31,6 +31,7 @@ from qreferee.datasets.tables.settings import Codes, FileFormat
 from qreferee.datasets.times import RepeatedTime, RowProblem, Timeline, read_timeline
 from qreferee.errors import DataError
 from qreferee.findings import Alarm
+from qreferee.spelling import setting
 from qreferee.strict import unknown
 
 
@@ -76,7 +77,9 @@ def load_series(source: SeriesSettings, project: Path, adopt_codes: bool = False
     others = [name for name in dict.fromkeys(source.inputs) if name != source.target]
     used = [*(months if unfolded else [source.target]), *others]
     if unfolded and others:
-        raise DataError(f"{sheet.name}: the target '{ALL_MONTHS}' takes no further `inputs`.")
+        raise DataError(
+            f"{sheet.name}: the target '{ALL_MONTHS}' takes no further {setting('inputs')}."
+        )
     rows = sheet.cells.notna().any(axis=1).sum()
     if rows * (12 if unfolded else 1) < MIN_TARGETS:
         raise DataError(
@@ -123,7 +126,7 @@ def _select(sheet: Sheet, source: SeriesSettings) -> Sheet:
         chosen = (column if isinstance(value, str) else pd.to_numeric(column, "coerce")) == value
         if not chosen.any():
             problem = unknown(f"value of '{name}'", value, column.dropna().unique()[:50])
-            raise DataError(f"{sheet.name}: under `where`, {problem}")
+            raise DataError(f"{sheet.name}: under {setting('where')}, {problem}")
         sheet = sheet.rows(chosen.to_numpy())
     return sheet
 
@@ -168,7 +171,9 @@ def _unfold(
     """One series from a table with a row for each year and a column for each month."""
     years = _joined(sheet, time) if time else None
     if years is None or not years.str.fullmatch(r"\d{4}").all():
-        raise DataError(f"{sheet.name}: '{ALL_MONTHS}' needs a column of years, named as `time`.")
+        raise DataError(
+            f"{sheet.name}: '{ALL_MONTHS}' needs a column of years, named as {setting('time')}."
+        )
     _timeline(sheet, years, source, [*time, *months])
     labels = np.array([f"{year}-{month:02}" for year in years for month in range(1, 13)], object)
     counted = labels.astype("datetime64[M]").astype(np.int64)
@@ -193,12 +198,12 @@ def _timeline(sheet: Sheet, times: pd.Series, source: SeriesSettings, used: list
         return read_timeline(times, source.time_format, even=source.spacing == "time")
     except RepeatedTime as problem:
         if label := series_label(sheet.cells.drop(columns=used), times):
-            remedy = _choose_one(sheet, label)
+            remedy = _choose_one(label, str(sheet.cells[label].iloc[0]))
         else:
             remedy = (
                 "Keep one row for each time, or name all the columns that give the time as "
-                "`time`. Where clocks go back, write times in UTC or with their offset. "
-                "Rows that are no steps in time make a table, not a forecast."
+                f"{setting('time')}. Where clocks go back, write times in UTC or with their "
+                "offset. Rows that are no steps in time make a table, not a forecast."
             )
         raise sheet.error(problem.row, f"{problem} {remedy}") from problem
     except RowProblem as problem:
@@ -215,16 +220,17 @@ def _stacking_alarms(
     column = sheet.cells[label]
     row = int((column != column.iloc[0]).argmax())
     if not time:
-        remedy = "If the rows are one series in order, set `spacing: rows`."
-        raise sheet.error(row, f"a new label starts. {_choose_one(sheet, label)} {remedy}")
+        remedy = f"If the rows are one series in order, set {setting('spacing', 'rows')}."
+        raise sheet.error(
+            row, f"a new label starts. {_choose_one(label, str(column.iloc[0]))} {remedy}"
+        )
     if row == 1:
         return []  # labels that come in turn along one timeline, such as weekdays
-    return [Alarm(name="several series", detail=_choose_one(sheet, label))]
+    return [Alarm(name="several series", detail=_choose_one(label, "NAME"))]
 
 
-def _choose_one(sheet: Sheet, label: str) -> str:
-    first = str(sheet.cells[label].iloc[0])
+def _choose_one(label: str, example: str) -> str:
     return (
         f"The file seems to hold several series, told apart by '{label}'. Keep the rows of one, "
-        f"or choose it with `where: {{{label!r}: {first!r}}}`."
+        f"or choose it with {setting('where', {label: example})}."
     )

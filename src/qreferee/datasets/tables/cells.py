@@ -1,5 +1,6 @@
 """A file's cells before anything is decided about them, and the limits on their number."""
 
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,6 +12,7 @@ import pyarrow as pa
 
 from qreferee.datasets.tables.names import column_named, listed, loose
 from qreferee.errors import DataError
+from qreferee.spelling import addressing
 
 MAX_BYTES = 500_000_000
 MAX_ROWS = 1_000_000
@@ -54,6 +56,10 @@ class Cells:
 
     def error(self, row: int, message: str) -> DataError:
         return DataError(f"{self.where(row)}: {message}")
+
+    def addressing_notes(self) -> AbstractContextManager[None]:
+        """A note on a file is read once `init` has written the protocol, so it names its keys."""
+        return addressing("python" if self.in_memory else "protocol")
 
     def comes_from(self, file: str) -> np.ndarray:
         return np.asarray(self.origins == file)

@@ -1,11 +1,11 @@
 """Recognise numbers, such as -999, that stand for a missing value."""
 
-import json
 from collections.abc import Mapping
 
 import numpy as np
 
 from qreferee.datasets.tables.settings import Codes
+from qreferee.spelling import setting
 
 _FILLERS = (99, 999, 9999, 99999, 999999, 99.9, 99.99, 999.9, 999.99, 9999.9, 32767, 32768, 1e20)
 _CODES = (-1, -9, -200, *_FILLERS, *(-filler for filler in _FILLERS))
@@ -35,7 +35,6 @@ def likely_codes(values: np.ndarray) -> Codes:
 def doubt_about(codes: Mapping[str, Codes]) -> str:
     """What to tell the user about the likely codes in each column."""
     return (
-        "Some values stand apart like codes for a missing value. If they are, put "
-        f"`missing: {json.dumps(codes, ensure_ascii=False)}` in the data set's entry. Where they "
-        "are real, make that column's list empty."
+        "Some values stand apart like codes for a missing value. If they are, set "
+        f"{setting('missing', dict(codes))}. Where they are real, make that column's list empty."
     )

@@ -1,6 +1,7 @@
 """Read CSV and its kin."""
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
@@ -12,26 +13,52 @@ from qreferee.datasets.tables.header import Row, has_name, is_number
 from qreferee.datasets.tables.settings import FileFormat
 from qreferee.datasets.tables.sheets import SAMPLE_ROWS, gather
 from qreferee.errors import DataError
+from qreferee.spelling import setting
+
+_QUOTED_LINE = re.compile(r'"((?:[^"]|"")*)"')
+_ONE_NUMBER = re.compile(r'"[-+]?(\d*,\d+|\d{1,3}(,\d{3})+(\.\d+)?)"')
 
 
 def read_delimited(file: str, path: Path, reading: FileFormat, expected: str | None) -> Cells:
     try:
         with path.open(encoding=reading.encoding, newline="") as stream:
             head = list(islice(stream, SAMPLE_ROWS))
+            lines: Iterable[str] = chain(head, stream)
+            if _is_one_column_of_lines(head):
+                head, lines = [*map(_unquoted, head)], map(_unquoted, lines)
             separator = _separator(file, head, reading.separator, expected)
-            rows = _text_rows(file, chain(head, stream), separator)
+            rows = _text_rows(file, lines, separator)
             return gather(file, rows, reading, expected, {"separator": separator})
     except UnicodeError as error:
         raise DataError(
             f"{file} is not {reading.encoding.removesuffix('-sig')} text. Save it as UTF-8, or "
-            "say what it is: `encoding: cp1252` for Excel's plain CSV in Western Europe and the "
-            "Americas, `encoding: utf-16` for its Unicode Text."
+            f"say what it is: {setting('encoding', 'cp1252')} for Excel's plain CSV in Western "
+            f"Europe and the Americas, {setting('encoding', 'utf-16')} for its Unicode Text."
         ) from error
     except LookupError as error:
         raise DataError(
-            f"{file}: '{reading.encoding}' is not a known `encoding`. Use a name such as cp1252 "
-            "(Windows ANSI), utf-16 or shift_jis."
+            f"{file}: '{reading.encoding}' is not a known {setting('encoding')}. Use a name such "
+            "as cp1252 (Windows ANSI), utf-16 or shift_jis."
         ) from error
+
+
+def _is_one_column_of_lines(head: list[str]) -> bool:
+    """Whether each line is one cell that holds a whole row.
+
+    A spreadsheet saves a table so if it was opened with another separator.
+    """
+    lines = [line for line in head if line.strip()]
+    if not all(_QUOTED_LINE.fullmatch(line.strip()) for line in lines):
+        return False
+    # One column of numbers such as "1,5" has commas too, but is no table.
+    if all(_ONE_NUMBER.fullmatch(line.strip()) for line in lines[1:]):
+        return False
+    return any(all(separator in line for line in lines[len(lines) // 2 :]) for separator in "\t;|,")
+
+
+def _unquoted(line: str) -> str:
+    quoted = _QUOTED_LINE.fullmatch(line.strip())
+    return quoted[1].replace('""', '"') + "\n" if quoted else line
 
 
 class _Fit(NamedTuple):
@@ -62,7 +89,9 @@ def _separator(file: str, head: list[str], given: str | None, expected: str | No
     if _spaces_do_better(fits[" "], fits[best], than_tabs=best == "\t"):
         best = " "
     if given and fits[best].is_named and not fit(given).is_named:
-        raise DataError(f"{file} is separated by {best!r}, but `separator` says {given!r}.")
+        raise DataError(
+            f"{file} is separated by {best!r}, but {setting('separator')} says {given!r}."
+        )
     return given or (best if fits[best].agreeing else ",")
 
 

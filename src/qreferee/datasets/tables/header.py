@@ -10,6 +10,7 @@ import numpy as np
 from qreferee.datasets.tables.names import loose
 from qreferee.datasets.tables.settings import MISSING_WORDS, FileFormat
 from qreferee.errors import DataError
+from qreferee.spelling import setting
 
 Row = tuple[int, list[str]]
 _NUMBER = re.compile(r"[+-]?[.,]?\d[\d.,]*(e[+-]?\d+)?", re.IGNORECASE)
@@ -93,7 +94,7 @@ def find_header(file: str, head: list[Row], reading: FileFormat, expected: str |
         if not chosen or (named and not has_name(chosen[0][1], expected)):
             raise DataError(
                 f"{file}: the column names seem to be on line {(named or full)[0][0]}, "
-                f"but `header_row` says {reading.header_row}."
+                f"but {setting('header_row')} says {reading.header_row}."
             )
         line, names = chosen[0]
     elif named or not sample.looks_like_data(first):
@@ -103,8 +104,8 @@ def find_header(file: str, head: list[Row], reading: FileFormat, expected: str |
     else:
         raise DataError(
             f"{file}, line {first_line}: expected column names, but this looks like data. Set "
-            f"`header_row: 0` and name columns by position, from 0 to {len(first) - 1}. If a line "
-            "does hold the names, give its number as `header_row`."
+            f"{setting('header_row', 0)} and name columns by position, from 0 to {len(first) - 1}. "
+            f"If a line does hold the names, give its number as {setting('header_row')}."
         )
     return Header(line, names, _last_header_line(file, head, line, sample, reading))
 
@@ -128,7 +129,8 @@ def _last_header_line(
         )
         raise DataError(
             f"{file}, line {below[0][0]}: the header seems to go on to line {last}. Set "
-            f"`header_lines: {last - top + 1}` to skip all of it but the names on line {top}."
+            f"{setting('header_lines', last - top + 1)} to skip all of it but the names on line "
+            f"{top}."
         )
     return end
 

@@ -20,6 +20,7 @@ from qreferee.datasets.tables.names import listed, loose
 from qreferee.datasets.tables.settings import TableSettings
 from qreferee.datasets.tables.values import Column
 from qreferee.errors import DataError
+from qreferee.spelling import setting
 
 
 class Inputs(NamedTuple):
@@ -52,7 +53,9 @@ def with_names_as_in(cells: Cells, source: TableSettings) -> TableSettings:
         for name in names:
             role = roles.setdefault(name, key)
             if role != key and not {role, key} <= {"id", "group", "time", "ignore"}:
-                raise DataError(f"{cells.file}: '{name}' is under both `{role}` and `{key}`.")
+                raise DataError(
+                    f"{cells.file}: '{name}' is under both {setting(role)} and {setting(key)}."
+                )
     ignore = dict(zip(several["ignore"], source.ignore.values(), strict=True))
     return source.model_copy(update={**single, **several, **roleless, "ignore": ignore})
 
@@ -80,13 +83,15 @@ def choose_inputs(
         elif unusable:
             left_out[name] = unusable.reason
         elif name in source.numbers or (name not in source.text and column.is_meant_as_numbers()):
-            inputs[name] = column.as_numbers(cells, "list the column under `text` or `ignore`")
+            inputs[name] = column.as_numbers(
+                cells, f"list the column under {setting('text')} or {setting('ignore')}"
+            )
         else:
             inputs[name] = column.as_text()
             if len(set(inputs[name]) - {None}) > MAX_CATEGORIES:
                 raise DataError(
                     f"{cells.file}: '{name}' is past the limit of {MAX_CATEGORIES} categories. "
-                    "Merge some, or take it out of `text`."
+                    f"Merge some, or take it out of {setting('text')}."
                 )
     if not inputs:
         reasons = listed([f"{name}: {reason}" for name, reason in left_out.items()])
@@ -108,7 +113,8 @@ def _check_shaped(cells: Cells, inputs: dict[str, np.ndarray], shape: list[int])
     if len(inputs) != prod(shape):
         raise DataError(
             f"{cells.file} has {len(inputs):,} inputs, but a row of the shape {shape} has "
-            f"{prod(shape):,}. List the other columns under `ignore`, or flatten the rows."
+            f"{prod(shape):,}. List the other columns under {setting('ignore')}, or flatten the "
+            "rows."
         )
     for name, values in inputs.items():
         is_no_number = pd.notna(values) if values.dtype == object else np.isnan(values)
@@ -125,7 +131,8 @@ def complete(cells: Cells, column: Column, key: str) -> np.ndarray:
     absent = pd.isna(column.values)
     if absent.any():
         raise cells.error(
-            int(absent.argmax()), f"'{column.name}' is missing, but every row needs its `{key}`."
+            int(absent.argmax()),
+            f"'{column.name}' is missing, but every row needs its {setting(key)}.",
         )
     return column.values
 
@@ -141,7 +148,7 @@ def row_ids(cells: Cells, column: Column | None) -> np.ndarray:
         raise cells.error(
             row,
             f"the id '{ids[row]}' is repeated. Give each row its own, or name '{column.name}' as "
-            "`group` instead.",
+            f"{setting('group')} instead.",
         )
     return ids.to_numpy()
 

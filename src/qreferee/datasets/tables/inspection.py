@@ -11,17 +11,19 @@ import pandas as pd
 from qreferee.datasets.holdback import units
 from qreferee.datasets.source import Inspection, Profile
 from qreferee.datasets.tables.cells import Cells
+from qreferee.datasets.tables.dependence.evidence import Dependence
 from qreferee.datasets.tables.dependence.search import find_dependence
 from qreferee.datasets.tables.file import TableFile
 from qreferee.datasets.tables.kinds import DATES
 from qreferee.datasets.tables.names import listed
 from qreferee.datasets.tables.outliers import find_outliers
 from qreferee.datasets.tables.placement import ShareRule
-from qreferee.datasets.tables.review import described, refuse_doubts
+from qreferee.datasets.tables.review import described, refuse_doubts, worth_naming
 from qreferee.datasets.tables.settings import TableSettings
 from qreferee.datasets.tables.table import Table, build_table, read_table_cells
 from qreferee.datasets.tables.target import refuse_doubtful_label
 from qreferee.errors import DataError
+from qreferee.spelling import setting
 
 
 def inspect_table(
@@ -56,27 +58,25 @@ def inspect_cells(
         source = source.model_copy(update={"columns": list(cells.columns)})
     table = build_table(cells, source, share_rule, in_file_order)
     refuse_doubtful_label(table.target, ~table.placement.held_back, cells, table.settled)
-    dependence, remedied = find_dependence(table), []
+    dependence, remedied = find_dependence(table), None
     if dependence and dependence.remedy:
         try:
             source = _with_remedy(table.given, dependence.remedy)
             table = build_table(cells, source, share_rule, in_file_order)
         except DataError as error:
             raise DataError(f"{cells.file}: {dependence}\n{error}") from error
-        (key,) = dependence.remedy
-        remedied = [
-            f"{dependence.seen}. If they are independent after all, set `rows: independent` in "
-            f"place of `{key}`."
-        ]
-        dependence = None
+        dependence, remedied = None, dependence
     outliers = find_outliers(table, ~table.placement.held_back)
     refuse_doubts(table, dependence, outliers)
-    profile = described(table, [], outliers)
+    with cells.addressing_notes():
+        doubts = worth_naming(table, outliers)
+        profile = described(table, [], doubts)
+        notes = [*table.target.notes, *_row_notes(table, profile, remedied), *_column_notes(table)]
+    notes += [doubt.quoted for doubt in doubts]
     used = [name for name in table.settled.columns if name in table.inputs]
     pinned = table.settled.model_copy(update={"columns": used}).model_dump(exclude_defaults=True)
     first = {key: pinned[key] for key in ("source", "path", "target", "task")}
     inputs = [name for name in cells.columns if name in table.inputs]
-    notes = [*table.target.notes, *_row_notes(table, profile), *remedied, *_column_notes(table)]
     return Inspection(first | pinned, profile, notes, inputs, table.frame)
 
 
@@ -99,7 +99,7 @@ def _with_remedy(source: TableSettings, remedy: dict[str, Any]) -> TableSettings
     return source.model_copy(update=lists | remedy)
 
 
-def _row_notes(table: Table, profile: Profile) -> list[str]:
+def _row_notes(table: Table, profile: Profile, remedied: Dependence | None) -> list[str]:
     source = table.settled
     held_back = f", of which {profile.held_back:,} are held back until the freeze"
     notes = [f"{profile.rows:,} rows{held_back if profile.held_back else ''}."]
@@ -127,7 +127,15 @@ def _row_notes(table: Table, profile: Profile) -> list[str]:
         order = listed(source.time) or "their order in the file"
         notes.append(f"Rows are split by {order}: models are scored on later rows than they saw.")
     elif DATES in source.ignore.values():
-        notes.append("Rows are split without regard to their dates. To split by them, set `time`.")
+        notes.append(
+            "Rows are split without regard to their dates. To split by them, set "
+            f"{setting('time')}."
+        )
+    if remedied and remedied.remedy:
+        notes.append(
+            f"{remedied.seen}. If they are independent after all, set "
+            f"{setting('rows', 'independent')} in place of {setting(*remedied.remedy)}."
+        )
     return notes
 
 
@@ -147,5 +155,8 @@ def _column_notes(table: Table) -> list[str]:
         by_reason[reason].append(name)
     notes += [f"Left out {listed(names, len(names))}: {why}." for why, names in by_reason.items()]
     if source.ignore:
-        notes.append("To use such a column, list it under `numbers` or `text`, not `ignore`.")
+        notes.append(
+            f"To use such a column, list it under {setting('numbers')} or {setting('text')}, not "
+            f"{setting('ignore')}."
+        )
     return notes

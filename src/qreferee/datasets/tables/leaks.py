@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from qreferee.findings import Alarm
+from qreferee.spelling import setting
 
 MIN_ROWS = 10
 # What a column may leave unexplained and still count as a leak. The best honest predictors
@@ -25,8 +26,8 @@ def leak_alarms(inputs: Mapping[str, np.ndarray], target: np.ndarray) -> list[Al
             how = "its values" if by_values else "where it is missing"
             detail = (
                 f"The column '{name}' gives the target away by {how}. If it is not known "
-                "at the time of prediction, list it under `ignore`. If it names the rows' "
-                "subjects, make it the `group`."
+                f"at the time of prediction, list it under {setting('ignore')}. If it names the "
+                f"rows' subjects, make it the {setting('group')}."
             )
             alarms.append(Alarm(name="leak", detail=detail))
     return alarms

@@ -12,8 +12,9 @@ from qreferee.datasets.tables.arrays import frame_cells
 from qreferee.datasets.tables.cells import Array, check_shape
 from qreferee.datasets.tables.file import TableFile
 from qreferee.datasets.tables.inspection import inspect_cells
-from qreferee.datasets.tables.names import loose, reworded
+from qreferee.datasets.tables.names import loose
 from qreferee.errors import DataError
+from qreferee.spelling import addressing
 
 _NAME = "the data"
 
@@ -36,18 +37,15 @@ def table_in_memory(
         elif values is not None or key == "target":
             _refuse_other_order(X, values, argument)
             entry[key] = _add_column(table, argument, values)
+    apart = tuple(name for name in table if name not in own)
     try:
-        source = TableFile.from_entry(entry | settings)
-        apart = tuple(name for name in table if name not in own)
-        cells = replace(frame_cells(_NAME, table), arrays=arrays, given_apart=apart)
-        found = inspect_cells(cells, source, in_file_order=True)
+        with addressing("python"):
+            source = TableFile.from_entry(entry | settings)
+            cells = replace(frame_cells(_NAME, table), arrays=arrays, given_apart=apart)
+            return inspect_cells(cells, source, in_file_order=True)
     except DataError as error:
-        message = _for_python(str(error))
+        message = str(error)
         raise DataError(message[0].upper() + message[1:]) from None
-    alarms = [a.model_copy(update={"detail": _for_python(a.detail)}) for a in found.profile.alarms]
-    profile = found.profile.model_copy(update={"alarms": alarms})
-    notes = [_for_python(note) for note in found.notes]
-    return Inspection(found.entry, profile, notes, found.inputs, found.frame)
 
 
 def _as_frame(X: Any) -> tuple[pd.DataFrame, tuple[Array, ...]]:
@@ -119,17 +117,3 @@ def _add_column(table: pd.DataFrame, argument: str, values: Any) -> str:
         name += "_"
     table[name] = pd.Series(array.ravel(), table.index).infer_objects()
     return name
-
-
-def _for_python(message: str) -> str:
-    """Readers name a protocol's keys, which are arguments here."""
-
-    def argument(key: str, value: str | None) -> str:
-        key = {"group": "groups", "target": "y"}.get(key, key)
-        if value is None:
-            return key
-        if value[0] == "'":  # a regular expression
-            return f"{key}=r{value}"
-        return f"{key}={value if value[0] in '[{' else repr(value)}"
-
-    return reworded(message, TableFile.model_fields, argument)

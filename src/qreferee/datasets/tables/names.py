@@ -1,11 +1,11 @@
 """The names of a file's columns: how they are tidied, matched and listed."""
 
-import re
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Iterable
 from difflib import get_close_matches
 from unicodedata import normalize
 
 from qreferee.errors import DataError
+from qreferee.spelling import setting
 
 
 def loose(name: str) -> str:
@@ -15,15 +15,6 @@ def loose(name: str) -> str:
 def listed(names: list[str], most: int = 8) -> str:
     shown = ", ".join(repr(name[:60]) for name in names[:most])
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
-
-
-def reworded(message: str, keys: Collection[str], word: Callable[[str, str | None], str]) -> str:
-    """Put `word(key, value)` for each `key` or `key: value` of a protocol that a message names."""
-
-    def replace(mention: re.Match[str]) -> str:
-        return f"`{word(mention[1], mention[2])}`" if mention[1] in keys else mention[0]
-
-    return re.sub(r"`(\w+)(?:: ([^`]+))?`", replace, message)
 
 
 def column_names(file: str, header: list[str]) -> list[str]:
@@ -50,4 +41,4 @@ def column_named(file: str, columns: Iterable[str], wanted: str, key: str) -> st
         if nearest
         else f"Its columns are {listed([*names.values()], 30)}."
     )
-    raise DataError(f"{file} has no column '{wanted}', which `{key}` names. {hint}")
+    raise DataError(f"{file} has no column '{wanted}', which {setting(key)} names. {hint}")

@@ -1,4 +1,4 @@
-"""Name the few cells that could decide a verdict: wild numbers and stray labels."""
+"""Name the few cells that could decide a verdict: wild numbers, codes and stray labels."""
 
 import re
 from difflib import get_close_matches
@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from qreferee.datasets.tables.codes import likely_codes
+from qreferee.datasets.tables.codes import doubt_about, likely_codes
 from qreferee.datasets.tables.table import Table
+from qreferee.spelling import setting
 
 # How many times farther from the median than all other values a wild one lies.
 ALARMING, WILD_TARGET, WILD_INPUT = 20, 100, 1_000
@@ -16,10 +17,16 @@ _MIN_OTHERS = 20
 
 
 class Outlier(NamedTuple):
-    """What to tell the user about some cells. A study does not start with a `grave` one."""
+    """What to tell the user about some cells. A study does not start with a `grave` one.
+
+    `quoted` gives their values, and is for the terminal. `unquoted` gives only their places, and
+    is for alarms, which are stored and published.
+    """
 
     name: str
-    detail: str
+    quoted: str
+    unquoted: str
+    remedy: str
     grave: bool
 
 
@@ -38,6 +45,29 @@ def find_outliers(table: Table, readable: np.ndarray) -> list[Outlier]:
         if values.dtype != object and name not in source.keep_outliers:
             found.append(_wild_values(table, name, every_row, values, WILD_INPUT))
     return [outlier for outlier in found if outlier]
+
+
+def find_missing_codes(table: Table) -> list[Outlier]:
+    """Customary codes for a missing value that are not declared, in the inputs or open targets."""
+    source, columns = table.settled, dict(table.measurements)
+    if not table.target.classes:
+        columns[source.target] = np.where(table.placement.held_back, np.nan, table.target.values)
+    codes = {
+        name: likely
+        for name, values in columns.items()
+        if values.dtype == np.float64
+        and source.declared_codes(name) is None
+        and (likely := likely_codes(values))
+    }
+    if not codes:
+        return []
+    places = [
+        f"'{name}' ({table.cells.where(int(np.isin(columns[name], likely).argmax()))})"
+        for name, likely in codes.items()
+    ]
+    unquoted = f"A value stands apart like a code for a missing one in {', '.join(places)}."
+    remedy = f"List such codes under {setting('missing')}, with an empty list for a real value."
+    return [Outlier("missing-value code", doubt_about(codes), unquoted, remedy, grave=False)]
 
 
 def _wild_values(
@@ -61,12 +91,13 @@ def _wild_values(
     if is_coded and (name in table.inputs or not grave):
         return None
     others = values[~is_wild]
-    detail = (
-        f"{_places(table, rows[is_wild])}: {values[is_wild][0]:g} in '{name}' is far from its "
-        f"other values, which run from {np.nanmin(others):g} to {np.nanmax(others):g}. "
-        + _remedies(name)
+    where = _places(table, rows[is_wild])
+    quoted = (
+        f"{where}: {values[is_wild][0]:g} in '{name}' is far from its other values, which run "
+        f"from {np.nanmin(others):g} to {np.nanmax(others):g}."
     )
-    return Outlier("wild value", detail, grave)
+    unquoted = f"{where}: the value in '{name}' is far from the others."
+    return Outlier("wild value", quoted, unquoted, _remedies(name), grave)
 
 
 def _stray_labels(
@@ -80,11 +111,10 @@ def _stray_labels(
         is_lone = count <= 2 and counts.drop(label).median() >= 20 * count
         if meant or is_lone:
             doubt = f"looks like a slip for {meant!r}" if meant else "is too rare to be scored"
-            detail = (
-                f"{_places(table, rows[labels == label])}: the label {label!r} {doubt}. "
-                f"{_remedies(table.settled.target)}"
-            )
-            found.append(Outlier("stray label", detail, bool(meant) or is_whole))
+            kind = "looks like a slip" if meant else doubt
+            where, remedy = _places(table, rows[labels == label]), _remedies(table.settled.target)
+            said = f"{where}: the label {label!r} {doubt}.", f"{where}: the label {kind}."
+            found.append(Outlier("stray label", *said, remedy, bool(meant) or is_whole))
     return found
 
 
@@ -122,4 +152,5 @@ def _places(table: Table, rows: np.ndarray) -> str:
 
 
 def _remedies(name: str) -> str:
-    return f"Correct it, list it under `missing`, or set `keep_outliers: {name}` if it is real."
+    keep = setting("keep_outliers", name)
+    return f"Correct it, list it under {setting('missing')}, or set {keep} if it is real."

@@ -15,6 +15,7 @@ from qreferee.datasets.tables.settings import TableSettings
 from qreferee.datasets.tables.values import Column
 from qreferee.datasets.times import RowProblem, read_moments
 from qreferee.errors import DataError
+from qreferee.spelling import setting
 
 MIN_UNITS = 5
 # A draft deals the open units into folds, each of which must train on more than one class.
@@ -109,7 +110,7 @@ def _groups(cells: Cells, column: Column, source: TableSettings) -> np.ndarray:
     parts = names.astype(object).str.extract(source.group_pattern)[0]
     if parts.isna().any():
         row = int(parts.isna().argmax())
-        raise cells.error(row, f"`group_pattern` finds no group in {names[row]!r}.")
+        raise cells.error(row, f"{setting('group_pattern')} finds no group in {names[row]!r}.")
     return parts.to_numpy(object)
 
 
@@ -121,8 +122,9 @@ def _refuse_shared_groups(
         raise cells.error(
             int(shared.argmax()),
             f"this row's '{source.group}' is also among the training rows, so the given split "
-            "leaks. List both files under `path` to split them by group, or set "
-            "`rows: independent` in place of `group` to keep the split as it is.",
+            f"leaks. List both files under {setting('path')} to split them by group, or set "
+            f"{setting('rows', 'independent')} in place of {setting('group')} to keep the split as "
+            "it is.",
         )
 
 
@@ -152,7 +154,8 @@ def _too_few_units(file: str, count: int, dropped: np.ndarray, source: TableSett
     if dropped.any():
         return (
             f"{file}: {dropped.sum():,} training rows repeat the inputs of a test row, which "
-            "leaves too few to train on. List both files under `path` to split them afresh."
+            f"leaves too few to train on. List both files under {setting('path')} to split them "
+            "afresh."
         )
     said = (
         f"{file} has only {count} independent sets of rows, as rows with equal inputs, one group "
@@ -162,5 +165,5 @@ def _too_few_units(file: str, count: int, dropped: np.ndarray, source: TableSett
         return f"{said}: add rows, inputs or groups."
     return (
         f"{said} held back and {MIN_UNITS} others: add rows, inputs or groups, or change "
-        "`held_back_share`."
+        f"{setting('held_back_share')}."
     )

@@ -4,15 +4,15 @@ import numpy as np
 
 from qreferee.datasets.holdback import content_digest
 from qreferee.datasets.source import INPUT_PREFIX, Profile
-from qreferee.datasets.tables.codes import doubt_about, likely_codes
 from qreferee.datasets.tables.departures import departures
 from qreferee.datasets.tables.dependence.evidence import Dependence
 from qreferee.datasets.tables.dependence.search import find_dependence
 from qreferee.datasets.tables.leaks import leak_alarms
-from qreferee.datasets.tables.outliers import Outlier, find_outliers
+from qreferee.datasets.tables.outliers import Outlier, find_missing_codes, find_outliers
 from qreferee.datasets.tables.table import Table
 from qreferee.errors import DataError
 from qreferee.findings import Alarm
+from qreferee.spelling import setting
 
 ALARM_ROWS = 5_000
 MAX_NAMED = 5
@@ -22,13 +22,19 @@ def profile_of(table: Table) -> Profile:
     """An entry that was written by hand still drafts, with alarms for what `init` would refuse."""
     dependence = find_dependence(table)
     alarms = [Alarm(name="dependent rows", detail=str(dependence))] if dependence else []
-    return described(table, alarms, find_outliers(table, ~table.placement.held_back))
+    return described(
+        table, alarms, worth_naming(table, find_outliers(table, ~table.placement.held_back))
+    )
+
+
+def worth_naming(table: Table, outliers: list[Outlier]) -> list[Outlier]:
+    return [*outliers[:MAX_NAMED], *find_missing_codes(table)]
 
 
 def refuse_doubts(table: Table, dependence: Dependence | None, outliers: list[Outlier]) -> None:
-    doubts = [outlier.detail for outlier in outliers if outlier.grave][:MAX_NAMED]
+    doubts = [f"{each.quoted} {each.remedy}" for each in outliers if each.grave][:MAX_NAMED]
     if dependence:
-        doubts.append(f"{table.cells.file}: {dependence}")
+        doubts.append(f"{table.cells.file}: {dependence} {dependence.example}".rstrip())
     if doubts:
         raise DataError("\n".join(doubts))
 
@@ -38,14 +44,14 @@ def check_whole_table(table: Table) -> None:
     if not table.placement.held_back.any():
         raise DataError(
             f"{table.cells.file}: no row is held back, so a frozen study would score none. Raise "
-            "`held_back_share`."
+            f"{setting('held_back_share')}."
         )
     every_row = np.ones(len(table.cells.lines), bool)
     refuse_doubts(table, find_dependence(table), find_outliers(table, every_row))
 
 
 def described(table: Table, alarms: list[Alarm], outliers: list[Outlier]) -> Profile:
-    named = [Alarm(name=each.name, detail=each.detail) for each in outliers[:MAX_NAMED]]
+    named = [Alarm(name=each.name, detail=f"{each.unquoted} {each.remedy}") for each in outliers]
     frame, source = table.frame, table.settled
     return Profile(
         identity=content_digest(frame if source.id else frame.drop(columns="row_id")),
@@ -59,23 +65,15 @@ def described(table: Table, alarms: list[Alarm], outliers: list[Outlier]) -> Pro
         official=source.test_data is not None,
         row_shape=source.row_shape,
         departures=departures(table),
-        alarms=[*alarms, *named, *_column_alarms(table)],
+        alarms=[*alarms, *named, *_leaks(table)],
     )
 
 
-def _column_alarms(table: Table) -> list[Alarm]:
-    frame, source = table.frame, table.settled
+def _leaks(table: Table) -> list[Alarm]:
+    frame = table.frame
     # One row per unit, so that repeats and groups do not pass for a leak.
     firsts = frame[~frame["held_back"]].drop_duplicates("unit")
     sample = firsts.sort_values("fingerprint", kind="stable").head(ALARM_ROWS)
     inputs = {name: sample[INPUT_PREFIX + name].to_numpy() for name in table.inputs}
     target = sample["target"].to_numpy()
-    codes = {
-        name: likely
-        for name, values in ({source.target: target} | table.measurements).items()
-        if values.dtype == np.float64
-        and source.declared_codes(name) is None
-        and (likely := likely_codes(values))
-    }
-    coded = [Alarm(name="missing-value code", detail=doubt_about(codes))] if codes else []
-    return leak_alarms(inputs, target) + coded
+    return leak_alarms(inputs, target)

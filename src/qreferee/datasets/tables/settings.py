@@ -14,6 +14,7 @@ from pydantic import (
 
 from qreferee.datasets.source import Task
 from qreferee.datasets.tables.names import loose
+from qreferee.spelling import setting
 from qreferee.strict import Strict
 
 MISSING_WORDS = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "?")
@@ -161,12 +162,16 @@ class TableSettings(FileFormat):
     @model_validator(mode="after")
     def _one_way_to_split(self) -> Self:
         if len(ways := [key for key in ("group", "time", "rows") if getattr(self, key)]) > 1:
-            raise ValueError(f"`{ways[0]}` and `{ways[1]}` both say how to split rows. Keep one.")
+            raise ValueError(
+                f"{setting(ways[0])} and {setting(ways[1])} both say how to split rows. Keep one."
+            )
         for key, needed in (("group_pattern", "group"), ("time_format", "time")):
             if getattr(self, key) and not getattr(self, needed):
-                raise ValueError(f"`{key}` needs `{needed}`.")
+                raise ValueError(f"{setting(key)} needs {setting(needed)}.")
         if len(set(self.paths)) < len(self.paths):
-            raise ValueError("a file is named twice under `path` and `test_data`.")
+            raise ValueError(
+                f"a file is named twice under {setting('path')} and {setting('test_data')}."
+            )
         return self
 
     @property

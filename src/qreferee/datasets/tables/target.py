@@ -12,6 +12,7 @@ from qreferee.datasets.tables.names import listed, loose
 from qreferee.datasets.tables.settings import DOUBTFUL_LABELS, TableSettings
 from qreferee.datasets.tables.values import Column, spelt
 from qreferee.errors import DataError
+from qreferee.spelling import setting
 
 MAX_CLASSES = 100
 RARE_CLASS_ROWS = 10
@@ -34,11 +35,14 @@ def read_target(column: Column, visible: np.ndarray, cells: Cells, source: Table
     task = source.task or _likely_task(seen, float(visible.mean()))
     notes = [f"Task: {task} of '{column.name}'."]
     if task == "regression" or (seen.is_meant_as_numbers() and not source.task):
-        (column if task == "regression" else seen).as_numbers(cells, "set `task: classification`")
+        (column if task == "regression" else seen).as_numbers(
+            cells, f"set {setting('task', 'classification')}"
+        )
     numbers = np.unique(seen.numbers[pd.notna(seen.numbers)])
     if not source.task and seen.text is None and are_whole(numbers) and len(numbers) <= MAX_CLASSES:
         other = "regression" if task == "classification" else "classification"
-        notes[0] += f" It holds whole numbers; set `task: {other}` if that is what they mean."
+        with cells.addressing_notes():
+            notes[0] += f" It holds whole numbers; set {setting('task', other)} if that is meant."
     respelt = 0
     if task == "regression":
         values = column.numbers
@@ -60,7 +64,7 @@ def read_target(column: Column, visible: np.ndarray, cells: Cells, source: Table
         raise DataError(
             f"{where} has {len(counts):,} classes, past the limit of {MAX_CLASSES}. "
             "Merge classes or choose another target."
-            + " To predict its numbers, set `task: regression`."
+            + f" To predict its numbers, set {setting('task', 'regression')}."
             * (seen.text is None)
         )
     notes.append(
@@ -90,7 +94,8 @@ def refuse_doubtful_label(
             raise cells.error(
                 int(rows[(written == word).argmax()]),
                 f"the label {word!r} may name a class or mark a missing one. Set "
-                "`na_labels: keep` if it is a class, or `na_labels: drop` to leave its rows out.",
+                f"{setting('na_labels', 'keep')} if it is a class, or "
+                f"{setting('na_labels', 'drop')} to leave its rows out.",
             )
 
 
@@ -148,9 +153,12 @@ def _one_spelling(
             raise cells.error(
                 int((visible & (labels == label)).argmax()),
                 f"the labels {label!r} and {chosen!r} differ only in letter case. Set "
-                "`label_case: merge` if they are one class, or `label_case: keep` if two.",
+                f"{setting('label_case', 'merge')} if they are one class, or "
+                f"{setting('label_case', 'keep')} if two.",
             )
-        notes.append(f"The label {label!r} is read as {chosen!r}; `label_case: keep` parts them.")
+        with cells.addressing_notes():
+            keep = setting("label_case", "keep")
+        notes.append(f"The label {label!r} is read as {chosen!r}; {keep} parts them.")
     codes, distinct = pd.factorize(labels)
     spellings = [usual.get(loose(label), label) for label in distinct]
     return np.array([*spellings, None], dtype=object)[codes], notes

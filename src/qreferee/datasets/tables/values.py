@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from qreferee.datasets.tables.cells import Cells
 from qreferee.datasets.tables.settings import FileFormat
+from qreferee.spelling import setting
 
 # Sums of squares of larger numbers would overflow.
 MAX_MAGNITUDE = 1e100
@@ -57,9 +58,9 @@ class Column:
             row = int(self.words.argmax())
             word = self.values[row]
             remedy = (
-                "Set `decimal` or `thousands` to say what its marks mean"
+                f"Set {setting('decimal')} or {setting('thousands')} to say what its marks mean"
                 if re.fullmatch(r"[+-]?[\d.,'\s]*\d(e[+-]?\d+)?", word, re.IGNORECASE)
-                else "Correct it, list it under `missing`"
+                else f"Correct it, list it under {setting('missing')}"
             )
             raise cells.error(
                 row, f"{word[:60]!r} in '{self.name}' is not a number. {remedy}, or {otherwise}."
@@ -67,14 +68,16 @@ class Column:
         if np.isinf(self.numbers).any():
             row = int(np.isinf(self.numbers).argmax())
             raise cells.error(
-                row, f"'{self.name}' is infinite. Correct it, or list 'inf' under `missing`."
+                row,
+                f"'{self.name}' is infinite. Correct it, or list 'inf' under {setting('missing')}.",
             )
         if (huge := np.abs(self.numbers) > MAX_MAGNITUDE).any():
             row = int(huge.argmax())
             raise cells.error(
                 row,
                 f"{self.numbers[row]:g} in '{self.name}' is past the limit of {MAX_MAGNITUDE:g}. "
-                "Correct it, list it under `missing`, or give the column in a larger unit.",
+                f"Correct it, list it under {setting('missing')}, or give the column in a larger "
+                "unit.",
             )
         return self.numbers
 
@@ -143,7 +146,7 @@ def decimal_mark(cells: Cells, reading: FileFormat, unused: Collection[str]) -> 
         raise cells.error(
             row,
             f"'{texts[name][row]}' in '{name}' may hold a decimal point or a thousands mark. "
-            "Set `decimal` or `thousands` to '.'.",
+            f"Set {setting('decimal')} or {setting('thousands')} to '.'.",
         )
     return "," if commas > points else "."
 

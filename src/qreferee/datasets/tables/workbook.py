@@ -15,6 +15,7 @@ from qreferee.datasets.tables.names import listed, loose
 from qreferee.datasets.tables.settings import FileFormat
 from qreferee.datasets.tables.sheets import SAMPLE_ROWS, gather
 from qreferee.errors import DataError
+from qreferee.spelling import setting
 
 
 def read_workbook(file: str, path: Path, reading: FileFormat, expected: str | None) -> Cells:
@@ -41,7 +42,7 @@ def read_workbook(file: str, path: Path, reading: FileFormat, expected: str | No
             titles = [t for t in filled if any(has_name(row, expected) for _, row in heads[t])]
             titles = titles or filled
         if len(titles) != 1:
-            raise DataError(f"{file}: set `sheet` to one of {listed(list(sheets))}.")
+            raise DataError(f"{file}: set {setting('sheet')} to one of {listed(list(sheets))}.")
         gathered = gather(file, rows(sheets[titles[0]]), reading, expected, {"sheet": titles[0]})
         _refuse_uncomputed(file, path, sheets[titles[0]])
         return gathered

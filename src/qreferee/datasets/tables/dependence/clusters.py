@@ -12,6 +12,7 @@ from qreferee.datasets.tables.dependence.evidence import (
     variation,
 )
 from qreferee.datasets.tables.table import Table
+from qreferee.spelling import setting
 
 _SAMPLE_ROWS, _LINKED_ROWS = 50_000, 1_500
 _MIN_CLUSTERS = 12
@@ -36,7 +37,8 @@ def by_clusters(table: Table) -> Dependence | None:
     return Dependence(
         "The rows form many small sets with nearly equal inputs, as at "
         f"{table.cells.where(pair[0])} and {table.cells.where(pair[1])}",
-        "If each set comes from one subject or original, name that in a column and set `group`.",
+        "If each set comes from one subject or original, name that in a column and set "
+        f"{setting('group')}.",
     )
 
 

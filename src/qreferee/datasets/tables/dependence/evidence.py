@@ -7,21 +7,26 @@ import numpy as np
 import pandas as pd
 
 from qreferee.datasets.tables.table import Table
+from qreferee.spelling import setting
 
 MAX_COLUMNS = 200
 
 
 class Dependence(NamedTuple):
-    """What was seen, the user's choices, and the entry's keys if one choice is plainly right."""
+    """What was seen, the user's choices, and the entry's keys if one choice is plainly right.
+
+    `example` quotes a cell, so it is left out of what is stored.
+    """
 
     seen: str
     choices: str
     remedy: dict[str, Any] | None = None
+    example: str = ""
 
     def __str__(self) -> str:
         return (
             f"{self.seen}, so a random split would score memory as skill. {self.choices} "
-            "If the rows are independent after all, set `rows: independent`."
+            f"If the rows are independent after all, set {setting('rows', 'independent')}."
         )
 
 

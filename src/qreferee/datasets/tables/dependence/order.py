@@ -10,6 +10,7 @@ from qreferee.datasets.tables.kinds import DATES, is_named_as_time, why_unusable
 from qreferee.datasets.tables.placement import moments_of
 from qreferee.datasets.tables.table import Table
 from qreferee.errors import DataError
+from qreferee.spelling import setting
 
 _ROWS = 5_000
 _FAR = 8
@@ -43,7 +44,7 @@ def by_time(table: Table, last_share: float) -> Dependence | None:
     is_dated, _, name = max(found)
     return Dependence(
         f"Rows that are close in '{name}' are alike",
-        f"To score models on later rows than they saw, set `time: {name}`. To predict the "
+        f"To score models on later rows than they saw, set {setting('time', name)}. To predict the "
         "target's future, use `qreferee init --forecast`.",
         {"time": [name]} if is_dated else None,
     )
@@ -66,9 +67,9 @@ def by_file_order(table: Table, last_share: float) -> Dependence | None:
         return None
     return Dependence(
         "Neighbouring rows are alike, as steps in time or repeated measurements are",
-        "If they are in time order, oldest first, set `rows: ordered`, or use `qreferee init "
-        "--forecast` to predict the target's future. If they come from subjects, name each row's "
-        "subject with `group`.",
+        f"If they are in time order, oldest first, set {setting('rows', 'ordered')}, or use "
+        "`qreferee init --forecast` to predict the target's future. If they come from subjects, "
+        f"name each row's subject with {setting('group')}.",
     )
 
 

@@ -26,6 +26,7 @@ from qreferee.datasets.tables.kinds import (
     why_unusable,
 )
 from qreferee.datasets.tables.table import Table
+from qreferee.spelling import setting
 
 MIN_GROUPS = 10
 _SAMPLE_ROWS = 30_000
@@ -199,13 +200,14 @@ class Subjects:
         return target_agreement(self._table, self._rows[known], key.codes[known])
 
     def _finding(self, key: Key, is_plain: bool) -> Dependence:
-        part = f"a part of '{key.column}', such as {key.example!r}," if key.pattern else ""
-        pattern = f" and `group_pattern: '{key.pattern}'`" if key.pattern else ""
+        part = f"a part of '{key.column}'" if key.pattern else ""
+        pattern = f", and {setting('group_pattern')} set to '{key.pattern}'" if key.pattern else ""
         return Dependence(
             f"Rows that share {part or repr(key.column)} are alike",
-            f"To judge models on new subjects, keep such rows together with `group: {key.column}`"
-            f"{pattern}.",
+            "To judge models on new subjects, keep such rows together with "
+            f"{setting('group', key.column)}{pattern}.",
             {"group": key.column} if is_plain and key.count >= MIN_GROUPS else None,
+            f"One such part is {key.example!r}." if key.pattern else "",
         )
 
 
