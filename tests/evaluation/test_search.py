@@ -75,6 +75,22 @@ def test_each_stage_is_tried_from_the_best_so_far_and_numbers_are_still_explored
     assert len({trial.setting["gamma"] for trial in found}) >= 4
 
 
+@pytest.mark.parametrize("trials", range(5, 18))
+def test_five_trials_are_enough_to_try_each_number_at_three_values(trials):
+    spaces = {
+        "row_scale": Range(low=0.05, high=4),
+        "learning_rate": Range(low=0.01, high=1),
+        SCALING: Choice(choices=["standard", "given", "unit"]),
+        DRAW: Choice(choices=[0, 1, 2, 3]),
+    }
+    trained = RFF.model_copy(
+        update={"model": "trained_products", "search": spaces, "trials": trials}
+    )
+    found = search(trained, lambda setting: Trial(setting, Validation(1.0, 0.0)), -1, 0)
+    for name in ("row_scale", "learning_rate"):
+        assert len({trial.setting[name] for trial in found}) >= 3
+
+
 def test_it_passes_over_settings_that_fail():
     def error(setting):
         return None if setting["gamma"] > 0.5 else abs(setting["gamma"] - 0.3)

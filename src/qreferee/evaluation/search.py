@@ -21,7 +21,7 @@ from qreferee.models.contract import Choice, Range
 
 _ROW_SCALE = "row_scale"
 _FIRST_CHOICES = 3
-_MOST_SCATTERED = 10
+_LEAST_SCATTERED, _MOST_SCATTERED = 2, 10
 _EXPLORING_SHARE = 0.4
 # How far a sweep moves a number, as shares of its range.
 _STEPS = (0.12, 0.3, 0.05)
@@ -94,18 +94,22 @@ class _Searcher:
         yield first
         stages = self._variant.stages
         for stage in stages:
-            start, choices = self._best, self._spaces[stage].extremes()[:_FIRST_CHOICES]
-            yield from (start | {stage: choice} for choice in choices)
+            start = self._best
+            for choice in self._spaces[stage].extremes()[:_FIRST_CHOICES]:
+                if stage == SCALING or len(self.tried) < budget - _LEAST_SCATTERED:
+                    yield start | {stage: choice}
+        # Further stages take their trials from the sweeps, so that numbers are always explored.
+        spent = min(len(self.tried), _FIRST_CHOICES)
+        count = min(_MOST_SCATTERED, (budget + 1) // 2) - spent
+        count = max(count, _LEAST_SCATTERED if stages else 0)
         kept = [{stage: self._best[stage] for stage in stages}]
         # Defaults say little of a scaling if they suit the data badly, so two are explored.
         if SCALING in stages and self._spaces[SCALING].holds("standard"):
             kept.append(kept[0] | {SCALING: "standard"})
         # Training has many poor minima, and a circuit may reach its best only at its own scale.
-        if self._variant.family == "trained" and _ROW_SCALE in first:
+        is_trained = self._variant.family == "trained"
+        if is_trained and _ROW_SCALE in first and count >= 2 * _LEAST_SCATTERED:
             kept = [kept[0] | {_ROW_SCALE: first[_ROW_SCALE]}, kept[-1]]
-        # Further stages take their trials from the sweeps, so that numbers are always explored.
-        spent = min(len(self.tried), _FIRST_CHOICES)
-        count = max(0, min(_MOST_SCATTERED, (budget + 1) // 2) - spent)
         for index, setting in enumerate(self._scattered(count)):
             yield setting | kept[index % len(kept)]
         if (count := round(_EXPLORING_SHARE * budget) - _MOST_SCATTERED) > 0:
