@@ -1,7 +1,8 @@
 """How often the default claims are wrong, on studies whose right verdicts are known.
 
 python benchmarks/known_answers.py [NULLS [PLANTED]]: that many studies of each kind and family.
-The studies have the default arms and claims, on a smaller budget than the default.
+The studies have the default trials and claims, on fewer seeds and folds. They leave out the
+challengers, which could only take a yes away from `in_practice`.
 """
 
 import sys
@@ -16,17 +17,15 @@ from qreferee.models.subject import MATCHED_RIVALS
 
 sys.path.insert(0, str(ROOT / "tests"))
 
-from support.known_answers import FAMILIES, NULL_KINDS, null_study, planted_study
-
-BUDGET = {"seeds": 3, "trials": 8}
+from support.known_answers import FAMILIES, NULL_KINDS, PLANTED_KINDS, null_study, planted_study
 
 
 def outcome(kind, family, number):
-    planted = kind not in NULL_KINDS
-    study = planted_study(family, number) if planted else null_study(kind, family, number)
-    # Challengers bear on `in_practice` alone, so they run only where its answer is known.
-    rivals = None if "in_practice" in study.false else MATCHED_RIVALS[family]
-    result = study.run(folds=3 if planted else 2, rivals=rivals, **BUDGET)
+    planted = kind in PLANTED_KINDS
+    study = (
+        planted_study(family, number, kind=kind) if planted else null_study(kind, family, number)
+    )
+    result = study.run(seeds=3, folds=3 if planted else 2, rivals=MATCHED_RIVALS[family])
     claims = result.claims.set_index("claim")
     supported = set(claims.index[claims["verdict"] == "supported"])
     row = {
@@ -34,14 +33,14 @@ def outcome(kind, family, number):
         "family": family,
         "false yes": bool(supported & set(study.false)),
         "found": planted and supported >= set(study.true),
-        "gap": claims["estimate"]["advantage"],
+        "gap": round(claims["estimate"][study.true[0] if planted else "advantage"], 3),
     }
     print(number, *row.values(), *sorted(supported), file=sys.stderr, flush=True)
     return row
 
 
-def main(nulls=16, planted=20):
-    counts = dict.fromkeys(NULL_KINDS, nulls) | {"planted gap": planted}
+def main(nulls=10, planted=10):
+    counts = dict.fromkeys(NULL_KINDS, nulls) | dict.fromkeys(PLANTED_KINDS, planted)
     cases = [
         (kind, family, number)
         for number in range(max(counts.values()))

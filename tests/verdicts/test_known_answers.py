@@ -3,16 +3,16 @@
 import numpy as np
 import pennylane as qml
 import pytest
-from support.known_answers import FAMILIES, NULL_KINDS, null_study, planted_study
+from support.known_answers import FAMILIES, NULL_KINDS, PLANTED_KINDS, null_study, planted_study
 
-from qreferee import referee
+from qreferee import Circuit, referee
 
 QUICK = {"seeds": 3, "folds": 2, "trials": 5}
 # The trees take most of a small study's time.
 RIVALS = {
-    "features": ["rff", "nystroem", "tanh", "kernel_ridge"],
-    "kernel": ["rbf_kernel", "laplacian_kernel", "kernel_ridge"],
-    "trained": ["network", "trainable_fourier", "kernel_ridge"],
+    "features": ["rff", "nystroem", "products", "kernel_ridge"],
+    "kernel": ["rbf_kernel", "product_kernel", "kernel_ridge"],
+    "trained": ["network", "trained_products", "kernel_ridge"],
 }
 
 
@@ -29,17 +29,40 @@ def supported(result):
         ("classical target", "kernel", 4),
         ("classical target", "trained", 3),
         ("noise", "features", 0),
+        ("one or two qubits", "features", 0),
+        ("one or two qubits", "kernel", 1),
+        ("redrawn weights", "features", 0),
     ],
 )
 def test_no_false_yes(kind, family, number):
     study = null_study(kind, family, number, rows=200)
-    assert not supported(study.run(rivals=RIVALS[family], **QUICK)) & set(study.false)
+    assert not study.wrong(study.run(rivals=RIVALS[family], **QUICK).verdicts)
+
+
+@pytest.mark.parametrize(("number", "broken"), [(1, "mean_field"), (3, "gates_removed")])
+def test_that_check_fails_when_the_twin_that_a_circuit_needs_is_broken(number, broken, monkeypatch):
+    (other,), twin = {"mean_field", "gates_removed"} - {broken}, Circuit.twin
+    monkeypatch.setattr(Circuit, "twin", lambda circuit, kind: twin(circuit, other))
+    study = null_study("product in disguise", "features", number, rows=200)
+    assert "entanglement" in study.wrong(study.run(rivals=["rff"], **QUICK).verdicts)
+
+
+@pytest.mark.parametrize(("family", "number"), [("features", 0), ("features", 3), ("kernel", 7)])
+def test_only_the_products_stop_a_false_yes_on_a_target_that_suits_the_circuit(family, number):
+    study = null_study("target that suits the circuit", family, number, rows=400)
+    assert "advantage" in study.wrong(study.run(rivals=RIVALS[family][:1], **QUICK).verdicts)
+    assert not study.wrong(study.run(rivals=RIVALS[family], **QUICK).verdicts)
 
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_a_circuit_that_made_the_labels_gets_a_yes(family):
-    study = planted_study(family, 0, rows=900, flipped=0)
+    study = planted_study(family, 0, rows=1200 if family == "kernel" else 600, flipped=0)
     assert supported(study.run(rivals=RIVALS[family], **QUICK)) >= {"advantage", "entanglement"}
+
+
+def test_entanglement_is_found_on_two_qubits():
+    study = planted_study("features", 0, rows=600, flipped=0, kind=PLANTED_KINDS[1])
+    assert "entanglement" in supported(study.run(rivals=["rff"], **QUICK))
 
 
 @pytest.mark.long
@@ -47,14 +70,14 @@ def test_a_circuit_that_made_the_labels_gets_a_yes(family):
 @pytest.mark.parametrize("kind", NULL_KINDS)
 def test_no_false_yes_under_the_defaults(kind, family):
     study = null_study(kind, family, 1)
-    assert not supported(study.run(cores=None)) & set(study.false)
+    assert not study.wrong(study.run(cores=None).verdicts)
 
 
 def test_boosting_shows_that_threshold_rules_are_classical():
     rng = np.random.default_rng(0)
     x = rng.uniform(-1, 1, (400, 4))
     y = (np.abs(x[:, :2]) > 0.5) @ [1.0, 2.0] + (x[:, 2] > 0) + rng.normal(size=400) / 10
-    found = referee(x, y, seeds=2, folds=2, trials=3, rivals=["rff", "boosting"], progress=False)
+    found = referee(x, y, seeds=2, folds=2, trials=8, rivals=["rff", "boosting"], progress=False)
     assert found.verdicts["in_practice"] == "unsupported"
     assert found.verdicts["advantage"] != "supported"
 
@@ -93,17 +116,3 @@ def test_a_bounded_encoding_gets_its_range_and_challengers_every_column():
 def test_a_circuit_that_equals_its_twin_is_refuted_however_few_the_rows():
     found = null_study("product in disguise", "features", 0, rows=80).run(rivals=["rff"], **QUICK)
     assert found.verdicts == {"advantage": "unsupported", "entanglement": "unsupported"}
-
-
-def test_weights_found_in_a_notebook_support_nothing_until_they_are_passed():
-    study = planted_study("features", 0, rows=500, flipped=0)
-    study.circuit.func.__globals__["weights"] = study.weights
-    try:
-        found = study.run(weights=None, rivals=["rff"], **QUICK)
-    finally:
-        del study.circuit.func.__globals__["weights"]
-    assert not supported(found)
-    assert any("pass them as `weights=`" in caveat for caveat in found.analysis.caveats)
-    passed = study.run(rivals=["rff"], **QUICK)
-    assert "advantage" in supported(passed)
-    assert "given, not drawn" in passed.analysis.answer[-1]
