@@ -37,6 +37,9 @@ _PAUSES = ("barrier", "delay")
 class QiskitSource(Source):
     """A QuantumCircuit without its final measurements, and with a role for each parameter."""
 
+    # The circuit as it runs, if that can be had before its parameters have values.
+    _as_run: Any = None
+
     def __init__(self, source: Any, given: Given) -> None:
         is_text = isinstance(source, str | PathLike)
         self.library = "OpenQASM" if is_text else "Qiskit"
@@ -71,8 +74,6 @@ class QiskitSource(Source):
         self._is_folded, self.n_qubits = False, circuit.num_qubits
         self._circuit, self._measured = gates_and_measured(circuit, self._noise is not None)
         self._observables = _observables(given.observables, self.n_qubits)
-        # The circuit as it runs, if that can be had before its parameters have values.
-        self._as_run: Any = None
 
     def _survey(self, as_run: Any) -> None:
         self.n_helpers = as_run.num_qubits - self.n_qubits

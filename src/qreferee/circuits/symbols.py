@@ -195,7 +195,7 @@ class _Scalar(_Dispatch):
 
     def __round__(self, digits: int | None = None) -> Any:
         # Python rounds to decimal places by another rule than NumPy does.
-        return self._as_number() if digits else _operate("rint", 1.0 * self)
+        return self._as_number() if digits else _operate("rint", self.astype(float))
 
     def item(self) -> "_Scalar":
         return self
@@ -238,11 +238,12 @@ class ComplexSymbol(_Scalar):
 class Symbols(_Dispatch, np.ndarray):
     """An array of symbols."""
 
-    def astype(self, dtype: Any, *_: Any, copy: bool = True, **__: Any) -> Any:
+    def astype(self, dtype: Any, *_: Any, **options: Any) -> Any:
         def cast(item: Any) -> Any:
             return (item if isinstance(item, _Scalar) else np.array(item)).astype(dtype).item()
 
-        if not copy and np.dtype(dtype) == np.float64 and not _holds_integers(self):
+        may_share = not options.get("copy", True) and np.dtype(dtype) == np.float64
+        if may_share and not _holds_integers(self):
             return self
         return _wrapped(np.frompyfunc(cast, 1, 1)(plain(self)))
 

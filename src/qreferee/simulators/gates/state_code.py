@@ -132,7 +132,7 @@ class StateCode:
         """Apply a channel's superoperator, whose bit j is `bits[j]`, to a density matrix."""
         emit = partial(self._emit_matrix, bits=bits, fixed=0, value=0)
         state_back = self._undoing(
-            lambda: emit(self.state, np.linalg.inv(matrix)), np.linalg.norm(matrix, -2)
+            lambda: emit(self.state, np.linalg.inv(matrix)), float(np.linalg.norm(matrix, -2))
         )
         emit(self.state, matrix)
         self._passes_back(state_back, lambda: emit(self.adjoint, matrix.conj().T))
