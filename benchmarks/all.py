@@ -15,6 +15,7 @@ SCRIPTS = [
     "ising",
     "ising_shots",
     "ising_noise",
+    "circuit_photons",
     "photonic",
     "boltzmann",
     "ridge",

@@ -7,7 +7,7 @@ import pytest
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
 
-from qreferee import Circuit
+from qreferee import Circuit, accelerate
 from qreferee.errors import ModelError
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -85,6 +85,17 @@ def test_reading_leaves_the_layer_as_it_was():
     )
     assert torch.equal(torch.cat(list(module.parameters())), before)
     assert_array_equal(circuit.flat_weights, before)
+
+
+@pytest.mark.filterwarnings("error::UserWarning:qreferee")
+def test_an_accelerated_layer_is_read_once(monkeypatch):
+    from qreferee.hybrids import layers
+
+    module, rows, readings = layer(), torch.tensor(X), []
+    monkeypatch.setattr(layers, "Circuit", lambda found: readings.append(found) or Circuit(found))
+    before = module(rows)
+    assert torch.allclose(accelerate(module)(rows), before, rtol=0, atol=1e-10)
+    assert readings == [module]
 
 
 @pytest.mark.parametrize("space", [FOCK, UNBUNCHED])

@@ -47,7 +47,8 @@ class MerlinSource(PhotonicSource):
                 raise ModelError(f"MerLin's {name} has its own settings, so it takes no `{key}`.")
         for part in module.modules():
             owner = next((kind for kind in type(part).__mro__ if "forward" in vars(kind)), object)
-            if not owner.__module__.startswith(("merlin.", "torch.")):
+            homes = owner.__module__, type(vars(part).get("forward", self)).__module__
+            if not all(home.startswith(("merlin.", "torch.", "qreferee.")) for home in homes):
                 raise ModelError(
                     f"{owner.__name__} has a `forward` of its own, which cannot be read. Move what "
                     "it adds into a module that holds a plain QuantumLayer."
@@ -56,9 +57,7 @@ class MerlinSource(PhotonicSource):
                 raise ModelError(
                     "The layer has memristors, so its outputs depend on the rows that came before."
                 )
-        with _DetachingCopies():
-            self._module = deepcopy(module)
-        self._module.cpu().double().requires_grad_().eval()
+        self._module = _plain_copy(module).cpu().double().requires_grad_().eval()
         self._layer = layer = next(m for m in self._module.modules() if hasattr(m, "thetas"))
         self.n_inputs = getattr(module, "input_size", layer.input_size)
         self.n_photons, self.n_modes = layer.n_photons, layer.circuit.m
@@ -175,6 +174,18 @@ class _DetachingCopies(TorchFunctionMode):
         if func is torch.Tensor.__deepcopy__ and not args[0].is_leaf:
             return args[0].detach().clone()
         return func(*args, **(kwargs or {}))
+
+
+def _plain_copy(module: Any) -> Any:
+    """A copy without the `forward` that `accelerate` gives a module, which would lead back here."""
+    left_out = {
+        id(vars(part)["forward"]): None for part in module.modules() if "forward" in vars(part)
+    }
+    with _DetachingCopies():
+        copied = deepcopy(module, left_out)
+    for part in copied.modules():
+        vars(part).pop("forward", None)
+    return copied
 
 
 class MerlinLayer(MerlinSource):

@@ -8,7 +8,7 @@ import numpy as np
 
 from qreferee.simulators.compiled import kernel
 from qreferee.simulators.photonic.circuit import Circuit, propagate
-from qreferee.simulators.photonic.lanes import padded
+from qreferee.simulators.photonic.lanes import WIDTH, load, padded, store
 from qreferee.simulators.photonic.noisy import NoisyModel, noisy_clicks
 from qreferee.simulators.photonic.permanents import Expansion, expand, expand_back
 
@@ -23,10 +23,10 @@ def propagated(circuit: Circuit, phases: np.ndarray) -> np.ndarray:
 
 def permanents(plan: Expansion, columns: np.ndarray, squared: bool) -> np.ndarray:
     """Each output state's permanent, (rows, states): its squared modulus, or else its real part."""
-    out = np.empty((len(columns), plan.patterns))
+    out = np.empty(len(columns) * plan.patterns + WIDTH)
     real, imag = padded(plan.size), padded(plan.size)
     _expand_rows(plan, np.ascontiguousarray(columns), squared, real, imag, out)
-    return out
+    return out[:-WIDTH].reshape(len(columns), plan.patterns)
 
 
 def permanents_back(
@@ -90,13 +90,13 @@ def _expand_rows(
     out: np.ndarray,
 ) -> None:
     stride, start = plan.one // columns.shape[1], plan.runs[-1, 0]
-    last_real, last_imag = real[start:], imag[start:]
     for row in range(len(columns)):
         _place(columns, row, stride, real, imag)
         expand(plan, real, imag, None)
-        for state in range(plan.patterns):
-            x, y = last_real[state], last_imag[state]
-            out[row, state] = x * x + y * y if squared else x
+        # What is written past a row's end is replaced by the next row.
+        for at in range(0, plan.patterns, WIDTH):
+            x, y = load(real, start + at), load(imag, start + at)
+            store(out, row * plan.patterns + at, x * x + y * y if squared else x)
 
 
 @kernel(error_model="numpy")

@@ -21,7 +21,7 @@ from qreferee.simulators.photonic.noisy import lay_out_noise
 from qreferee.simulators.photonic.permanents import Expansion, plan_expansion
 from qreferee.simulators.sampling import draw_frequencies, row_keys
 
-_CHUNK_VALUES = 2**17  # so that a chunk's arrays stay in the cache
+_CHUNK_VALUES = 2**16  # so that a chunk's arrays stay in the cache
 # Less of the light than this is what rounding leaves where none can come.
 _LEAST_KEPT = 1e-28
 
@@ -90,7 +90,11 @@ class PhotonSimulator(Backend):
         refuse_above(counts.MAX_VALUES, size, "outputs on these rows", "fewer rows at a time")
         out = np.empty((len(x), self.detection.n_outputs))
         for rows in self._chunks(len(x)):
-            chances, _ = self._outcomes(self.optics.columns(x[rows], w))
+            columns = self.optics.columns(x[rows], w)
+            if shots is None and summary is None:
+                self._outcomes(columns, out[rows])
+                continue
+            chances, _ = self._outcomes(columns)
             if shots is not None:
                 chances = with_shots(chances, x[rows], shots, seed)
             out[rows] = chances if summary is None else chances @ summary
@@ -169,7 +173,9 @@ class PhotonSimulator(Backend):
             distances += [gap for gap in np.abs(gaps).sum(axis=1) / 2 if np.isfinite(gap)]
         return {"interference": round(float(np.mean(distances)), 12)} if distances else {}
 
-    def _outcomes(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _outcomes(
+        self, columns: np.ndarray, out: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
         """The chances of the outcomes that are kept, and the factor that made them sum to 1."""
         detection = self.detection
         if self.noise.g2:
@@ -184,8 +190,7 @@ class PhotonSimulator(Backend):
             chances = chances @ detection.response
         kept = np.einsum("ro->r", chances)[:, None]
         scale = 1 / np.where(kept > self._least_kept, kept, np.nan)
-        chances *= scale
-        return chances, scale
+        return np.multiply(chances, scale, out=chances if out is None else out), scale
 
     def _chunks(self, n_rows: int) -> Iterator[slice]:
         widest = max(len(self.detection.states), self.detection.n_outputs)
