@@ -72,7 +72,9 @@ def features(shape, n_qubits, depth):
     circuit, x = Circuit(source), rows(4 if deep else 256, n_qubits)
     expected, aer = with_aer(routed(source) if shape is grid else source, x[: 2 if deep else 16])
     np.testing.assert_allclose(circuit.features(x[: len(expected)]), expected, rtol=0, atol=1e-6)
-    ours = best_seconds(lambda: circuit.features(x), 1 if deep else 3) / len(x)
+    # Slow rows are remembered, so each call gets new ones.
+    shifts = iter(range(1, 9))
+    ours = best_seconds(lambda: circuit.features(x + next(shifts) / 1e3), 1 if deep else 3) / len(x)
     method = circuit.cost(rows=x[:2]).method
     return [
         f"{shape.__name__}, {depth}",

@@ -15,6 +15,7 @@ from qreferee.simulators.gates.expressions import Expressions
 from qreferee.simulators.gates.light_cones import LightCones, cones_of
 from qreferee.simulators.gates.mps.simulation import MatrixProductStates
 from qreferee.simulators.gates.program import Flip, Gate, Matrix, Phase, Process, Rotation
+from qreferee.simulators.gates.remembered import Remembered
 from qreferee.simulators.gates.rewriting import rewritten
 from qreferee.simulators.gates.simulator import Simulator
 
@@ -152,6 +153,17 @@ def test_a_row_outside_the_domain_gives_nan_and_spoils_no_other():
     x, w = np.array([[0.0], [0.5], [1.0]]), np.empty(0)
     close(chain.features(x, w)[:, 5], [1, np.nan, -1])
     close(chain.kernel(x, None, w)[0], [1, np.nan, 0])
+
+
+def test_a_remembered_row_is_computed_again_only_at_other_weights():
+    def features(x, w):
+        counts.append(len(x))
+        return x * w
+
+    counts, remembered, x = [], Remembered(features), np.array([[1.0], [2.0], [1.0], [3.0]])
+    for rows, w in (x[:3], [2.0]), (x, [2.0]), (x[1:], [2.0]), (x, [5.0]):
+        assert_array_equal(remembered(rows, np.array(w)), rows * w)
+    assert counts == [2, 1, 3]
 
 
 def test_separate_shots_have_the_spread_of_a_devices():

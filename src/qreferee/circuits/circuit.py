@@ -177,18 +177,21 @@ class Circuit:
         """The circuits that a device runs for one row: one for each setting of the measurement."""
         return self._counted(self.cost().executions, "device executions")
 
-    def cost(self, of: Wanted = "outputs", rows: Any = None, weights: Any = None) -> RowCost:
-        """The method that computes a row's outputs, or its state for a kernel, and its counts.
+    def cost(self, of: str = "outputs", rows: Any = None, weights: Any = None) -> RowCost:
+        """The method and the counts for a row's "outputs", its "bloch" vectors or its "state".
 
         Matrix product states give the most that any row could need, or that these `rows` do.
         """
-        if of not in ("outputs", "state"):
-            raise ModelError(f"`of` must be 'outputs' or 'state', but is {of!r}.")
-        of = of if self.has_feature_map else "outputs"
+        if of not in ("outputs", "bloch", "state"):
+            raise ModelError(f"`of` must be 'outputs', 'bloch' or 'state', but is {of!r}.")
+        backend = self._exact
+        if of == "bloch" and self.program is not None:
+            backend = self._with_options(None, None, 0.0, measures="bloch")
+        wanted: Wanted = "state" if of == "state" and self.has_feature_map else "outputs"
         if rows is None:
-            return self._exact.cost(of)
+            return backend.cost(wanted)
         x = self._paired(self._rows(rows, "rows"))
-        return self._exact.cost_on(x, self._layout.flatten(weights), of)
+        return backend.cost_on(x, self._layout.flatten(weights), wanted)
 
     def diagnostics(self, rows: Any, weights: Any = None) -> dict[str, float]:
         """Named figures that describe the circuit on these rows, such as their entanglement."""

@@ -22,12 +22,14 @@ class RowCost:
     """What one row costs. A count is None if it is not known.
 
     `method` completes the phrase "computed with", as in "a state vector of 8 qubits".
-    `multiply_adds` are ours, and `executions` are the circuits that a device would run.
+    `multiply_adds` are ours, and `executions` are the circuits that a device would run. The cost
+    of a state may also have the multiply-adds of its `overlap` with one other.
     """
 
     method: str
     multiply_adds: int | None
     executions: int | None
+    overlap: int | None = None
 
 
 class Backend(ABC):

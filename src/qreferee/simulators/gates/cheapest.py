@@ -91,14 +91,16 @@ class Cheapest(QubitBackend):
         method = self._for_states if of == "state" else self._for_outputs
         if isinstance(method, Simulator):
             return method.cost(of)
-        executions = 1 if of == "state" else counts.executions(self.program)
-        return RowCost(method.method, method.multiply_adds(), executions)
+        if of == "state" and isinstance(method, MatrixProductStates):
+            return RowCost(method.method, method.multiply_adds(), 1, method.overlap_multiply_adds())
+        return RowCost(method.method, method.multiply_adds(), counts.executions(self.program))
 
     def cost_on(self, x: np.ndarray, w: np.ndarray, of: Wanted = "outputs") -> RowCost:
         method = self._for_states if of == "state" else self._for_outputs
         if not isinstance(method, MatrixProductStates):
             return self.cost(of)
-        return RowCost(*method.hardest(x, w), self.cost(of).executions)
+        name, work, overlap = method.hardest(x, w)
+        return RowCost(name, work, self.cost(of).executions, overlap if of == "state" else None)
 
     def diagnostics(self, x: np.ndarray, w: np.ndarray) -> dict[str, float]:
         try:

@@ -1,7 +1,7 @@
 """A wide circuit's local outputs, each from a small circuit that holds only its light cone."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -22,9 +22,12 @@ from qreferee.simulators.gates.program import (
     Wires,
 )
 from qreferee.simulators.gates.qubit_backend import counted_qubits
+from qreferee.simulators.gates.remembered import Remembered
 from qreferee.simulators.gates.rewriting import moved
 from qreferee.simulators.gates.settings import Reading, readings_of
 from qreferee.simulators.gates.simulator import Simulator
+
+_WORTH_REMEMBERING = 10**6  # multiply-adds for a row, beside which looking it up costs little
 
 
 def cones_of(program: Program, widest: int) -> list[Cone] | None:
@@ -56,7 +59,7 @@ class LightCones:
         # Columns are what the cones read and write, so they are kept together.
         table, x = np.empty((len(x), self._map.width), order="F"), np.asfortranarray(x)
         for piece in self._pieces:
-            table[:, piece.columns] = piece.simulator.features(x[:, piece.inputs], w[piece.weights])
+            table[:, piece.columns] = piece.features(x[:, piece.inputs], w[piece.weights])
         return self._map.outputs(table)
 
     def gradient(self, x: np.ndarray, w: np.ndarray, cotangent: np.ndarray) -> np.ndarray:
@@ -97,6 +100,11 @@ class _Piece:
     @cached_property
     def simulator(self) -> Simulator:
         return Simulator(self.program)
+
+    @cached_property
+    def features(self) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
+        is_slow = self.simulator.multiply_adds() > _WORTH_REMEMBERING
+        return Remembered(self.simulator.features) if is_slow else self.simulator.features
 
     def _gate(self, gate: Gate, places: Mapping[int, int]) -> Gate:
         return Gate(gate.name, tuple(self._part(moved(part, places)) for part in gate.parts))

@@ -1,5 +1,7 @@
 """Laying a circuit's qubits out along a chain, and bounding the entanglement across each link."""
 
+from functools import cached_property
+
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import reverse_cuthill_mckee
@@ -26,6 +28,10 @@ class Chain:
             (*self._bounds(sites), sites) for sites in (np.arange(self._count), self._near())
         ]
         self.multiply_adds, self.bonds, self.sites = min(layouts, key=lambda layout: layout[0])
+
+    @cached_property
+    def needs_swaps(self) -> bool:
+        return any(np.ptp(self.sites[list(wires)]) >= len(wires) for wires, _ in self._joins)
 
     def _near(self) -> np.ndarray:
         """Sites at which wires that share a gate are near each other."""

@@ -15,8 +15,72 @@ from qreferee.simulators.lanes import subroutine
 SPLIT_RATE = 40
 # The weight that a split may discard and still count as exact. Amplitudes move by its square root.
 NEGLIGIBLE_WEIGHT = 1e-20
+# In place of a bond to cut to: discard only rounding error. It is quicker, but gives no means.
+BY_RANK, _ROUNDING = 0, 1e-13
 # The places in a row's tally.
 LARGEST_BOND, DISCARDED, MULTIPLY_ADDS = range(3)
+
+# What stays with the earlier sites, the last site's tensor, and the Schmidt values between them.
+Split = tuple[np.ndarray, np.ndarray, np.ndarray]
+
+
+@subroutine
+def _split(matrix: np.ndarray, before: np.ndarray, cut: int, tally: np.ndarray) -> Split:
+    """Split by singular values, given the Schmidt values `before` the first of the sites."""
+    rows, columns = matrix.shape
+    weighted = np.empty_like(matrix)
+    for row in range(rows):
+        for column in range(columns):
+            weighted[row, column] = matrix[row, column] * before[row * len(before) // rows]
+    _, values, vectors = np.linalg.svd(weighted, full_matrices=False)
+    kept, dropped, total = len(values), 0.0, 0.0
+    for value in values:
+        total += value**2
+    while kept > cut or (kept > 1 and dropped + values[kept - 1] ** 2 < NEGLIGIBLE_WEIGHT * total):
+        kept -= 1
+        dropped += values[kept] ** 2
+    tally[DISCARDED] += dropped / total
+    scale, schmidt = 1 / np.sqrt(total - dropped), np.empty(kept)
+    basis, adjoint = (
+        np.empty(kept * columns, np.complex128),
+        np.empty((columns, kept), np.complex128),
+    )
+    for row in range(kept):
+        schmidt[row] = values[row] * scale
+        for column in range(columns):
+            basis[row * columns + column] = vectors[row, column]
+            adjoint[column, row] = np.conj(vectors[row, column]) * scale
+    return np.dot(matrix, adjoint).ravel(), basis, schmidt
+
+
+@subroutine
+def _split_by_rank(matrix: np.ndarray) -> Split:
+    """Split by Gram–Schmidt, the longest row first. It spoils the matrix, and finds no values."""
+    rows, columns = matrix.shape
+    most, kept = min(rows, columns), 0
+    shares, basis = np.empty((most, rows), np.complex128), np.empty(most * columns, np.complex128)
+    while kept < most:
+        longest, length = 0, 0.0
+        for row in range(rows):
+            squares = 0.0
+            for column in range(columns):
+                squares += matrix[row, column].real ** 2 + matrix[row, column].imag ** 2
+            if squares > length:
+                longest, length = row, squares
+        if length < _ROUNDING**2:
+            break
+        start, scale = kept * columns, 1 / np.sqrt(length)
+        for column in range(columns):
+            basis[start + column] = matrix[longest, column] * scale
+        for row in range(rows):
+            share = 0j
+            for column in range(columns):
+                share += matrix[row, column] * np.conj(basis[start + column])
+            for column in range(columns):
+                matrix[row, column] -= share * basis[start + column]
+            shares[kept, row] = share
+        kept += 1
+    return shares[:kept].T.copy().ravel(), basis[: kept * columns], np.empty(kept)
 
 
 @subroutine
@@ -42,34 +106,12 @@ def _apply(
                         turned[to + inner] += entry * joined[start + inner]
     for site in range(last, first, -1):
         matrix = turned.reshape(-1, 2 * len(schmidt[site + 1]))
-        weighted = np.empty_like(matrix)
-        for row in range(len(matrix)):
-            for column in range(matrix.shape[1]):
-                weighted[row, column] = (
-                    matrix[row, column] * schmidt[first][row * left // len(matrix)]
-                )
-        _, values, vectors = np.linalg.svd(weighted, full_matrices=False)
-        kept, dropped, total = len(values), 0.0, 0.0
-        for value in values:
-            total += value**2
-        while kept > cut or (
-            kept > 1 and dropped + values[kept - 1] ** 2 < NEGLIGIBLE_WEIGHT * total
-        ):
-            kept -= 1
-            dropped += values[kept] ** 2
-        scale = 1 / np.sqrt(total - dropped)
-        basis = np.empty((kept, matrix.shape[1]), np.complex128)
-        adjoint = np.empty((matrix.shape[1], kept), np.complex128)
-        schmidt[site] = np.empty(kept)
-        for row in range(kept):
-            schmidt[site][row] = values[row] * scale
-            for column in range(matrix.shape[1]):
-                basis[row, column] = vectors[row, column]
-                adjoint[column, row] = np.conj(vectors[row, column]) * scale
-        tensors[site], turned = basis.ravel(), np.dot(matrix, adjoint).ravel()
-        tally[LARGEST_BOND] = max(tally[LARGEST_BOND], kept)
-        tally[DISCARDED] += dropped / total
-        tally[MULTIPLY_ADDS] += SPLIT_RATE * matrix.size * len(values)
+        if cut == BY_RANK:
+            turned, tensors[site], schmidt[site] = _split_by_rank(matrix)
+        else:
+            turned, tensors[site], schmidt[site] = _split(matrix, schmidt[first], cut, tally)
+        tally[LARGEST_BOND] = max(tally[LARGEST_BOND], len(schmidt[site]))
+        tally[MULTIPLY_ADDS] += SPLIT_RATE * matrix.size * min(matrix.shape)
     tensors[first] = turned
     tally[MULTIPLY_ADDS] += 4 * size * len(joined)
 
@@ -138,7 +180,7 @@ def evolve(
                 _apply(tensors, schmidt, path[min(step, 2 * len(path) - step)], swap, cut, tally)
             if tally[LARGEST_BOND] > most_bond or tally[MULTIPLY_ADDS] > most_work:
                 return np.empty(0, np.complex128)
-    if tally[LARGEST_BOND] >= cut:
+    if cut != BY_RANK and tally[LARGEST_BOND] >= cut:
         # Cuts spoil the canonical form. A sweep each way restores it, and the norm with it.
         for step in range(2 * (count - 1)):
             _apply(tensors, schmidt, max(count - 2 - step, step - count + 1), idle, cut, tally)

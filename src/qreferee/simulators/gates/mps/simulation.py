@@ -13,6 +13,7 @@ from qreferee.simulators.gates.mps.chain import Chain
 from qreferee.simulators.gates.mps.overlaps import States, fidelities
 from qreferee.simulators.gates.mps.strings import Strings, can_be_strings
 from qreferee.simulators.gates.program import Program, nodes_of
+from qreferee.simulators.gates.remembered import Remembered
 from qreferee.simulators.threads import each_chunk
 
 MOST_BOND = 128
@@ -74,20 +75,21 @@ class MatrixProductStates:
         return min(self._chain.multiply_adds, int(MOST_MULTIPLY_ADDS))
 
     def overlap_multiply_adds(self) -> int:
-        left, right = self._chain.bonds[:-1], self._chain.bonds[1:]
-        return int(8 * np.sum(left * right * (left + right)))
+        return _overlap_multiply_adds(self._chain.bonds)
 
-    def hardest(self, x: np.ndarray, w: np.ndarray) -> tuple[str, int]:
-        """The method with the largest bond that these rows reach, and their most multiply-adds."""
-        bond, _, work = self._run(x, w).tallies.max(axis=0, initial=1).tolist()
-        return self._named(f"{bond:.0f}"), round(work)
+    def hardest(self, x: np.ndarray, w: np.ndarray) -> tuple[str, int, int]:
+        """The method, and the most multiply-adds of a row and of an overlap, on these rows."""
+        rows = self._run(x, w)
+        bond, _, work = rows.tallies.max(axis=0, initial=1).tolist()
+        overlap = max(map(_overlap_multiply_adds, rows.bonds), default=0)
+        return self._named(f"{bond:.0f}"), round(work), overlap
 
     def discarded_weight(self, x: np.ndarray, w: np.ndarray) -> float:
         """The most that any of these rows discards, over all of its splits."""
         return float(self._run(x, w).tallies[:, evolution.DISCARDED].max(initial=0))
 
     def features(self, x: np.ndarray, w: np.ndarray) -> np.ndarray:
-        return self._strings.outputs(self._run(x, w, self._strings).means)
+        return self._strings.outputs(self._means(x, w))
 
     def kernel(self, x: np.ndarray, y: np.ndarray | None, w: np.ndarray) -> np.ndarray:
         def states(some: np.ndarray) -> States:
@@ -105,6 +107,13 @@ class MatrixProductStates:
     def _strings(self) -> Strings:
         return Strings(self._program.outputs, self._chain.sites)
 
+    @cached_property
+    def _means(self) -> Remembered:
+        return Remembered(self._new_means)
+
+    def _new_means(self, x: np.ndarray, w: np.ndarray) -> np.ndarray:
+        return self._run(x, w, self._strings).means
+
     def _run(
         self, x: np.ndarray, w: np.ndarray, strings: Strings | None = None, keep: bool = False
     ) -> _Rows:
@@ -115,7 +124,9 @@ class MatrixProductStates:
             np.full((len(x), len(strings.table)), np.nan),
             np.zeros((len(x), 3)),
         )
-        limits = self._bond or 2 * MOST_BOND, MOST_BOND, MOST_MULTIPLY_ADDS
+        by_rank = keep and not self._bond and self.is_sure_to_fit and not self._chain.needs_swaps
+        cut = evolution.BY_RANK if by_rank else self._bond or 2 * MOST_BOND
+        limits = cut, MOST_BOND, MOST_MULTIPLY_ADDS
         fixed = self._sites, self._starts, limits, strings.letters, strings.table
 
         def work(rows: slice) -> None:
@@ -151,6 +162,10 @@ class MatrixProductStates:
             f"{MOST_MULTIPLY_ADDS:.0e} multiply-adds"
         )
         return too_large(self._program.n_qubits, cause, can_cut=True)
+
+
+def _overlap_multiply_adds(bonds: np.ndarray) -> int:
+    return int(8 * np.sum(bonds[:-1] * bonds[1:] * (bonds[:-1] + bonds[1:])))
 
 
 def too_large(n_qubits: int, cause: str, can_cut: bool) -> TooLarge:
