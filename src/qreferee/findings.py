@@ -117,6 +117,7 @@ class Finding(Record):
     If it `judges_equivalence`, its threshold is a margin on both sides of zero.
     `confidence` is the level of the slices' intervals.
     `original_verdict` is the one reached before an amendment that changed the claim or its verdict.
+    `rival_names` has words for the arms that its slices are `against`.
     """
 
     claim: str
@@ -133,6 +134,7 @@ class Finding(Record):
     self_check: bool = False
     judges_equivalence: bool = False
     original_verdict: Verdict | None = None
+    rival_names: dict[str, str] = {}
 
     @model_validator(mode="before")
     @classmethod
@@ -178,7 +180,10 @@ class Amendment(Record):
 class Analysis(Record):
     """Everything that a study's report says. A draft marks each output as exploratory.
 
-    `answer` holds the sentences that open the report, and `drawings` each arm's circuit as text.
+    `answer` holds the sentences that open the report, and `answered` the claims that each speaks
+    for. `leading_rows` are the rows of the table of scores to show where all would be too many.
+    `simulation` says what the quantum part cost to compute, and `advice` what to try next.
+    `drawings` has each arm's circuit as text.
     """
 
     study: str
@@ -195,5 +200,9 @@ class Analysis(Record):
     provenance: dict[str, str]
     amendments: list[Amendment] = []
     answer: list[str] = []
+    answered: list[list[str]] = []
+    leading_rows: list[int] = []
+    simulation: list[str] = []
     departures: list[str] = []
+    advice: list[str] = []
     drawings: dict[str, str] = {}

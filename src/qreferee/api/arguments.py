@@ -4,6 +4,9 @@ from collections.abc import Mapping
 from numbers import Real
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from qreferee.datasets.source import Inspection
 from qreferee.datasets.tables.memory import table_in_memory
 from qreferee.errors import DataError, ProtocolError
@@ -51,6 +54,24 @@ def arm_keys(plain: dict[str, Any], noise: Any) -> dict[str, Any]:
     if isinstance(noise, Real):
         return keys | ({"noise_channel": "depolarising", "noise_strength": noise} if noise else {})
     return keys if noise is None else keys | {"noise_model": "noise"}
+
+
+def measured_frame(measured: Any, tables: Mapping[str, Inspection]) -> pd.DataFrame:
+    """A device's values under the ids of the table's rows, which count from 1."""
+    first, *others = tables.values()
+    if others or "id" in first.entry:
+        raise ProtocolError("`measured` goes with one table without `id`, row for row.")
+    try:
+        values = np.asarray(measured, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise DataError(f"`measured` must hold numbers: {error}.") from None
+    rows = first.frame["row_id"].astype(int).max()
+    if values.ndim < 2 or len(values) != rows or not np.isfinite(values).all():
+        raise DataError(
+            f"`measured` needs finite values for each of the {rows:,} rows of X, as (rows, "
+            f"outputs), but has the shape {values.shape}."
+        )
+    return pd.DataFrame(values.reshape(rows, -1), index=np.arange(1, rows + 1).astype(str))
 
 
 def _named(given: Mapping[Any, Any], argument: str) -> Mapping[str, Any]:

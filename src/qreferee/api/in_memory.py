@@ -1,22 +1,20 @@
 """Run a protocol on tables that are in memory, as a draft of the workflow would."""
 
-import io
 import pickle
 from collections import OrderedDict
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import cloudpickle
 import pandas as pd
 import pyarrow as pa
 import sklearn.ensemble  # noqa: F401  Its thread pools must be loaded before they can be limited.
 from threadpoolctl import threadpool_limits
 from tqdm.auto import tqdm
 
+from qreferee.api.packing import packed
 from qreferee.api.sharing import shared
 from qreferee.claims.claim import Claim
 from qreferee.claims.evidence import Evidence
@@ -108,14 +106,6 @@ class _Study:
         return _Study, (*fields, {}, {}, self.packed)
 
 
-class _Pickler(cloudpickle.Pickler):
-    def reducer_override(self, value: Any) -> Any:
-        # A Lightning device that has run holds a state in C++. Without one, it makes another.
-        if type(value).__name__ == "LightningStateVector":
-            return type(None), ()
-        return super().reducer_override(value)
-
-
 def evidence_in_memory(
     protocol: Supervised,
     tables: Mapping[str, Inspection],
@@ -128,10 +118,7 @@ def evidence_in_memory(
     with threadpool_limits(1):
         study = _study(protocol, tables, objects)
         _refuse_unrepeatable(study)
-        # What cannot be copied, such as a compiled device, stays in this process.
-        with suppress(Exception):
-            _Pickler(buffer := io.BytesIO()).dump((study.objects, study.samples))
-            study.packed = buffer.getvalue()
+        study.packed = packed((study.objects, study.samples)) if cores > 1 else None
         outcomes = _outcomes(study, protocol, tables, cores, progress)
         ledger = pa.concat_tables(ledger for ledger, _ in outcomes)
         probes = {

@@ -7,20 +7,19 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
-import pandas as pd
 from joblib import cpu_count
 from pydantic import ValidationError
 
-from qreferee.api.arguments import arm_keys, models_by_name, tables_by_name
+from qreferee.api.arguments import arm_keys, measured_frame, models_by_name, tables_by_name
 from qreferee.api.in_memory import evidence_in_memory
-from qreferee.api.result import Result
+from qreferee.api.refereed import Refereed, Trial
 from qreferee.datasets.source import Inspection, Task
 from qreferee.datasets.tables.file import TableFile
 from qreferee.errors import ProtocolError
-from qreferee.findings import Analysis
 from qreferee.models.users.origins import HANDED_OVER, InProgram
 from qreferee.protocol.analysis import analysed
 from qreferee.protocol.dataset_checks import check_dataset
+from qreferee.protocol.further_questions import FurtherQuestions
 from qreferee.protocol.model_inputs import examined, name_for
 from qreferee.protocol.schema import parse_protocol
 from qreferee.protocol.starter import Document, starter
@@ -30,20 +29,7 @@ from qreferee.store.digests import digest_json
 from qreferee.store.environment import library_versions
 from qreferee.strict import explain, unknown
 
-
-class Refereed(Result):
-    """A result, with the `protocol` that ran and `notes` on how the data and model were read."""
-
-    def __init__(
-        self,
-        analysis: Analysis,
-        scores: pd.DataFrame,
-        predictions: pd.DataFrame,
-        protocol: Document,
-        notes: list[str],
-    ) -> None:
-        super().__init__(analysis, scores, predictions)
-        self.protocol, self.notes = protocol, notes
+_WITH_MIN_EFFECT = ("superiority", "fewer_rows", "smallest_match")
 
 
 def referee(
@@ -66,11 +52,15 @@ def referee(
     shots: int | None = None,
     noise: Any = None,
     bond: int | None = None,
+    measured: Any = None,
     optimiser: Callable[..., Any] | None = None,
     loss: Callable[..., Any] | None = None,
     epochs: int | None = None,
     batch_size: int | None = None,
     training: Callable[..., Any] | None = None,
+    train_sizes: Sequence[int] = (),
+    parameter_counts: Sequence[int] = (),
+    bonds: Sequence[int] = (),
     task: Task | None = None,
     groups: Any = None,
     time: Any = None,
@@ -105,7 +95,12 @@ def referee(
     weights_from: where given weights came from. It states that no row of `X` shaped them.
     shots, noise: judge the circuit as a device would run it. `noise` is the strength of
         depolarising noise, a library's noise model or a fake backend, and implies shots.
+    measured: what a device gave for each row, as (rows, outputs). It is judged in the circuit's
+        place, as features or under the projected kernel.
     optimiser, loss, epochs, batch_size, training: how a Torch module is trained.
+    train_sizes: ask whether it needs fewer rows, by retuning every arm on so many.
+    parameter_counts: ask whether it needs fewer parameters than classical models of these sizes.
+    bonds: ask which of these bond dimensions is the least that keeps its score.
     task: "classification" or "regression", where the values of `y` leave a doubt.
     groups, time: a value for each row. A group stays on one side of every split.
     seeds, folds, trials, min_effect: these replace the defaults, which depend on the table's size.
@@ -127,7 +122,7 @@ def referee(
     beside |= {"inputs": inputs, "observables": observables, "input_state": input_state}
     beside |= {"outputs": outputs, "detectors": detectors, "noise": noise}
     beside |= {"optimiser": optimiser, "loss": loss, "training": training}
-    given = models_by_name(circuit, model, {"kind": kind} | plain | beside)
+    given = models_by_name(circuit, model, {"kind": kind, "measured": measured} | plain | beside)
 
     with addressing("python"):
         tables = tables_by_name(X, y, groups=groups, time=time, task=task, **reading)
@@ -137,20 +132,36 @@ def referee(
             code = HANDED_OVER + (name or "model")
             objects[code] = InProgram(value, **{key: options[key] for key in beside})
             keys = {"code": code} | arm_keys({key: options[key] for key in plain}, options["noise"])
-            subject = examined(keys, tables.values(), options["kind"], objects=objects)
+            table = None
+            if options["measured"] is not None:
+                table = {"file": f"{code}:measured", "id": "row"}
+                objects[table["file"]] = InProgram(measured_frame(options["measured"], tables))
+            kind = options["kind"]
+            subject = examined(keys, tables.values(), kind, objects=objects, measured=table)
             subjects[name or name_for(subject)] = subject
             notes += [f"{name}: " * bool(name) + note for note in subject.notes]
-        document = starter(
-            tables, subjects, metric, [rivals] if isinstance(rivals, str) else rivals
-        )
+        sizes = (np.atleast_1d(each).tolist() for each in (train_sizes, parameter_counts, bonds))
+        rivals = [rivals] if isinstance(rivals, str) else rivals
+        document = starter(tables, subjects, metric, rivals, FurtherQuestions(*sizes))
         document = _adjusted(document, protocol or {}, seeds, folds, trials, min_effect)
         study = _checked(document, tables)
         evidence = evidence_in_memory(study, tables, objects, cores or cpu_count(), progress)
     alarms = [alarm for found in tables.values() for alarm in found.profile.alarms]
     departures = {name: found.profile.departures for name, found in tables.items()}
     provenance = _provenance(study, tables)
-    analysis, overview = analysed("referee", study, evidence, None, alarms, provenance, departures)
-    return Refereed(analysis, overview.scores, overview.predictions, document, notes)
+    analysis, overview = analysed(
+        "referee", study, evidence, None, alarms, provenance, library_versions(), departures
+    )
+    targets = {name: y if y is not None else X[name][1] for name in tables}
+    trial = Trial(
+        study,
+        evidence.fits.drop(columns=["outcomes", "predictions"]),
+        tables,
+        targets,
+        objects,
+        reading,
+    )
+    return Refereed(analysis, overview, document, notes, trial)
 
 
 def _adjusted(
@@ -176,7 +187,7 @@ def _adjusted(
         document["parity"]["trials"] = trials
     if min_effect is not None and isinstance(document["claims"], dict):
         for claim in document["claims"].values():
-            if isinstance(claim, dict) and claim.get("kind") == "superiority":
+            if isinstance(claim, dict) and claim.get("kind") in _WITH_MIN_EFFECT:
                 claim["min_effect"] = min_effect
     return document
 
@@ -200,5 +211,4 @@ def _provenance(study: Supervised, tables: Mapping[str, Inspection]) -> dict[str
         "Status": "run from Python: not frozen, so exploratory",
         **{f"Data: {name}": found.profile.identity for name, found in tables.items()},
         "Seed commitment": digest_json(study.commitment()),
-        "Libraries": ", ".join(f"{name} {version}" for name, version in library_versions().items()),
     }

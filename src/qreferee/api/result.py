@@ -6,13 +6,14 @@ import textwrap
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from qreferee.claims.claim_rows import claim_rows
 from qreferee.errors import ArtifactError
 from qreferee.findings import Analysis, Verdict
-from qreferee.report.outcome import outcome_of
+from qreferee.report.plain import Line, answer_lines
 from qreferee.store.atomic import write_atomically
 from qreferee.store.digests import digest_bytes, digest_file
 from qreferee.store.ignoring import ignore_paths
@@ -20,6 +21,7 @@ from qreferee.store.layout import PREDICTIONS
 
 # Lists what `save` wrote, which is all that a later `save` may replace or remove.
 _RECEIPT = ".qreferee-saved.json"
+_HANGING: dict[str, Any] = {"subsequent_indent": "  ", "break_on_hyphens": False}
 
 
 class Result:
@@ -47,6 +49,11 @@ class Result:
     def departures(self) -> list[str]:
         """Sentences on how what ran differs from what was given."""
         return list(self.analysis.departures)
+
+    @property
+    def alarms(self) -> list[str]:
+        """Signs that the study may mislead, none of which stopped it."""
+        return [f"{alarm.name}: {alarm.detail}" for alarm in self.analysis.alarms]
 
     def save(self, folder: str | os.PathLike[str]) -> Path:
         """Write the report, LaTeX tables, figures and Parquet files, and give the report's path.
@@ -77,21 +84,13 @@ class Result:
         )
 
     def __repr__(self) -> str:
-        analysis = self.analysis
-        paragraphs = [f"{analysis.question} (exploratory)", *analysis.answer, analysis.headline]
-        paragraphs += [
-            f"{'Self-check ' * finding.self_check}{finding.claim}: {outcome_of(finding)}. "
-            + " ".join([finding.sentence, *finding.remarks])
-            for finding in sorted(analysis.findings, key=lambda finding: finding.self_check)
-        ]
-        paragraphs += [
-            f"Failed audit, {audit.name}: {audit.detail}"
-            for audit in analysis.audits
-            if not audit.passed
-        ]
-        paragraphs += [f"Departure, {sentence}" for sentence in analysis.departures]
-        paragraphs += [f"Alarm, {alarm.name}: {alarm.detail}" for alarm in analysis.alarms]
-        return "\n\n".join(textwrap.fill(text, 100) for text in [*paragraphs, *analysis.caveats])
+        lines = list(answer_lines(self.analysis))
+        if alarms := dict.fromkeys(alarm.name for alarm in self.analysis.alarms):
+            lines.append(Line("Alarms:", f"{', '.join(alarms)}. `result.alarms` has the details."))
+        return "\n".join(
+            text if kind == "row" else textwrap.fill(f"{head} {text}".strip(), 100, **_HANGING)
+            for head, text, kind in lines
+        ).rstrip()
 
     def _repr_html_(self) -> str:
         from qreferee.report.page import render_inline

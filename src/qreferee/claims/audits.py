@@ -13,7 +13,7 @@ from qreferee.findings import Audit
 if TYPE_CHECKING:
     import pandas as pd
 
-_SPLIT = ["dataset", "seed", "fold"]
+_SPLIT = ["dataset", "seed", "fold", "size"]
 
 
 def _audit(name: str, fits: "pd.DataFrame", broken: "pd.Series", kept: str, fault: str) -> Audit:
@@ -35,6 +35,7 @@ def parity_audits(
     def of_variant(attribute: str) -> "pd.Series":
         return fits["variant"].map({name: getattr(v, attribute) for name, v in by_name.items()})
 
+    fits = fits.assign(size=of_variant("train_size").fillna(0))
     # Arms may be compared across ranks, and challengers may have more columns than the others.
     inputs = [*_SPLIT, of_variant("rank").fillna(0), of_variant("flags_gaps")]
     other_rows = fits.groupby(_SPLIT)["rows_digest"].transform("nunique") > 1
@@ -141,5 +142,8 @@ def unsound_twins(fits: "pd.DataFrame", subject: Variant, twins: Iterable[Varian
         recorded = fits.loc[fits["variant"] == variant.name, "diagnostics"].unique()
         return max(json.loads(text).get("inputs_read", float("inf")) for text in recorded)
 
-    needed = max(inputs_read(subject), 1)
-    return [twin.arm for twin in twins if inputs_read(twin) < needed]
+    read = {twin.arm: inputs_read(twin) for twin in twins}
+    # What a device read is not known, so its twins are held to the best of them.
+    is_measured = subject.declaration.reads == "row_ids"
+    needed = max([1, *(read.values() if is_measured else [inputs_read(subject)])])
+    return [arm for arm, count in read.items() if count < needed]

@@ -27,6 +27,7 @@ def departures_of(evidence: "Evidence", dataset: str, variant: Variant) -> list[
         *variant.typical_model.departures(),
         *(Departure(**each) for seed in recorded for each in seed.get("departures", ())),
         *_chosen_by_tuning(evidence, dataset, variant),
+        *_settings_past_our_limits(evidence, dataset, variant),
         *_left_out_rows(evidence, dataset, variant),
     ]
     if sign := _foreknowledge(recorded):
@@ -40,19 +41,25 @@ def _chosen_by_tuning(evidence: "Evidence", dataset: str, variant: Variant) -> I
     settings = [json.loads(text) for text in evidence.fits_of(dataset, variant)["setting"]]
     fits = len(settings)
     if variant.rank:
-        picked = sum(setting.get(COLUMNS) == "columns" for setting in settings)
-        got = {"most informative columns": picked, "first principal components": fits - picked}
-        ways = [
-            f"the {variant.rank} {what}" + f" in {count} of {fits} fits" * (count < fits)
-            for what, count in got.items()
-            if count
-        ]
-        yield Departure(
-            sentence=f"In place of the whole row, it got {', and '.join(ways)}. Its matched rivals "
-            "had the same choice."
-        )
+        ways = {"columns": "most informative columns", "components": "first principal components"}
+        chosen = {setting.get(COLUMNS, "components") for setting in settings}
+        got = " or ".join(words for way, words in ways.items() if way in chosen)
+        yield Departure(sentence=f"It got the {variant.rank} {got}, in place of the whole row.")
     if redrawn := sum(bool(setting.get(DRAW)) for setting in settings):
-        yield Departure(sentence=f"Tuning preferred redrawn weights in {redrawn} of {fits} fits.")
+        yield Departure(sentence=f"It was better with redrawn weights in {redrawn} of {fits} fits.")
+
+
+def _settings_past_our_limits(
+    evidence: "Evidence", dataset: str, variant: Variant
+) -> Iterator[Departure]:
+    if not variant.typical_model.is_users:
+        return
+    failures = evidence.trials_of(dataset, variant)["failure"]
+    if count := sum("cannot be simulated" in str(failure) for failure in failures):
+        yield Departure(
+            sentence=f"It was too entangled to simulate in {count} of {len(failures)} trials.",
+            can_hurt=True,
+        )
 
 
 def _left_out_rows(evidence: "Evidence", dataset: str, variant: Variant) -> Iterator[Departure]:

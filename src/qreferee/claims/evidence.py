@@ -72,6 +72,13 @@ class Evidence:
     def _fit_positions(self) -> dict[Any, np.ndarray]:
         return self.fits.groupby(["dataset", "variant"]).indices
 
+    @cached_property
+    def _trial_positions(self) -> dict[Any, np.ndarray]:
+        return self.ledger.groupby(["dataset", "variant"]).indices
+
+    def trials_of(self, dataset: str, variant: Variant) -> pd.DataFrame:
+        return self.ledger.iloc[self._trial_positions[dataset, variant.name]]
+
     def fits_of(self, dataset: str, *variants: Variant) -> pd.DataFrame:
         positions = [self._fit_positions[dataset, variant.name] for variant in variants]
         return self.fits.iloc[np.concatenate(positions)].reset_index(drop=True)
@@ -165,7 +172,7 @@ class Evidence:
         _, low, high = self.metric.interval(outcomes, target.to_numpy(), **sampling)
         return self.mean(dataset, variant), low, high
 
-    def _is_its_twin_exactly(self, dataset: str, variant: Variant, twin: Variant) -> bool:
+    def is_its_twin_exactly(self, dataset: str, variant: Variant, twin: Variant) -> bool:
         """Equal losses in every fit show one model under two names, which no rows could part."""
         if not twin.typical_model.is_twin:
             return False
@@ -173,7 +180,7 @@ class Evidence:
         return ours is not None and np.allclose(ours, theirs, rtol=_SAME_LOSS, atol=0)
 
     def gap(self, dataset: str, variant: Variant, rival: Variant) -> Gap:
-        if self._is_its_twin_exactly(dataset, variant, rival):
+        if self.is_its_twin_exactly(dataset, variant, rival):
             seeds = len(self.experiment.seeds)
             return Gap.from_error(0, 0, seeds - 1, np.zeros(seeds))
         pair = variant, rival
@@ -209,12 +216,13 @@ class Evidence:
 
     def had_short_search(self, dataset: str, variant: Variant) -> bool:
         """Whether a search ended before it had tried each number in its range at a few values."""
-        ledger = self.ledger
-        own = ledger[(ledger["dataset"] == dataset) & (ledger["variant"] == variant.name)]
-        tried = [json.loads(text) for text in own["setting"].iloc[: variant.trials]]
+        if variant.trials >= _ENOUGH_TRIALS:
+            return False
+        first_search = self.trials_of(dataset, variant)["setting"].iloc[: variant.trials]
+        tried = [json.loads(text) for text in first_search]
         return any(
             len({setting[name] for setting in tried if name in setting})
             < min(_FEW_VALUES, space.high - space.low + 1 if space.integer else _FEW_VALUES)
             for name, space in variant.search.items()
-            if isinstance(space, Range) and variant.trials < _ENOUGH_TRIALS
+            if isinstance(space, Range)
         )

@@ -8,6 +8,8 @@ from qreferee.strict import parse_registered, registered
 KINDS = {
     "superiority": "claims.superiority:Superiority",
     "equivalence": "claims.equivalence:Equivalence",
+    "fewer_rows": "claims.against_rivals.fewer_rows:FewerRows",
+    "smallest_match": "claims.against_rivals.smallest_match:SmallestMatch",
     "pooled": "claims.pooled:Pooled",
     "support_region": "claims.against_rivals.support_region:SupportRegion",
     "interaction": "claims.variance.interaction:Interaction",

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 from qreferee.claims.claim import Contrast, listed
 from qreferee.claims.gaps import Gain
 from qreferee.claims.pairing import PairedClaim, Pairing
-from qreferee.findings import Slice
+from qreferee.claims.summary.naming import arm_labels, in_prose
+from qreferee.findings import Finding, Slice
 
 if TYPE_CHECKING:
     from qreferee.claims.evidence import Evidence
@@ -17,7 +18,9 @@ class Superiority(Gain, PairedClaim):
     """A gain over the hardest rival in each slice. The kinds in `rivals` are presets of it."""
 
     def statement(self, evidence: "Evidence") -> str:
-        return f"{self.arm} beats {listed(self.against)} {self.by_enough(evidence)}"
+        names = in_prose(evidence.experiment)
+        rivals = listed([names[arm] for arm in self.against])
+        return f"{names[self.arm]} beats {rivals} {self.by_enough(evidence)}"
 
     def contrasts(self, name: str, evidence: "Evidence") -> list[Contrast]:
         return [self.contrast(name, evidence, p) for p in self.pairings(evidence.experiment)]
@@ -29,6 +32,11 @@ class Superiority(Gain, PairedClaim):
         found = Contrast.to_hardest(pairing.where, gaps, failed)
         handicaps = evidence.handicaps(dataset, pairing.variant)
         return replace(found, against=rivals[str(found.against)].arm, handicaps=handicaps)
+
+    def conclude(self, name: str, evidence: "Evidence", contrasts: list[Contrast]) -> Finding:
+        finding, labels = super().conclude(name, evidence, contrasts), arm_labels(evidence.experiment)
+        finding.rival_names = {arm: labels[arm] for arm in self.against}
+        return finding
 
     def deciders(self, slices: list[Slice]) -> list[str]:
         hardest = Counter(piece.against for piece in slices if piece.against)

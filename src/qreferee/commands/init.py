@@ -14,6 +14,7 @@ from qreferee.datasets.tables.inspection import inspect_table
 from qreferee.errors import ProtocolError
 from qreferee.findings import Alarm
 from qreferee.names import is_name
+from qreferee.protocol.further_questions import FurtherQuestions
 from qreferee.protocol.model_inputs import examined, name_for
 from qreferee.protocol.sizing import held_back_share
 from qreferee.protocol.starter import starter
@@ -67,8 +68,14 @@ def _first_protocol(
         raise ProtocolError(f"{setting(misplaced[0])} {rule} --forecast.")
     circuits, metric = given.pop("circuit", []), given.pop("metric", None)
     circuits = [circuits] if isinstance(circuits, str) else circuits
-    for_model = ("needs", "kind", "noise", "input_state", *_ARM_KEYS)
+    for_model = ("needs", "kind", "noise", "input_state", "measured", *_ARM_KEYS)
     asked = {key: given.pop(key) for key in for_model if key in given}
+    sizes = (given.pop(key, ()) for key in ("train_sizes", "parameter_counts", "bonds"))
+    further, measured = FurtherQuestions(*sizes), None
+    if "measured" in asked:
+        if "id" not in given:
+            raise ProtocolError("--measured needs --id, a column that both files have.")
+        measured = {"file": _from_project(project, asked["measured"]).as_posix(), "id": given["id"]}
     if asked and not circuits:
         raise ProtocolError(f"{setting(min(asked))} goes with --circuit.")
     if forecast and circuits[1:]:
@@ -77,13 +84,14 @@ def _first_protocol(
     found = _inspect(project, paths, target, forecast, bool(circuits), given)
     subjects, notes, kind = {}, list(found.notes), asked.get("kind") and asked["kind"].lower()
     for circuit in circuits:
-        subject = examined(_arm_keys(project, circuit, asked), [found], kind, folder=project)
+        keys = _arm_keys(project, circuit, asked)
+        subject = examined(keys, [found], kind, folder=project, measured=measured)
         name = _plain_name(circuit.rpartition(":")[2]) if circuits[1:] else name_for(subject)
         if name in subjects:
             raise ProtocolError(f"Two circuits are named '{name}'. Rename one in its file.")
         subjects[name] = subject
         notes += [f"{name}: " * (len(circuits) > 1) + note for note in subject.notes]
-    document = starter({_plain_name(paths[0].name): found}, subjects, metric)
+    document = starter({_plain_name(paths[0].name): found}, subjects, metric, further=further)
     return starter_yaml(study.name, document), notes, paths
 
 

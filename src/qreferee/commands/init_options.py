@@ -48,6 +48,21 @@ def init_command(
     bond: Annotated[
         int | None, Option(metavar="SIZE", help="Approximate it with this bond dimension.")
     ] = None,
+    measured: Annotated[
+        Path | None, Option(metavar="FILE", help="What a device gave for each row; needs --id.")
+    ] = None,
+    train_sizes: Annotated[
+        list[int] | None,
+        Option("--train-size", metavar="ROWS", help="Does it need fewer rows? Repeatable."),
+    ] = None,
+    parameter_counts: Annotated[
+        list[int] | None,
+        Option("--parameter-count", metavar="COUNT", help="Or fewer parameters? Repeatable."),
+    ] = None,
+    bonds: Annotated[
+        list[int] | None,
+        Option("--bonds", metavar="SIZE", help="Which bond keeps its score? Repeatable."),
+    ] = None,
     epochs: Annotated[int | None, Option(metavar="COUNT", help="For a Torch module.")] = None,
     weights_from: Annotated[
         str | None, Option(metavar="TEXT", help="Where its weights came from, if not these rows.")

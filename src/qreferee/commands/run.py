@@ -7,7 +7,7 @@ from rich.text import Text
 
 from qreferee.commands.console import say, say_alarms
 from qreferee.findings import Alarm
-from qreferee.report.outcome import outcome_of
+from qreferee.report.plain import answer_lines
 from qreferee.running.launch import launch
 from qreferee.running.lock import locked
 from qreferee.running.repair import begin
@@ -15,8 +15,7 @@ from qreferee.running.tables import stored_analysis
 from qreferee.store.layout import Study
 from qreferee.store.manifest import read_manifest
 
-_COLOURS = {"supported": "green", "unsupported": "red"}
-_MOST_SLICES = 6
+_COLOURS = {"supported": "green", "unsupported": "red", "inconclusive": "yellow"}
 
 
 def available_cores() -> int:
@@ -43,25 +42,12 @@ def run_study(study: Study, cores: int | None, options: Sequence[str]) -> None:
 
 def say_verdicts(study: Study, said: Sequence[Alarm] = ()) -> None:
     analysis = stored_analysis(study, read_manifest(study))
-    say(Text(f"\n{analysis.question}", "bold"))
-    for sentence in analysis.answer:
-        say(sentence)
-    say(Text(analysis.headline, "dim" if analysis.answer else ""))
-    for finding in sorted(analysis.findings, key=lambda finding: finding.self_check):
-        mark = " (exploratory)" * (analysis.draft or finding.exploratory)
-        style = f"bold {_COLOURS.get(finding.verdict, 'yellow')}"
-        name = f"{'Self-check ' * finding.self_check}{finding.claim}"
-        say(Text.assemble(f"\n{name}: ", (outcome_of(finding), style), mark))
-        say(f"  {' '.join([finding.sentence, *finding.remarks])}")
-        for piece in finding.slices if 1 < len(finding.slices) <= _MOST_SLICES else ():
-            against = f", against {piece.against}" if piece.unnamed_rival else ""
-            say(f"  - {piece.label}{against}: {piece.verdict}; {piece.reason}")
     say()
-    for audit in (audit for audit in analysis.audits if not audit.passed):
-        say(Text.assemble((f"Failed audit ({audit.name}): ", "red"), audit.detail))
+    for head, text, _ in answer_lines(analysis):
+        colour = next((c for word, c in _COLOURS.items() if f": {word}" in head), "")
+        line = Text.assemble((head, f"bold {colour}"), " " * bool(head and text), text)
+        say(line)
     say_alarms([alarm for alarm in analysis.alarms if alarm not in said])
-    for caveat in analysis.caveats:
-        say(f"Note: {caveat}")
     if analysis.draft:
         say(f"This is a draft. To score the held-back rows: qreferee freeze {study.name}")
     say(f"Report: {study.results / 'report.html'}")

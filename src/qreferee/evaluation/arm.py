@@ -16,7 +16,7 @@ from pydantic import (
 from qreferee.evaluation.operator import LIMIT_AXES
 from qreferee.evaluation.parity import MAX_TRIALS, Parity
 from qreferee.evaluation.policies import PolicyName
-from qreferee.evaluation.variant import DRAW, SCALING, WIDTH, ReadoutName, Role, Variant
+from qreferee.evaluation.variant import DRAW, SCALING, TRAIN_SIZE, WIDTH, ReadoutName, Role, Variant
 from qreferee.models.contract import (
     MAX_WIDTH,
     Choice,
@@ -125,7 +125,7 @@ class Arm(Strict):
                 raise ValueError(f"'{key}' may be fixed, swept or searched, but only one of these")
             if model.model_config["extra"] == "forbid" and key not in (*known, "policy"):
                 raise ValueError(unknown("key", key, [*known, *Arm.model_fields]))
-        for axis in sorted(self.sweep.keys() & {"dataset", "rank", *LIMIT_AXES}):
+        for axis in sorted(self.sweep.keys() & {"dataset", "rank", TRAIN_SIZE, *LIMIT_AXES}):
             raise ValueError(f"sweep: '{axis}' names an axis that all arms share. Use another name")
         for policy in self.sweep.get("policy", []):
             if policy not in get_args(PolicyName):
@@ -152,6 +152,7 @@ class Arm(Strict):
         follows = {
             "policy": self.declaration.arm_family == "features" and self.role != "challenger",
             "rank": not self.gets_all_columns(shared),
+            TRAIN_SIZE: True,
         }
         axes = {axis: values for axis, values in shared.items() if follows.get(axis)} | self.sweep
         limits = {axis: shared[axis] for axis in LIMIT_AXES if axis in shared}

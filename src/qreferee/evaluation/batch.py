@@ -15,6 +15,7 @@ from qreferee.evaluation.cell import Cell
 from qreferee.evaluation.metrics import Metric
 from qreferee.evaluation.rows import Rows
 from qreferee.evaluation.series_cell import SeriesCell
+from qreferee.evaluation.thinning import kept_rows
 from qreferee.evaluation.variant import COLUMNS, Setting, Variant, seed_name
 from qreferee.store.columns import to_matrix
 
@@ -67,19 +68,29 @@ class Batch:
         developing = first.filter(pc.field("part") != "test")["target"].to_numpy()
         return Metric(self._shared["metric"]).pinned(developing)
 
-    def _read_rows(self, seed: int, fold: int, rank: int | None, flag_gaps: bool) -> Rows:
+    def _read_rows(
+        self, seed: int, fold: int, rank: int | None, flag_gaps: bool, size: int | None
+    ) -> Rows:
+        from qreferee.evaluation.preprocessing import components, encoded
+
         table, metric = self.of_seed(seed).filter(pc.field("fold") == fold), self.metric
+        if size:
+            part, target = (np.asarray(table[name]) for name in ("part", "target"))
+            drawn = self.seed_for(seed, "split")
+            table = table.take(kept_rows(part, target, metric.classifies, size, drawn))
         part = np.asarray(table["part"].to_numpy(), dtype=str)
-        on_series = "present" in table.column_names
-        if rank or on_series:
+        on_series, scaling = "present" in table.column_names, self._shared["scaling"]
+        if on_series or (rank and not size):
             z = given = to_matrix(table["z"])[:, :rank]
         else:
-            from qreferee.evaluation.preprocessing import encoded
-
             assert self._inputs is not None
             train, columns = np.flatnonzero(part == "train"), self._inputs.loc[table["row"]]
-            given, z = encoded(columns, train, self._shared["scaling"], flag_gaps)
-            z = z - z[train].mean(axis=0)
+            if rank:
+                z = given = components(columns, train, rank, scaling)
+            else:
+                given, z = encoded(columns, train, scaling, flag_gaps)
+                z = z - z[train].mean(axis=0)
+        picked = partial(self._informative, seed, fold, rank or 0, size)
         return Rows(
             z=z,
             target=table["target"].to_numpy(),
@@ -90,13 +101,13 @@ class Batch:
             present=table["present"].to_numpy() if on_series else None,
             given=given,
             places=table["place"].to_numpy()[part == "test"],
-            informative=cache(partial(self._informative, seed, fold, rank)) if rank else None,
+            informative=cache(picked) if rank else None,
         ).at_unit_variance()
 
-    def _informative(self, seed: int, fold: int, count: int) -> Rows:
+    def _informative(self, seed: int, fold: int, count: int, size: int | None) -> Rows:
         from qreferee.evaluation.informative import most_informative
 
-        whole = self._read_rows(seed, fold, None, flag_gaps=False)
+        whole = self._read_rows(seed, fold, None, False, size)
         train, given = whole.train, whole.scaled("given").z
         kept = most_informative(whole.z[train], whole.y[train], whole.classifies, count)
         # The components may count flags for gaps too, and so outnumber the columns.
@@ -108,7 +119,7 @@ class Batch:
             dataset=self._shared["dataset"],
             seed=seed,
             variant=variant,
-            rows=self._rows(seed, fold, variant.rank, variant.flags_gaps),
+            rows=self._rows(seed, fold, variant.rank, variant.flags_gaps, variant.train_size),
             model_seed=self.seed_for(seed, "model"),
             metric=self.metric,
             penalties=self._shared["penalties"],

@@ -102,9 +102,13 @@ class Cell:
         rows = self.rows.with_columns(setting.get(COLUMNS))
         return rows.scaled(self.variant.scaling_of(setting)).z.copy()
 
+    def built(self, setting: Setting, rows: int | None = None) -> Any:
+        """The model, not yet fitted."""
+        return self.variant.configured(setting).build(self.request(setting, rows))
+
     def transformer(self, setting: Setting) -> Any:
         """The feature map or the kernel, fitted on training rows."""
-        transformer = self.variant.configured(setting).build(self.request(setting))
+        transformer = self.built(setting)
         transformer.fit(self.inputs(setting)[self.rows.train], self.rows.y[self.rows.train].copy())
         return transformer
 
@@ -239,10 +243,10 @@ class Cell:
         return slice(limit)
 
     def _fit_estimator(self, setting: Setting, fitted: Index, asked: Index) -> Fit:
-        model, rows = self.variant.configured(setting), self.rows
+        rows = self.rows
         inputs, kept = self.inputs(setting), self._at_most(self._most_rows(setting))
         z, y = inputs[fitted][kept].copy(), rows.y[fitted][kept].copy()
-        estimator, targets = model.build(self.request(setting, len(z))), rows.targets[fitted]
+        estimator, targets = self.built(setting, len(z)), rows.targets[fitted]
         if rows.classifies:
             labels, scores = classify(
                 estimator, z, y, inputs[asked], targets.shape[1], rows.balanced

@@ -41,6 +41,9 @@ class Sweep(Strict):
     policy: Annotated[list[PolicyName], AfterValidator(distinct)] = Field(
         [], description="How every matched arm's columns are chosen."
     )
+    train_size: Annotated[list[Annotated[int, Field(ge=8)]], AfterValidator(distinct)] = Field(
+        [], description="Rows for training and validation together. Every arm is retuned at each."
+    )
     l1_limit: Limits = Field([], description="Values of parity.operator.l1, for weighted arms.")
     l2_limit: Limits = Field([], description="Values of parity.operator.l2, for weighted arms.")
 
@@ -178,6 +181,8 @@ class Experiment(Strict):
             raise ValueError("datasets: tables and series need a protocol each")
         if self.on_series and parity.width:
             raise ValueError("parity.width: on a series each arm tunes its size; use max_width")
+        if self.sweep.train_size and self.on_series:
+            raise ValueError("sweep.train_size: only a table has this")
         if self.folds and self.on_series:
             raise ValueError("folds: a series is scored on its last stretch, and has no folds")
         if self.folds and parity.tuning_seeds:

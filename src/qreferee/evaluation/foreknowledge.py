@@ -20,7 +20,9 @@ def foreknowledge(tuned: Tuned, fitted: Any, has_weights: bool) -> dict[str, Any
     """Diagnostics for `claims.departures` to judge. `has_weights` is for an untrained circuit."""
     variant = tuned.cell.variant
     model = variant.typical_model
-    if variant.role != "quantum" or not model.is_users or getattr(model, "weights_from", None):
+    if variant.role != "quantum" or not model.is_users or model.reads != "inputs":
+        return {}
+    if getattr(model, "weights_from", None):
         return {}
     found: dict[str, Any] = {"keeps_a_fit": True} if _keeps_a_fit(fitted) else {}
     # A model may fail on weights or labels that it was not made for, which shows nothing.

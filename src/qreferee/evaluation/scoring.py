@@ -89,7 +89,9 @@ def _diagnostics(tuned: Tuned, fit: Fit) -> dict[str, Any]:
         from qreferee.evaluation.kernel_diagnostics import kernel_diagnostics
 
         z, targets = (v[:_MOST_DIAGNOSED_ROWS] for v in (z, cell.rows.targets[cell.fitted_rows]))
-        found |= kernel_diagnostics(model.gram(z), targets, z)
+        # A kernel that looks its rows up by id is still set against an RBF kernel of the inputs.
+        inputs = z if z.ndim == 2 else cell.rows.z[cell.fitted_rows][: len(z)]
+        found |= kernel_diagnostics(model.gram(z), targets, inputs)
     return found | foreknowledge(tuned, model, has_weights="weights_digest" in found)
 
 

@@ -2,7 +2,7 @@
 
 from functools import cached_property
 from math import inf, prod
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from qreferee.evaluation.memory import MEMORY_KEYS, Memory
 from qreferee.evaluation.operator import OperatorLimits
@@ -28,6 +28,7 @@ SCALING = "column_scaling"
 COLUMNS = "column_choice"
 # An arm with `draws` tunes which draw of its weights it takes. The given ones are draw 0.
 DRAW = "weight_draw"
+TRAIN_SIZE = "train_size"
 _STAGES = (SCALING, COLUMNS, DRAW)
 Setting = dict[str, Any]
 ReadoutName = Literal["ridge", "logistic"]
@@ -81,6 +82,11 @@ class Variant(Record):
     @property
     def name(self) -> str:
         return f"{self.arm} ({spell(self.where)})" if self.where else self.arm
+
+    @property
+    def train_size(self) -> int | None:
+        """The rows that it is tuned and fitted on, if the protocol limits them."""
+        return cast(int | None, self.where.get(TRAIN_SIZE))
 
     @property
     def family(self) -> Family | None:

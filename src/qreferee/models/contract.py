@@ -156,6 +156,10 @@ class Model(Strict):
     label: ClassVar[str]
     arm_family: ClassVar[Family | None] = None
     search: ClassVar[dict[str, Range | Choice]] = {}
+    # What its unentangled twins lack, unless its diagnostics name another.
+    resource: ClassVar[str] = "entanglement"
+    # The libraries that it runs on, beside those of any circuit in it, for the methods to cite.
+    libraries: ClassVar[tuple[str, ...]] = ()
     reads: ClassVar[Literal["inputs", "row_ids", "present"]] = "inputs"
     # On a series: where its first trial departs from the memory stage's defaults.
     first_memory: ClassVar[dict[str, int]] = {}

@@ -41,6 +41,7 @@ class Photonic(FeatureMap):
     )
 
     label = "photonic reservoir"
+    resource = "interference between photons"
     carries_state: ClassVar[bool] = False
     search: ClassVar[dict[str, Range | Choice]] = {
         "gain": Range(low=0.01, high=3, log=True),

@@ -39,6 +39,7 @@ MODELS = {
     "transformer": "models.users.scikit:Transformer",
     "qiskit_model": "models.users.qiskit_models.arm:QiskitModel",
     "external": "models.users.external:External",
+    "external_kernel": "models.users.external:ExternalKernel",
     "estimator": "models.users.scikit:Estimator",
 }
 # What these names mean on a series, where a model may carry state from step to step.

@@ -11,6 +11,7 @@ from qreferee.findings import Alarm, Amendment, Analysis
 from qreferee.protocol.history import mark_amended, overlap_caveats
 from qreferee.protocol.schema import Protocol
 
+_PACKAGES = {"Perceval": "perceval-quandela", "MerLin": "merlinquantum", "OpenQASM": "qiskit"}
 _METHODS = {"holm": "Holm's method", "benjamini_hochberg": "the Benjamini–Hochberg method"}
 
 
@@ -21,11 +22,13 @@ def analysed(
     freeze: dict[str, Any] | None,
     alarms: Sequence[Alarm],
     provenance: dict[str, str],
+    versions: Mapping[str, str],
     of_data: Mapping[str, Sequence[str]] | None = None,
 ) -> tuple[Analysis, Overview]:
     """`freeze` is the record of the freeze, or None for a draft.
 
     `alarms` come from the plan, as does `of_data`, which holds each data set's departures.
+    `versions` are those of the libraries that ran it.
     """
     draft, record = freeze is None, freeze or {}
     findings = [mark_amended(finding, record) for finding in assess(protocol.claims, evidence)]
@@ -37,13 +40,15 @@ def analysed(
         for sentence in sentences
     ]
     methods = [overview.methods, _multiplicity(protocol) + _amended(amendments)]
+    methods.append(_software(overview.libraries, versions))
     if departures:
         methods += ["What ran departed from what was given as follows.", *departures]
     analysis = Analysis(
         study=study,
         question=protocol.question,
         draft=draft,
-        answer=protocol.answer(evidence, findings),
+        **protocol.answer(evidence, findings),
+        leading_rows=overview.leading_rows,
         drawings=overview.drawings,
         headline=overview.headline,
         findings=findings,
@@ -54,7 +59,7 @@ def analysed(
         departures=departures,
         caveats=[*overview.caveats, *overlap_caveats(record)],
         credits=overview.credits,
-        provenance=provenance,
+        provenance=provenance | {"Libraries": ", ".join(map(" ".join, versions.items()))},
         amendments=amendments,
     )
     return analysis, overview
@@ -64,7 +69,13 @@ def _multiplicity(protocol: Protocol) -> str:
     methods = sorted({_METHODS[claim.multiplicity] for claim in protocol.claims.values()})
     declared = any(claim.family for claim in protocol.claims.values())
     scope = "each declared family of claims" if declared else "the comparisons of each claim"
-    return f"P-values were adjusted over {scope} by {listed(methods)}, using qreferee."
+    return f"P-values were adjusted over {scope} by {listed(methods)}."
+
+
+def _software(used: Sequence[str], versions: Mapping[str, str]) -> str:
+    keys = {name: _PACKAGES.get(name, name.lower().replace(" ", "-")) for name in used}
+    named = [f"{name} {versions[key]}" for name, key in keys.items() if key in versions]
+    return f"The study was run by qreferee{f', with {listed(named)}' if named else ''}."
 
 
 def _amended(amendments: Sequence[Amendment]) -> str:

@@ -27,6 +27,11 @@ def check_dataset(
             f"sweep.rank: {max(experiment.sweep.rank)} is more than the {profile.inputs} inputs "
             f"of '{name}'"
         )
+    most = sizes.train + sizes.validation
+    if (size := max(experiment.sweep.train_size, default=0)) > most:
+        raise ValueError(
+            f"sweep.train_size: {size:,} is more than the {most:,} rows that '{name}' has to fit on"
+        )
     for variant in experiment.variants(name):
         try:
             variant.typical_model.check_use(project, source)

@@ -96,4 +96,4 @@ def _called(code: str) -> str:
 
 def name_for(subject: Subject) -> str:
     """The arm's name for a model that came without one."""
-    return "circuit" if subject.noun == "the circuit" else "model"
+    return {"the circuit": "circuit", "the device": "device"}.get(subject.noun, "model")

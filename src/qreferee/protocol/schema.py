@@ -50,9 +50,9 @@ class Protocol(Strict):
     def overview(self, evidence: Any, draft: bool) -> "Overview":
         """What the report says of the study as a whole."""
 
-    def answer(self, evidence: Any, findings: list[Finding]) -> list[str]:
-        """The sentences with which the report opens."""
-        return []
+    def answer(self, evidence: Any, findings: list[Finding]) -> dict[str, Any]:
+        """The fields of `Analysis` with which the report opens."""
+        return {}
 
     def sources(self) -> dict[str, Source]:
         return {}

@@ -12,6 +12,7 @@ from qreferee.models.contract import Comparison, ComparisonKind
 from qreferee.models.registry import model_class
 from qreferee.models.subject import Subject, built_in
 from qreferee.protocol import sizing
+from qreferee.protocol.further_questions import FurtherQuestions
 from qreferee.protocol.model_inputs import components_for
 from qreferee.simulators.ising.counts import MIN_QUBITS, fixed_count
 from qreferee.spelling import setting
@@ -31,7 +32,7 @@ _ROLES: dict[ComparisonKind, str] = {
     "challenger": "challenger",
 }
 # Each default claim: the kind of arm without which it is not asked, and the kinds that it faces.
-CLAIMS: dict[str, tuple[ComparisonKind, tuple[ComparisonKind, ...]]] = {
+_CLAIMS: dict[str, tuple[ComparisonKind, tuple[ComparisonKind, ...]]] = {
     "advantage": ("matched", ("matched", "unentangled")),
     "entanglement": ("unentangled", ("unentangled",)),
     "in_practice": ("challenger", ("challenger", "matched", "unentangled")),
@@ -54,6 +55,7 @@ def starter(
     subjects: Mapping[str, Subject],
     metric: str | None = None,
     rivals: Collection[str] | None = None,
+    further: FurtherQuestions | None = None,
 ) -> Document:
     """Both mappings are by name. Without a subject, it tests a built-in reservoir.
 
@@ -63,8 +65,16 @@ def starter(
     on_series = first.entry["source"] == "series_file"
     scoring = _metric(metric, [found.profile for found in tables.values()], on_series)
     design = _on_series(first, subjects) if on_series else _on_tables(tables, subjects)
-    offered = {name: _comparisons(subject, design) for name, subject in design.subjects.items()}
-    arms, faced = _arms(design, _kept(offered, rivals))
+    further = further or FurtherQuestions()
+    usual = {name: _comparisons(subject, design) for name, subject in design.subjects.items()}
+    offered = {
+        name: [*kept, *further.comparisons(design.subjects[name], name in design.ranks)]
+        for name, kept in _kept(usual, rivals).items()
+    }
+    arms, faced = _arms(design, offered)
+    keys = dict(design.keys)
+    if further.train_sizes:
+        keys["sweep"] = keys.get("sweep", {}) | {"train_size": sorted(further.train_sizes)}
     nouns = [subject.noun for subject in design.subjects.values()]
     return {
         "format": 1,
@@ -73,9 +83,9 @@ def starter(
         "datasets": {name: found.entry for name, found in tables.items()},
         "seeds": list(_SEEDS),
         "metric": scoring.name,
-        **design.keys,
+        **keys,
         "arms": arms,
-        "claims": dict(_claims(faced, scoring)),
+        "claims": dict(_claims(faced, arms, further, scoring)),
     }
 
 
@@ -207,21 +217,26 @@ def _sized(subject: str, entry: Document, design: _Design) -> Document:
 
 
 def _claims(
-    faced: dict[str, dict[str, ComparisonKind]], metric: Metric
+    faced: dict[str, dict[str, ComparisonKind]],
+    arms: Document,
+    further: FurtherQuestions,
+    metric: Metric,
 ) -> Iterator[tuple[str, Document]]:
     """With several subjects, the claims that ask one question are adjusted together."""
-    for claim, (needed, kinds) in CLAIMS.items():
-        for subject, arms in faced.items():
-            if needed not in arms.values():
-                continue
-            against = [arm for kind in kinds for arm in arms if arms[arm] == kind]
-            entry = {"kind": "superiority", "arm": subject, "against": against}
-            entry["min_effect"] = metric.min_effect  # type: ignore[assignment]
-            yield (
-                (claim, entry)
-                if len(faced) == 1
-                else (f"{claim}_{subject}", entry | {"family": claim})
-            )
+    for subject, kinds in faced.items():
+        for claim, own in (*_default_claims(kinds), *further.claims(kinds, arms)):
+            entry = {"kind": own["kind"], "arm": subject, **own, "min_effect": metric.min_effect}
+            if len(faced) == 1:
+                yield claim, entry
+            else:
+                yield f"{claim}_{subject}", entry | {"family": claim}
+
+
+def _default_claims(faced: dict[str, ComparisonKind]) -> Iterator[tuple[str, Document]]:
+    for claim, (needed, kinds) in _CLAIMS.items():
+        if needed in faced.values():
+            against = [arm for kind in kinds for arm in faced if faced[arm] == kind]
+            yield claim, {"kind": "superiority", "against": against}
 
 
 def _metric(name: str | None, profiles: list[Profile], on_series: bool) -> Metric:

@@ -128,10 +128,17 @@ class Supervised(Experiment, Protocol):
             [Audit(**audit) for audit in derived],
         )
 
-    def answer(self, evidence: "Evidence", findings: list[Finding]) -> list[str]:
+    def answer(self, evidence: "Evidence", findings: list[Finding]) -> dict[str, Any]:
         from qreferee.claims.summary.answer import answer
+        from qreferee.claims.summary.remarks import simulation, what_to_try, winners
 
-        return answer(evidence, self.claims, findings)
+        sentences = answer(evidence, self.claims, findings)
+        return {
+            "answer": list(sentences),
+            "answered": list(sentences.values()),
+            "simulation": simulation(evidence, winners(findings, self.claims)),
+            "advice": what_to_try(evidence),
+        }
 
     def overview(self, evidence: "Evidence", draft: bool) -> "Overview":
         from qreferee.claims.summary.overview import overview

@@ -173,7 +173,7 @@ class DatasetJobs:
         return 3 * self._prepared_mb + columns + numbers * _MB_PER_NUMBER + 200
 
     def _reads_columns(self, variants: list[Variant]) -> bool:
-        wanted = (variant.rank is None or COLUMNS in variant.search for variant in variants)
+        wanted = (v.rank is None or COLUMNS in v.search or v.train_size for v in variants)
         return not self._source.is_series and any(wanted)
 
     def _rows(self, name: str, variants: list[Variant]) -> list[str]:
@@ -204,11 +204,11 @@ class DatasetJobs:
 
 def trial_seconds(variant: Variant, sizes: Sizes, profile: Profile) -> float:
     """A rough time for one trial on one fold, its readout or solver included."""
-    rows = sizes.train + sizes.validation
+    rows = variant.train_size or sizes.train + sizes.validation
     shape = variant.shape(variant.typical_setting(), rows, profile.inputs)
     shared = {
         "features": rows * shape.width * (shape.width + 10 * profile.classes) / 1e10,
-        "kernel": min(sizes.train, _most_rows(variant)) ** 3 / 1e10,
+        "kernel": min(sizes.train, rows, _most_rows(variant)) ** 3 / 1e10,
     }
     own = variant.typical_model.seconds(shape)
     return own + shared.get(variant.family or "", 0) + _SEARCH_SECONDS

@@ -93,7 +93,7 @@ def printed_slices(finding: Finding) -> list[dict[str, str]]:
     return [
         {
             "label": piece.label,
-            "against": piece.against or UNDEFINED,
+            "against": finding.rival_names.get(piece.against or "", piece.against or UNDEFINED),
             "verdict": piece.verdict,
             "reason": piece.reason,
             "estimate": cell(piece.estimate, signed),

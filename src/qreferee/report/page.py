@@ -19,6 +19,7 @@ from qreferee.report.content import (
     printed_slices,
 )
 from qreferee.report.outcome import outcome_of
+from qreferee.report.plain import short_scores, statements, unanswered
 from qreferee.report.text import UNDEFINED, general, spell_out
 
 # Figures are shown a little above their size in print, to match the page's larger text.
@@ -64,6 +65,9 @@ def _rendered(template: str, analysis: Analysis, **more: object) -> str:
         analysis=analysis,
         is_exploratory=partial(is_exploratory, analysis),
         first_sentence=_first_sentence,
+        statements=statements(analysis),
+        unanswered=unanswered(analysis),
+        short_scores=short_scores(analysis),
         outcome_of=outcome_of,
         gaps_name=gaps_name,
         general=general,

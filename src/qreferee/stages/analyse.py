@@ -28,7 +28,8 @@ def analyse(context: Context) -> None:
         protocol.evidence(context),
         freeze,
         [*planned, *_version_alarms(versions, freeze or {})],
-        _provenance(context, protocol, versions),
+        _provenance(context, protocol),
+        versions,
         parameters["departures"],
     )
     context.write("analysis", pa.table({"json": [analysis.model_dump_json()]}))
@@ -61,7 +62,7 @@ def _version_alarms(versions: dict[str, str], freeze: dict[str, Any]) -> list[Al
     return [Alarm(name="library versions", detail=f"This study ran with {listed(changed)}.")]
 
 
-def _provenance(context: Context, protocol: Protocol, versions: dict[str, str]) -> dict[str, str]:
+def _provenance(context: Context, protocol: Protocol) -> dict[str, str]:
     freeze = context.parameters["freeze"]
     record = {"Status": "frozen" if freeze else "draft: not frozen, so exploratory"}
     if freeze:
@@ -72,5 +73,4 @@ def _provenance(context: Context, protocol: Protocol, versions: dict[str, str]) 
         "Protocol digest": digest_json(context.parameters["protocol"]),
         "Seed commitment": digest_json(protocol.commitment()),
         "Analysis key": context.job.key,
-        "Libraries": ", ".join(f"{library} {version}" for library, version in versions.items()),
     }

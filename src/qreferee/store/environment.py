@@ -8,7 +8,8 @@ from importlib import metadata
 _LIBRARIES = (
     "arch", "jinja2", "matplotlib", "networkx", "numba", "numpy", "optuna", "pandas", "pennylane",
     "pennylane-lightning", "perceval-quandela", "pyarrow", "pydantic", "scikit-learn", "scipy",
-    "statsmodels", "sympy",
+    "statsmodels", "sympy", "lightgbm", "merlinquantum", "qiskit", "qiskit-aer",
+    "qiskit-machine-learning", "torch",
 )  # fmt: skip
 
 

@@ -1,150 +1,168 @@
 """The sentences that open a report: does the quantum part help, why, and what would one use?
 
-Each comes from a claim that asks that question, which is told by the roles of its rivals and not
-by its name. A study that does not ask a question gets no sentence on it.
+Each comes from the claims that ask that question, which is told by the kinds of their rivals and
+not by their names. A study that does not ask a question gets no sentence on it.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
-from math import expm1
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 from qreferee.claims.audits import unsound_twins
 from qreferee.claims.claim import Claim, listed
-from qreferee.claims.counting import all_of
 from qreferee.claims.evidence import Evidence
+from qreferee.claims.summary.gap_words import compared, margin, tally, what_is_missing
+from qreferee.claims.summary.naming import capitalised, in_prose
 from qreferee.evaluation.comparisons import arms_of_kind, kind_of
 from qreferee.evaluation.experiment import Experiment
-from qreferee.evaluation.variant import Variant
 from qreferee.findings import Finding
 
 _BEATS_RIVALS = ("superiority", "benchmark", "support_region", "parity_gap", "pooled")
+_WEAKEST_FIRST = ("unsupported", "mixed", "inconclusive", "supported")
+_MOST_RIVALS_NAMED = 6
+_OPENINGS = {
+    "helps": {
+        "supported": "The quantum part helps",
+        "unsupported": "The quantum part does not help",
+        "inconclusive": "Whether the quantum part helps is open",
+    },
+    "resource": {
+        "supported": "{Resource} matters",
+        "unsupported": "{Resource} adds nothing that matters",
+        "inconclusive": "Whether {resource} matters is open",
+    },
+    "practice": {
+        "supported": "A practitioner would use {arm}",
+        "unsupported": "A practitioner gains nothing",
+        "inconclusive": "Whether a practitioner would gain is open",
+    },
+}
+_TOPICS = {
+    "helps": "Against rivals with the same budget",
+    "resource": "Against itself without {resource}",
+    "practice": "Against the usual models",
+}
+
+
+@dataclass(frozen=True)
+class _Asked:
+    """A claim that puts one of the three questions about an arm."""
+
+    finding: Finding
+    arm: str
+    against: list[str]
 
 
 def answer(
     evidence: Evidence, claims: Mapping[str, Claim], findings: Sequence[Finding]
-) -> list[str]:
-    experiment = evidence.experiment
-    asked: dict[str, list[tuple[Finding, str, list[str]]]] = {}
-    for finding in findings:
-        claim = claims[finding.claim]
-        if claim.kind in _BEATS_RIVALS and finding.verdict != "not tested":
-            arm, against = claim.arm, claim.against  # type: ignore[attr-defined]
-            if question := _question(experiment, arm, against):
-                asked.setdefault(question, []).append((finding, arm, against))
-    # Of several claims on one question, the weakest speaks, so that none is picked to please.
-    order = ["unsupported", "mixed", "inconclusive", "supported"]
-    writers = {"helps": _helps, "entanglement": _entanglement, "practice": _in_practice}
-    sentences = [
-        write(evidence, *min(asked[question], key=lambda item: order.index(item[0].verdict)))
-        for question, write in writers.items()
-        if question in asked
-    ]
-    winners = {arm for group in asked.values() for f, arm, _ in group if f.verdict == "supported"}
-    return sentences + [
-        f"The weights of {arm} were given, not drawn. Its wins hold only if they were not fitted "
-        "on any scored row."
-        for arm in sorted(winners)
-        if any(evidence.has_fixed_weights(*pair) for pair in _variants(evidence, arm))
-    ]
+) -> dict[str, list[str]]:
+    """Each sentence, with the claims that it speaks for."""
+    asked: dict[str, dict[str, _Asked]] = {question: {} for question in _OPENINGS}
+    tested = (finding for finding in findings if finding.verdict != "not tested")
+    # Of several claims on one question and arm, the weakest speaks, so none is picked to please.
+    for finding in sorted(tested, key=lambda finding: _WEAKEST_FIRST.index(finding.verdict)):
+        if (claim := claims[finding.claim]).kind in _BEATS_RIVALS:
+            each = _Asked(finding, claim.arm, claim.against)  # type: ignore[attr-defined]
+            if question := _question(evidence.experiment, each):
+                asked[question].setdefault(each.arm, each)
+    sentences: dict[str, list[str]] = {}
+    for question, by_arm in asked.items():
+        if group := [by_arm[arm] for arm in evidence.experiment.arms if arm in by_arm]:
+            write = _of_several if group[1:] else _of_one
+            sentence = write(evidence, question, *group)
+            opening, _, grounds = sentence.partition(": ")
+            if grounds and any(earlier.endswith(grounds) for earlier in sentences):
+                sentence = f"{opening}, on the same grounds."
+            sentences[sentence] = [each.finding.claim for each in group]
+    return sentences
 
 
-def _variants(evidence: Evidence, arm: str) -> Iterator[tuple[str, Variant]]:
-    for dataset in evidence.datasets:
-        yield from ((dataset, variant) for variant in evidence.experiment.variants(dataset, arm))
-
-
-def _sound_controls(evidence: Evidence, arm: str) -> set[str]:
-    """The unentangled controls that read all the arm's inputs."""
-    names = set(_unentangled(evidence.experiment, arm))
-    for dataset, variant in _variants(evidence, arm):
-        controls = [v for v in evidence.experiment.variants(dataset) if v.arm in names]
-        fits = evidence.fits_of(dataset, variant, *controls)
-        names -= set(unsound_twins(fits, variant, controls))
-    return names
-
-
-def _question(experiment: Experiment, arm: str, against: list[str]) -> str | None:
-    kinds = {kind_of(experiment, rival, arm) for rival in against}
-    if experiment.arms[arm].role != "quantum" or any(experiment.arms[r].naive for r in against):
+def _question(experiment: Experiment, asked: _Asked) -> str | None:
+    arms, kinds = experiment.arms, {kind_of(experiment, r, asked.arm) for r in asked.against}
+    if arms[asked.arm].role != "quantum" or any(arms[rival].naive for rival in asked.against):
         return None
     if "challenger" in kinds:
         return "practice"
-    return "helps" if "matched" in kinds else "entanglement" if kinds == {"unentangled"} else None
+    return "helps" if "matched" in kinds else "resource" if kinds == {"unentangled"} else None
 
 
-def _unentangled(experiment: Experiment, arm: str) -> list[str]:
-    return arms_of_kind(experiment, arm, "unentangled")
-
-
-def _helps(evidence: Evidence, finding: Finding, arm: str, against: list[str]) -> str:
-    if finding.verdict == "supported":
-        if left_out := set(_unentangled(evidence.experiment, arm)) - set(against):
-            return (
-                f"The arm {arm} beats its matched rivals{_gap(evidence, finding)}. That claim "
-                f"omits {listed(sorted(left_out))}, so it cannot show that the quantum part helps."
-            )
-        if not _sound_controls(evidence, arm):
-            return (
-                f"The arm {arm} beats its matched rivals{_gap(evidence, finding)}. With no sound "
-                "unentangled twin, that cannot show that anything quantum is the reason."
-            )
-        return (
-            f"The quantum part helps: {arm} beats every classical model that had the same "
-            f"budget{_gap(evidence, finding)}."
-        )
-    loses = all(piece.ci_high is not None and piece.ci_high < 0 for piece in finding.slices)
-    shortfall = (
-        "loses to a classical model with the same budget" if loses else "has no lead that matters"
-    )
-    opening = {
-        "unsupported": f"The quantum part does not help: {arm} {shortfall}",
-        "inconclusive": f"This study cannot tell whether the quantum part of {arm} helps",
-        "mixed": "The quantum part helps in some settings, and does worse in others",
+def _words(evidence: Evidence, arm: str) -> dict[str, str]:
+    """What the openings leave to be filled in."""
+    experiment = evidence.experiment
+    variant = experiment.all_variants[arm][0]
+    dataset = next(name for name in evidence.datasets if experiment.variants(name, arm))
+    recorded = evidence.diagnostics(dataset, experiment.variants(dataset, arm)[0])[0]
+    resource = recorded.get("resource", variant.declaration.resource)
+    return {
+        "arm": in_prose(experiment)[arm],
+        "resource": resource,
+        "Resource": resource.capitalize(),
     }
-    return f"{opening[finding.verdict]}{_gap(evidence, finding)}."
 
 
-def _entanglement(evidence: Evidence, finding: Finding, arm: str, against: list[str]) -> str:
-    opening = {
-        "supported": f"Entanglement matters: {arm} does worse without it",
-        "unsupported": f"Entanglement adds nothing that matters to {arm}",
-        "inconclusive": f"Whether entanglement adds anything to {arm} is not settled",
-        "mixed": "Entanglement helps in some settings, and hurts in others",
-    }
-    return f"{opening[finding.verdict]}{_gap(evidence, finding)}."
-
-
-def _in_practice(evidence: Evidence, finding: Finding, arm: str, against: list[str]) -> str:
-    if finding.verdict == "supported":
-        return (
-            f"A practitioner would use {arm}: it beats the usual models{_gap(evidence, finding)}."
-        )
-    best = {piece.against: None for piece in finding.slices if piece.against} or against
-    which = f"{' or '.join(best)}{', depending on the setting' * (len(best) > 1)}"
-    if finding.verdict == "unsupported":
-        return f"A practitioner would use {which}, not {arm}{_gap(evidence, finding)}."
-    return f"A practitioner has no clear reason to drop {which} for {arm}{_gap(evidence, finding)}."
-
-
-def _gap(evidence: Evidence, finding: Finding) -> str:
-    """The deciding figures, in brackets. Several comparisons are only counted."""
-    first, *others = finding.slices
+def _of_one(evidence: Evidence, question: str, asked: _Asked) -> str:
+    words, (first, *others) = _words(evidence, asked.arm), asked.finding.slices
     if others:
-        verdicts = [piece.verdict for piece in finding.slices]
-        if len(set(verdicts)) == 1:
-            return f" (in {all_of(len(verdicts), 'comparison')})"
-        shown, ruled_out = (verdicts.count(each) or "none" for each in ("supported", "unsupported"))
-        return (
-            f" (of {len(verdicts)} comparisons, a gain that matters is shown in {shown} and ruled "
-            f"out in {ruled_out})"
-        )
-    if first.estimate is None or first.ci_low is None or first.ci_high is None:
+        said = f"{_TOPICS[question]}, {{arm}} ".format(**words) + tally(asked.finding.slices)
+        is_yes = question == "helps" and asked.finding.verdict == "supported"
+        return f"{said}.{_doubt(evidence, asked) * is_yes}"
+    opening = _OPENINGS[question][asked.finding.verdict].format(**words)
+    subject = "it" if words["arm"] in opening else words["arm"]
+    if asked.finding.verdict != "supported":
+        gap = compared(evidence, asked.arm, first)
+        return f"{opening}: {subject} {gap}.{what_is_missing(first)}"
+    won = f"{subject} beats {_beaten(evidence, asked)}, by {'at least ' * bool(asked.against[1:])}"
+    won += margin(evidence, first)
+    if question == "helps" and (doubt := _doubt(evidence, asked)):
+        return f"{capitalised(won, evidence.experiment)}.{doubt}"
+    return f"{opening}: {won}."
+
+
+def _of_several(evidence: Evidence, question: str, *group: _Asked) -> str:
+    """The verdict on each model under test by name, and the figures of the best."""
+    names = in_prose(evidence.experiment)
+    outcomes = {
+        "supported": "shown",
+        "mixed": "shown in only some settings",
+        "inconclusive": "open",
+        "unsupported": "ruled out",
+    }
+    parts = [
+        f"{outcome} for {listed(arms)}"
+        for verdict, outcome in outcomes.items()
+        if (arms := [names[each.arm] for each in group if each.finding.verdict == verdict])
+    ]
+    best = max(group, key=lambda each: sum(p.estimate or 0 for p in each.finding.slices))
+    first, *others = best.finding.slices
+    figures = tally(best.finding.slices) if others else compared(evidence, best.arm, first)
+    topic = _TOPICS[question].format(**_words(evidence, best.arm)).replace("itself", "themselves")
+    return f"{topic}, a gain is {'; '.join(parts)}. The best, {names[best.arm]}, {figures}."
+
+
+def _beaten(evidence: Evidence, asked: _Asked) -> str:
+    """The rivals by name. Many are counted, and the hardest of them is named."""
+    names = in_prose(evidence.experiment)
+    twins = set(arms_of_kind(evidence.experiment, asked.arm, "unentangled")) & set(asked.against)
+    others = [names[arm] for arm in asked.against if arm not in twins]
+    if len(others) > _MOST_RIVALS_NAMED:
+        hardest = names[asked.finding.slices[0].against or asked.against[0]]
+        return f"all {len(asked.against)} classical arms here, of which the best is {hardest}"
+    if not others or len(twins) == 1:
+        return listed([names[arm] for arm in asked.against])
+    return listed([*others, *["its twins"] * bool(twins)])
+
+
+def _doubt(evidence: Evidence, asked: _Asked) -> str:
+    """Why a win over matched rivals cannot be put down to the quantum part, or nothing."""
+    experiment = evidence.experiment
+    twins = arms_of_kind(experiment, asked.arm, "unentangled")
+    if left_out := [in_prose(experiment)[arm] for arm in twins if arm not in asked.against]:
+        return f" That omits {listed(left_out)}, so it cannot show that the quantum part helps."
+    sound = set(twins)
+    for dataset in evidence.datasets:
+        controls = [variant for variant in experiment.variants(dataset) if variant.arm in twins]
+        for variant in experiment.variants(dataset, asked.arm):
+            fits = evidence.fits_of(dataset, variant, *controls)
+            sound -= set(unsound_twins(fits, variant, controls))
+    if sound:
         return ""
-    metric, rival = evidence.metric, first.against or "its rivals"
-    ends = first.estimate, first.ci_low, first.ci_high
-    if metric.classifies:
-        gap, low, high = (f"{abs(end):.3f} {'worse' if end < 0 else 'better'}" for end in ends)
-    else:
-        gap, low, high = (
-            f"{abs(expm1(-end)):.0%} {'higher' if end < 0 else 'lower'}" for end in ends
-        )
-    return f" (its {metric.label} is {gap} than that of {rival}; 95% interval {low} to {high})"
+    return " With no sound unentangled twin, that cannot show that anything quantum is the reason."

@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from qreferee.claims.audits import unsound_twins
 from qreferee.claims.evidence import Evidence
-from qreferee.evaluation.comparisons import arms_of_kind
-from qreferee.evaluation.variant import Variant
+from qreferee.claims.summary.naming import arm_labels, in_prose
+from qreferee.evaluation.variant import Variant, spell
 from qreferee.findings import Column, Exhibits, Figure, Panel, Series, Table
 
 # Below this Meyer–Wallach measure, a state is a product to within rounding.
@@ -51,7 +50,7 @@ def _recorded(evidence: Evidence) -> Iterator[tuple[str, Variant, list[dict[str,
                 yield dataset, variant, found
 
 
-def _mean(found: list[dict[str, Any]], key: str) -> float | None:
+def mean_of(found: list[dict[str, Any]], key: str) -> float | None:
     values = [seed[key] for seed in found if seed.get(key) is not None]
     mean = float(np.mean(values)) if values else np.nan
     return mean if np.isfinite(mean) else None
@@ -59,9 +58,16 @@ def _mean(found: list[dict[str, Any]], key: str) -> float | None:
 
 def diagnostic_exhibits(evidence: Evidence) -> Exhibits:
     recorded, tables = list(_recorded(evidence)), []
+    labels = arm_labels(evidence.experiment)
+
+    def named(variant: Variant) -> str:
+        swept = {axis: value for axis, value in variant.where.items() if axis not in shared}
+        return labels[variant.arm] + f" ({spell(swept)})" * bool(swept)
+
+    shared = [axis for axis, values in evidence.experiment.sweep.axes.items() if len(values) == 1]
     for name, (keys, caption) in _TABLES.items():
         rows: list[Any] = [
-            [dataset, variant.name, *(_mean(found, key) for key in keys)]
+            [dataset, named(variant), *(mean_of(found, key) for key in keys)]
             for dataset, variant, found in recorded
             if found[0].keys() & set(keys)
         ]
@@ -74,7 +80,7 @@ def diagnostic_exhibits(evidence: Evidence) -> Exhibits:
     for dataset, variant, found in recorded:
         if curve := found[0].get("learning_curve"):
             shares: list[Any] = np.linspace(0, 1, len(curve)).tolist()
-            curves.setdefault(dataset, []).append(Series(label=variant.name, x=shares, y=curve))
+            curves.setdefault(dataset, []).append(Series(label=named(variant), x=shares, y=curve))
     figure = Figure(
         name="learning_curves",
         caption="The training loss of each trained model at its chosen setting, on the first seed.",
@@ -95,19 +101,14 @@ def drawings(evidence: Evidence) -> dict[str, str]:
     }
 
 
+def is_never_entangled(found: list[dict[str, Any]]) -> bool:
+    entanglement = mean_of(found, "entanglement")
+    return entanglement is not None and entanglement < _NO_ENTANGLEMENT
+
+
 def circuit_caveats(evidence: Evidence) -> Iterator[str]:
-    for dataset, variant, found in _recorded(evidence):
-        if variant.role != "quantum":
-            continue
-        if found[0].get("traced") is False:
-            yield f"Arm {variant.arm} could not be read into one gate list, so it ran row by row."
-        entanglement = _mean(found, "entanglement")
-        if entanglement is not None and entanglement < _NO_ENTANGLEMENT:
-            yield f"Arm {variant.arm} ends with no entanglement on the rows of {dataset}."
-        own = arms_of_kind(evidence.experiment, variant.arm, "unentangled")
-        twins = [v for v in evidence.experiment.variants(dataset) if v.arm in own]
-        for twin in unsound_twins(evidence.fits_of(dataset, variant, *twins), variant, twins):
-            yield (
-                f"The twin {twin} depends on fewer inputs than {variant.arm}, so beating it is no "
-                "evidence for entanglement."
-            )
+    names = in_prose(evidence.experiment)
+    for _, variant, found in _recorded(evidence):
+        if variant.role == "quantum" and found[0].get("traced") is False:
+            name = names[variant.arm]
+            yield f"The gates of {name} could not be read once for all rows, so it ran row by row."

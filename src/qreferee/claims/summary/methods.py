@@ -5,21 +5,23 @@ from collections.abc import Iterator
 from qreferee.claims.claim import listed
 from qreferee.claims.evidence import Evidence
 from qreferee.claims.summary.diagnostics import circuit_caveats
-from qreferee.claims.summary.naming import introduced
+from qreferee.claims.summary.naming import capitalised, in_prose, introduced
 from qreferee.claims.summary.series_methods import (
     repeats_and_rule,
     series_intervals,
     series_sampling,
 )
 from qreferee.evaluation.arm import Arm
-from qreferee.evaluation.variant import spell
+from qreferee.evaluation.variant import COLUMNS, spell
 
-_TWINS = {
-    "mean_field": "The mean-field twin runs the circuit, but keeps only each qubit's own state "
-    "after each block of gates.",
-    "gates_removed": "The gates-removed twin runs the circuit without its entangling gates.",
-    "distinguishable": "The distinguishable twin runs it with photons that cannot interfere.",
+_MEAN_FIELD = "A circuit's mean field keeps only each qubit's own state after each block of gates."
+_ROLES = {
+    "control": ("the control", "the controls"),
+    "classical": ("the matched rival", "the matched rivals"),
+    "challenger": ("the challenger", "the challengers"),
 }
+# The keys of a user's model that a reader of its paper needs. The rest say where its code is.
+_WORTH_STATING = ("shots", "noise_channel", "noise_strength", "bond", "epochs", "input_state")
 
 
 def methods(evidence: Evidence, draft: bool) -> str:
@@ -28,16 +30,13 @@ def methods(evidence: Evidence, draft: bool) -> str:
         introduced(evidence, name, f"{len(evidence.test_rows(name)):,} scored rows")
         for name in evidence.datasets
     ]
-    arms = [
-        f"{name} ({arm.declaration.label}, {'naive ' * arm.naive}{arm.role}{_fixed(arm)})"
-        for name, arm in experiment.arms.items()
-    ]
     positive = sorted(set(evidence.cells["positive"]) - {""})
     of_class = f" of the class {' or '.join(positive)}" * evidence.metric.has_positive_class
     return " ".join(
         [
-            f"We compared {listed(arms)} on {listed(data)}, by {evidence.metric.label}"
-            f"{of_class * bool(positive)}.",
+            f"We evaluated {_arms(evidence, 'quantum') or 'the models'} on {listed(data)}, by "
+            f"{evidence.metric.label}{of_class * bool(positive)}.",
+            *_others(evidence),
             "The study was not frozen beforehand, so it is exploratory."
             if draft
             else "Protocol, seeds, data and source were frozen before test rows were first scored.",
@@ -61,15 +60,32 @@ def _intervals(evidence: Evidence) -> str:
     ) + raised * bool(evidence.fits["fold"].any())
 
 
+def _arms(evidence: Evidence, role: str) -> str:
+    """The arms of one role in words, each with the parameters that the protocol fixes."""
+    experiment, names = evidence.experiment, in_prose(evidence.experiment)
+    arms = {name: arm for name, arm in experiment.arms.items() if arm.role == role}
+    return listed([names[name] + _fixed(arm) for name, arm in arms.items()] or [""])
+
+
+def _others(evidence: Evidence) -> Iterator[str]:
+    roles = [arm.role for arm in evidence.experiment.arms.values()]
+    for role, (one, several) in _ROLES.items():
+        if count := roles.count(role):
+            subject = f"{one} was" if count == 1 else f"{several} were"
+            yield f"{subject.capitalize()} {_arms(evidence, role)}."
+
+
 def _fixed(arm: Arm) -> str:
-    """The parameters that the protocol fixes, apart from where the model's code is."""
-    fixed = {key: value for key, value in arm.parameters.items() if key not in ("code", "needs")}
-    return f", with {spell(fixed)}" if fixed else ""
+    is_plain = "code" not in arm.parameters and "products" not in arm.model
+    is_plain &= arm.model != "product_kernel"
+    fixed = {key: v for key, v in arm.parameters.items() if is_plain or key in _WORTH_STATING}
+    said = [*["naive"] * arm.naive, *[spell(fixed).replace("_", " ")] * bool(fixed)]
+    return f" ({', '.join(said)})" if said else ""
 
 
 def _twins(evidence: Evidence) -> list[str]:
     used = {arm.parameters.get("twin") for arm in evidence.experiment.arms.values()}
-    return [meaning for twin, meaning in _TWINS.items() if twin in used]
+    return [_MEAN_FIELD] * ("mean_field" in used)
 
 
 def _splits(evidence: Evidence) -> str:
@@ -95,12 +111,22 @@ def _inputs(evidence: Evidence) -> Iterator[str]:
     experiment = evidence.experiment
     yield "Preprocessing was fitted on training rows alone."
     if ranks := experiment.sweep.rank:
-        whole = [name for name, group in experiment.all_variants.items() if not group[0].rank]
-        others = f", except {listed(whole)}, which got every column" if whole else ""
-        yield f"Arms were given {listed(ranks)} principal components{others}."
+        names, first = in_prose(experiment), {n: g[0] for n, g in experiment.all_variants.items()}
+        whole = [name for name, variant in first.items() if not variant.rank]
+        only_challengers = whole == [n for n, v in first.items() if v.role == "challenger"]
+        who = "the challengers" if only_challengers else listed([names[n] for n in whole] or [""])
+        others = f", except {who}, which got every column" if whole else ""
+        picks = any(COLUMNS in variant.search for variant in first.values())
+        choice = " or as many of the most informative columns, as each arm's tuning chose" * picks
+        yield f"Arms were given {listed(ranks)} principal components{choice}{others}."
+    if sizes := experiment.sweep.train_size:
+        yield f"Every arm was tuned and fitted afresh on {listed(sizes)} rows."
+    if draws := max(arm.draws for arm in experiment.arms.values()) - 1:
+        yield f"Arms with untrained weights could also choose among {draws} redrawn sets."
     if len(experiment.scalings) > 1:
         words = {"given": "as given", "standard": "standardised", "unit": "scaled to [0, 1]"}
-        offered = " or ".join(words[scaling] for scaling in experiment.scalings)
+        *most, last = (words[scaling] for scaling in words if scaling in experiment.scalings)
+        offered = f"{', '.join(most)} or {last}"
         yield f"Each arm tuned whether its inputs were {offered}."
 
 
@@ -113,6 +139,8 @@ def _tuning(evidence: Evidence) -> str:
         if parity.tuning_seeds
         else "It ran afresh for each split."
     )
+    if parity.trials == 1:
+        return f"Each arm{fair} had one tuning trial, and so kept its default setting."
     return (
         f"Each arm{fair} had {parity.trials} tuning trials on validation rows, in one search that "
         f"explores and then sweeps one parameter at a time. {repeated}"
@@ -124,7 +152,12 @@ def _untuned(evidence: Evidence) -> str:
     names = [name for name, group in groups if not any(variant.search for variant in group)]
     if not names:
         return ""
-    return f" There was nothing to search for {listed(names)}, where each seed is a replicate."
+    return f" There was nothing to search for {_named(evidence, names)}, where each seed is a replicate."
+
+
+def _named(evidence: Evidence, arms: list[str]) -> str:
+    names = in_prose(evidence.experiment)
+    return listed([names[arm] for arm in arms])
 
 
 def _readouts(evidence: Evidence) -> Iterator[str]:
@@ -145,12 +178,14 @@ def _readouts(evidence: Evidence) -> Iterator[str]:
             "features": f"gave {size} features to one {readout}",
             "kernel": f"gave a kernel to one {readout}",
             "trained": f"trained {size} parameters with {readout}",
-            "shell": f"differed only in their quantum parts, and were fitted with {readout}",
+            "shell": f"differed only in their quantum parts, and shared {readout}",
         }
-        yield f"The arm{'s' * bool(arms[1:])} {listed(arms)} {did[str(family)]}."
+        who = "the matched arms" if arms == matched and arms[1:] else _named(evidence, arms)
+        yield f"{capitalised(who, experiment)} {did[str(family)]}."
     if own := [name for name in experiment.arms if name not in matched]:
-        noun, whose = ("arms", "their") if own[1:] else ("arm", "its")
-        yield f"The {noun} {listed(own)} had {whose} own width and readout."
+        are_challengers = own[1:] and {experiment.arms[name].role for name in own} == {"challenger"}
+        who = "the challengers" if are_challengers else _named(evidence, own)
+        yield f"{capitalised(who, experiment)} had {'their' if own[1:] else 'its'} own readout."
     least, most = fits["fitted_rows"].min(), fits["fitted_rows"].max()
     rows = f"{least:,.0f}" if least == most else f"{least:,.0f} to {most:,.0f}"
     parts = "training and validation" if experiment.parity.refit else "training"

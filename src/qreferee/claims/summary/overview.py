@@ -11,7 +11,7 @@ from qreferee.claims.evidence import Evidence
 from qreferee.claims.summary.alarms import alarms
 from qreferee.claims.summary.diagnostics import diagnostic_exhibits, drawings
 from qreferee.claims.summary.methods import caveats, methods
-from qreferee.claims.summary.naming import introduced
+from qreferee.claims.summary.naming import arm_labels, capitalised, in_prose, introduced
 from qreferee.claims.summary.predictions import prediction_rows
 from qreferee.claims.summary.score_exhibits import score_exhibits, score_rows
 from qreferee.claims.validation import best_on_validation
@@ -42,6 +42,8 @@ class Overview:
     predictions: pd.DataFrame = field(default_factory=pd.DataFrame)
     drawings: dict[str, str] = field(default_factory=dict)
     departures: list[str] = field(default_factory=list)
+    leading_rows: list[int] = field(default_factory=list)
+    libraries: list[str] = field(default_factory=list)
 
 
 def overview(evidence: Evidence, draft: bool) -> Overview:
@@ -50,7 +52,7 @@ def overview(evidence: Evidence, draft: bool) -> Overview:
     fits = evidence.fits[evidence.fits["variant"].isin([variant.name for variant in fair])]
     quantum = [variant for variant in fair if variant.role == "quantum"]
     credits = (source.credit() for source in experiment.datasets.values())
-    scores, diagnostics = score_exhibits(evidence), diagnostic_exhibits(evidence)
+    (scores, leading_rows), diagnostics = score_exhibits(evidence), diagnostic_exhibits(evidence)
     return Overview(
         headline=_headline(evidence),
         audits=[*parity_audits(fits, fair, experiment.parity, quantum), *evidence.preflight],
@@ -67,6 +69,8 @@ def overview(evidence: Evidence, draft: bool) -> Overview:
         predictions=prediction_rows(evidence),
         drawings=drawings(evidence),
         departures=_departures(evidence),
+        leading_rows=leading_rows,
+        libraries=_libraries(evidence),
     )
 
 
@@ -78,13 +82,32 @@ def _departures(evidence: Evidence) -> list[str]:
         for variant in evidence.experiment.variants(dataset)
         if variant.role != "control" and not variant.typical_model.is_derived
     ]
-    several = len(evidence.datasets) > 1
-    said = (
-        f"{variant.arm}{f' on {dataset}' * several}: {departure.sentence}"
-        for dataset, variant in subjects
-        for departure in departures_of(evidence, dataset, variant)
-    )
-    return list(dict.fromkeys(said))
+    names, found = in_prose(evidence.experiment), dict[tuple[str, str], list[str]]()
+    for dataset, variant in subjects:
+        for departure in departures_of(evidence, dataset, variant):
+            found.setdefault((names[variant.arm], departure.sentence), []).append(dataset)
+    return [
+        capitalised(_about(name, sentence), evidence.experiment)
+        if set(datasets) == set(evidence.datasets)
+        else f"On {listed(sorted(set(datasets)))}, {_about(name, sentence)}"
+        for (name, sentence), datasets in found.items()
+    ]
+
+
+def _about(name: str, sentence: str) -> str:
+    """A sentence that calls an arm "It", with the arm's name in its place."""
+    first, _, rest = sentence.partition(" ")
+    owner = {"It": name, "Its": f"{name}'s"}.get(first)
+    return f"{owner} {rest}" if owner else f"for {name}: {sentence}"
+
+
+def _libraries(evidence: Evidence) -> list[str]:
+    names = ["scikit-learn"]
+    for dataset in evidence.datasets:
+        for variant in evidence.experiment.variants(dataset):
+            circuit = evidence.diagnostics(dataset, variant)[0].get("library")
+            names += [*variant.declaration.libraries, *filter(None, [circuit])]
+    return sorted(set(names), key=str.lower)
 
 
 def _headline(evidence: Evidence) -> str:
@@ -102,15 +125,18 @@ def _headline(evidence: Evidence) -> str:
             brief = (f"{scores[role]} ({variant.arm})" for role, variant in best.items())
             sentences.append(f"On {dataset}: {', '.join(brief)}.")
         elif best:
-            parts = [f"{scores[role]} for {_noun(v)}" for role, v in best.items()]
+            parts = [
+                f"{scores[role]} for {_noun(v, arm_labels(evidence.experiment)[v.arm])}"
+                for role, v in best.items()
+            ]
             label = introduced(evidence, dataset)
             sentences.append(f"On {label}, {evidence.metric.label} is {listed(parts)}.")
     return " ".join([*sentences, _CHOICE])
 
 
-def _noun(variant: Variant) -> str:
+def _noun(variant: Variant, label: str) -> str:
     if variant.role == "classical":
-        return f"the best matched rival ({variant.arm})"
+        return f"the best matched rival ({label})"
     own = ", with its own readout" * (not variant.is_matched)
     role = "quantum arm" if variant.role == "quantum" else "best challenger"
-    return f"the {role} ({variant.arm}{own})"
+    return f"the {role} ({label}{own})"

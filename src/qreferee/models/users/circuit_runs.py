@@ -12,12 +12,14 @@ from qreferee.circuits.weights import leaves
 from qreferee.errors import ModelError
 from qreferee.models.abilities import Channel, Cost
 from qreferee.models.gram import Gaussian
+from qreferee.models.products.closed_forms import closed_form
 from qreferee.models.users.circuit_reading import ReadCircuit
 from qreferee.simulators.backend import Wanted
 from qreferee.simulators.gates.program import Hermitian, PauliSum
 from qreferee.store.digests import digest_bytes
 
 _ROWS_FOR_DIAGNOSTICS = 64
+_ROWS_FOR_COST = 8
 
 
 def weight_arrays(circuit: Circuit) -> list[np.ndarray]:
@@ -110,24 +112,25 @@ class CircuitRun:
         # Weights that no seed changes may have been fitted on the very rows that are scored.
         if circuit.n_weights and trained is None:
             found["weights_digest"] = digest_bytes(circuit.flat_weights.tobytes())[:16]
-        return (
-            found
-            | circuit_facts(circuit, rows, of, weights)
-            | {"executions": executions, "shots": self.shots, "inputs": circuit.n_inputs}
-        )
+        found |= circuit_facts(circuit, rows, of, weights)
+        if self.shots and of == "outputs":
+            said = circuit.departures_of_shots(bool(self.noise))
+            found["departures"] += [{"sentence": sentence} for sentence in said]
+        return found | {"executions": executions, "shots": self.shots, "inputs": circuit.n_inputs}
 
 
 def circuit_facts(
     circuit: Circuit, rows: np.ndarray, of: Wanted, weights: np.ndarray | None = None
 ) -> dict[str, Any]:
     """The diagnostics that describe a circuit and what it cost, in whatever model it sits."""
-    cost = circuit.cost(of)
+    cost = circuit.cost(of, rows=rows[:: -(-len(rows) // _ROWS_FOR_COST)], weights=weights)
     return circuit.diagnostics(rows, weights) | {
         "resource": circuit.resource,
         "size": circuit.size,
         "library": circuit.library,
         "method": cost.method,
         "multiply_adds": cost.multiply_adds,
+        "closed_form": closed_form(circuit, "kernel" if of == "state" else "features"),
         "traced": circuit.traced,
         "drawing": circuit.draw(),
         "departures": [{"sentence": sentence} for sentence in circuit.departures],

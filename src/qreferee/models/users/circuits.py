@@ -105,7 +105,9 @@ class UsersCircuit(Code, Sampled, Noisy, Emulated, CountedOnRows):
     def described(self) -> str:
         if self.twin:
             return TWIN_LABELS[self.twin]
-        return self.label + (f", cut to bond dimension {self.bond}" if self.bond else "")
+        if self.exact and not self.is_noisy:
+            return f"{self.label} with exact values"
+        return self.label + (f" at bond dimension {self.bond}" if self.bond else "")
 
     def offered(self, request: Request) -> dict[str, Any]:
         given = {"n_inputs": self.n_inputs, "shots": self.shots}

@@ -18,6 +18,7 @@ from qreferee.models.users.circuit_reading import NotACircuit
 from qreferee.models.users.circuits import CircuitMap
 from qreferee.models.users.examination import Examination, Sample
 from qreferee.models.users.imports import imported_files
+from qreferee.models.users.measured import examine_measured
 from qreferee.models.users.origins import Origin
 from qreferee.models.users.seeding import Streams
 from qreferee.models.users.survey import examine_circuit
@@ -40,10 +41,12 @@ def subject_of(
     folder: Path = Path(),
     objects: Mapping[str, Origin] | None = None,
     series: bool = False,
+    measured: dict[str, str] | None = None,
 ) -> Subject:
     """The model that `keys["code"]` names, in a file of `folder` or among `objects`.
 
     The other `keys` are those of its arm that the user chose. `rows` are open rows of the inputs.
+    `measured` names the `file` and `id` of what a device gave for the circuit.
     """
     if kind not in (None, *_USUAL_KINDS):
         raise ProtocolError(f"{setting('kind')} takes features, kernel or trained, not '{kind}'.")
@@ -62,7 +65,10 @@ def subject_of(
     row_shape = tuple(profile.row_shape) if profile.row_shape else None
     request = Request(shape, 0, profile.task, folder.absolute(), objects or {}, row_shape)
     with code.origin(request).entered(Streams(0)):
-        subject = _examined(code, Examination(files | asked, request, sample, kind))
+        examination = Examination(files | asked, request, sample, kind)
+        if measured:
+            return examine_measured(examination, measured)
+        subject = _examined(code, examination)
     for key in asked.keys() - model_class(subject.entry["model"]).model_fields.keys():
         name = "noise" if key.startswith("noise_") else key
         raise ModelError(f"{setting(name)} does not apply to this kind of model.")

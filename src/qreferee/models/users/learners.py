@@ -16,7 +16,7 @@ from qreferee.models.users.circuit_runs import CircuitRun, weight_arrays
 
 # Weights that are all 0 often sit where every gradient is 0, so they start this far from there.
 _NUDGE = 0.01
-_SHUFFLED = "Training started from a shuffle of the given weights, which may have seen these rows."
+_SHUFFLED = "Its given weights were shuffled before training, as they may have seen these rows."
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,6 +12,7 @@ from qreferee.datasets.tables.reading import read_cells
 from qreferee.datasets.tables.settings import FileFormat
 from qreferee.datasets.tables.values import decimal_mark, parse_column, thousands_mark
 from qreferee.errors import DataError, ModelError
+from qreferee.models.gram import Gaussian
 
 
 def read_features(folder: Path, file: str, id_column: str, reading: FileFormat) -> pd.DataFrame:
@@ -44,3 +45,17 @@ class Lookup:
                 f"{self.file} has no row for {len(absent):,} ids, such as '{absent[0]}'"
             )
         return self.features.to_numpy()[positions]
+
+
+@dataclass
+class LookedUpKernel:
+    lookup: Lookup
+    gamma: float
+
+    def fit(self, ids: np.ndarray, y: object = None) -> Self:
+        self._outer = Gaussian(self.gamma).fit(self.lookup.transform(ids))
+        return self
+
+    def gram(self, a: np.ndarray, b: np.ndarray | None = None) -> np.ndarray:
+        values = self.lookup.transform
+        return self._outer.gram(values(a), None if b is None else values(b))

@@ -16,6 +16,7 @@ from qreferee.models.users.circuit_notes import how_it_is_used, why_constant, wh
 from qreferee.models.users.circuit_reading import ReadCircuit
 from qreferee.models.users.circuits import CircuitMap
 from qreferee.models.users.examination import Examination
+from qreferee.simulators.backend import TooLarge
 from qreferee.simulators.gates.program import State
 from qreferee.spelling import setting
 
@@ -42,19 +43,17 @@ class _Probe:
             return circuit.kernel(rows, rows[:4])
         return circuit.features(rows, weights=self.weights)
 
-    def is_finite(self, circuit: Circuit, rows: np.ndarray) -> bool:
-        return bool(np.isfinite(self.values(circuit, rows)).all())
-
     def inputs_read(self, circuit: Circuit, rows: np.ndarray) -> int:
         if self.of_fidelities:
             return int(circuit.inputs_used(rows, of="state").sum())
         return int(circuit.inputs_used(rows, weights=self.weights).sum())
 
 
-def examine_circuit(examination: Examination) -> Subject:
+def examine_circuit(examination: Examination, only_twins: bool = False) -> Subject:
     """Run a circuit on the sample. Refuse it if no study of it could mean anything.
 
-    Without a `kind`, a circuit of two rows is a kernel, and any other gives features.
+    Without a `kind`, a circuit of two rows is a kernel, and any other gives features. With
+    `only_twins`, a twin is tried in place of a circuit that is too large to run.
     """
     reading, sample = _read(examination), examination.sample
     circuit, family = reading.circuit, _family(reading, examination)
@@ -67,18 +66,19 @@ def examine_circuit(examination: Examination) -> Subject:
     drawn = np.random.default_rng(0).uniform(0, 2 * np.pi, circuit.n_weights)
     is_projected = examination.keys.get("kernel") == "projected"
     probe = _Probe(family == "kernel" and not is_projected, drawn if family == "trained" else None)
+    tried = reading.twin(next(iter(circuit.twins))) if only_twins else circuit
     scaled = sample.scaled(circuit.n_inputs)
-    usable = {name: z for name, z in scaled.items() if probe.is_finite(circuit, z)}
+    usable = {name: z for name, z in scaled.items() if _runs(probe, tried, z, name == "given")}
     if not usable:
-        raise ModelError(why_not_finite(circuit, scaled["given"]))
+        raise ModelError(why_not_finite(tried, scaled["given"]))
     rows = np.vstack(list(usable.values()))
-    if not (read := probe.inputs_read(circuit, rows)):
-        raise ModelError(why_constant(circuit, rows, family))
+    if not (read := probe.inputs_read(tried, rows)):
+        raise ModelError(why_constant(tried, rows, family))
 
     entry: dict[str, Any] = {"model": _MODELS[family], **examination.keys}
     if circuit.shots:
         entry.setdefault("shots", circuit.shots)
-    if not any(probe.is_finite(circuit, z / 2) for z in usable.values()):
+    if not any(_runs(probe, tried, z / 2, False) for z in usable.values()):
         entry["row_scale"] = 1.0
     draws = {"draws": _DRAWS} if circuit.n_weights and family != "trained" else {}
     entry |= draws
@@ -92,8 +92,11 @@ def examine_circuit(examination: Examination) -> Subject:
         notes.append("It gives NaN on these rows as they are, so it will get them rescaled.")
     if read < circuit.n_inputs:
         notes.append(f"What it returns depends on only {read} of its {circuit.n_inputs} inputs.")
-    notes += _on_entanglement(circuit, next(iter(usable.values())), probe)
-    twins, about_twins = _twins(reading, probe, rows, read)
+    if only_twins:
+        twins, about_twins = list(circuit.twins), []
+    else:
+        notes += _on_entanglement(circuit, next(iter(usable.values())), probe)
+        twins, about_twins = _twins(reading, probe, rows, read)
     # On a series the rivals read a whole window, whose values are not the circuit's inputs.
     structure = {} if sample.series else structure_of(circuit, family)
     rivals = [
@@ -108,6 +111,16 @@ def examine_circuit(examination: Examination) -> Subject:
         width,
         notes + about_twins,
     )
+
+
+def _runs(probe: _Probe, circuit: Circuit, rows: np.ndarray, as_given: bool) -> bool:
+    """Whether it gives numbers. A circuit that is too large on the rows as given is refused."""
+    try:
+        return bool(np.isfinite(probe.values(circuit, rows)).all())
+    except TooLarge:
+        if as_given:
+            raise
+        return False
 
 
 def _with_inputs(request: Request, inputs: int) -> Request:
