@@ -136,6 +136,11 @@ class Finding(Record):
     original_verdict: Verdict | None = None
     rival_names: dict[str, str] = {}
 
+    def label_of(self, piece: Slice) -> str:
+        """A slice's label for readers. The only slice of an unnamed table needs no settings."""
+        is_alone = len(self.slices) == 1 and piece.where.get("dataset") == "data"
+        return "the data" if is_alone else piece.label
+
     @model_validator(mode="before")
     @classmethod
     def _complete_stored(cls, given: Any) -> Any:

@@ -34,7 +34,10 @@ class Superiority(Gain, PairedClaim):
         return replace(found, against=rivals[str(found.against)].arm, handicaps=handicaps)
 
     def conclude(self, name: str, evidence: "Evidence", contrasts: list[Contrast]) -> Finding:
-        finding, labels = super().conclude(name, evidence, contrasts), arm_labels(evidence.experiment)
+        finding, labels = (
+            super().conclude(name, evidence, contrasts),
+            arm_labels(evidence.experiment),
+        )
         finding.rival_names = {arm: labels[arm] for arm in self.against}
         return finding
 

@@ -92,7 +92,7 @@ def printed_slices(finding: Finding) -> list[dict[str, str]]:
     p = Column(heading="", style="p")
     return [
         {
-            "label": piece.label,
+            "label": finding.label_of(piece),
             "against": finding.rival_names.get(piece.against or "", piece.against or UNDEFINED),
             "verdict": piece.verdict,
             "reason": piece.reason,

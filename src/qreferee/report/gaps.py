@@ -28,7 +28,7 @@ def draw_gaps(finding: Finding) -> tuple[Figure, dict[str, Artist]]:
     slices = finding.slices
     columns = 1 if len(slices) <= _ROWS_IN_ONE_COLUMN else 2
     rows = math.ceil(len(slices) / columns)
-    labels = [wrapped(piece.label, 2.4) for piece in slices]
+    labels = [wrapped(finding.label_of(piece), 2.4) for piece in slices]
     label_width, label_height = extent(labels)
     plot_width = max(4.6 - label_width, 3.0) if columns == 1 else 2.0
     level = f" ({interval_name(finding)})" * has_intervals(finding)

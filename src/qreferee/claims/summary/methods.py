@@ -152,7 +152,8 @@ def _untuned(evidence: Evidence) -> str:
     names = [name for name, group in groups if not any(variant.search for variant in group)]
     if not names:
         return ""
-    return f" There was nothing to search for {_named(evidence, names)}, where each seed is a replicate."
+    untuned = _named(evidence, names)
+    return f" There was nothing to search for {untuned}, where each seed is a replicate."
 
 
 def _named(evidence: Evidence, arms: list[str]) -> str:

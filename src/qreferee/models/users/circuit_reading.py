@@ -63,7 +63,8 @@ def read_once(model: Code, request: Request, options: dict[str, Any]) -> ReadCir
 
     def key() -> Any:
         values = [offered.get(name) for name in sorted(asked)]
-        named = options | {"noise": options.get("noise") is not None}
+        noise = options.get("noise")
+        named = options | {"noise": noise if isinstance(noise, float) else noise is not None}
         return request.seed, repr([model.model_extra, named, sorted(asked), values])
 
     if key() not in readings:

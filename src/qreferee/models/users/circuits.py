@@ -102,6 +102,11 @@ class UsersCircuit(Code, Sampled, Noisy, Emulated, CountedOnRows):
     def is_noisy(self) -> bool:
         return bool(self.noise_strength or self.noise_model)
 
+    @property
+    def built_in_noise(self) -> float | None:
+        """A depolarising strength that is read into the circuit, so that gradients feel it too."""
+        return None
+
     def described(self) -> str:
         if self.twin:
             return TWIN_LABELS[self.twin]
@@ -125,7 +130,9 @@ class UsersCircuit(Code, Sampled, Noisy, Emulated, CountedOnRows):
             "outputs": self.outputs,
             "detectors": self.detectors,
             "bond": self.bond,
-            "noise": self.beside(request, self.noise_model) if self.noise_model else None,
+            "noise": self.beside(request, self.noise_model)
+            if self.noise_model
+            else self.built_in_noise,
             "n_inputs" if sized else "most_inputs": inputs,
         }
         return read_once(self, request, {k: v for k, v in options.items() if v is not None})
@@ -136,14 +143,15 @@ class UsersCircuit(Code, Sampled, Noisy, Emulated, CountedOnRows):
 
         reading = self.reading(request)
         shots = self.shots or reading.circuit.shots or SHOTS_UNDER_NOISE * self.is_noisy
+        added = 0.0 if self.built_in_noise else self.noise_strength
         return CircuitRun(
             reading,
             twin=self.twin,
             row_scale=self.row_scale,
             window_values=self.window_values,
             shots=None if self.exact else shots or None,
-            channel=self.noise_channel if self.noise_strength else None,
-            noise=self.noise_strength,
+            channel=self.noise_channel if added else None,
+            noise=added,
             seed=request.seed,
             draw=request.draw,
         )
@@ -227,11 +235,15 @@ class CircuitKernel(Kernel, UsersCircuit):
 class TrainedCircuit(Schedule, UsersCircuit):
     """A circuit whose weights are trained under a linear head.
 
-    It is trained exactly. Under shots or noise it keeps those weights, and its head is fitted anew.
+    Unless `trains_on_device` is set, it is trained without shots or added noise, and only its head
+    is fitted with them.
     Each twin is trained for itself: with the circuit's weights, it would lose for that alone.
     """
 
     front: bool = Field(False, description="Train a layer, π/2·tanh(xW + b), before the circuit.")
+    trains_on_device: bool = Field(
+        False, description="Train under its shots, and under depolarising noise."
+    )
     initial_scale: float = Field(
         1.0, ge=0, description="Multiplies the circuit's first weights. Small ones train sooner."
     )
@@ -244,13 +256,23 @@ class TrainedCircuit(Schedule, UsersCircuit):
     def make(self, request: Request) -> Any:
         from qreferee.models.users.learners import CircuitLearner
 
-        return CircuitLearner(self.run(request), self, request, self.front, self.initial_scale)
+        return CircuitLearner(
+            self.run(request), self, request, self.front, self.initial_scale, self.trains_on_device
+        )
 
     def seconds(self, shape: Shape) -> float:
         return self.steps_for(shape.rows) * (1e-4 + self.batch_size * shape.width * 1.3e-7)
 
+    @property
+    def built_in_noise(self) -> float | None:
+        is_felt = self.trains_on_device and self.noise_channel == "depolarising"
+        return self.noise_strength if is_felt and self.noise_strength else None
+
     def departures(self) -> list[Departure]:
-        if not (self.shots or self.is_noisy):
-            return []
+        if self.trains_on_device and self.shots:
+            return [
+                Departure(sentence="Its outputs were sampled in training, but not its gradients.")
+            ]
+        is_spared = self.shots or (self.noise_strength and not self.built_in_noise)
         sentence = "Its weights were trained without shots or noise, and only its head with them."
-        return [Departure(sentence=sentence)]
+        return [Departure(sentence=sentence)] if is_spared else []

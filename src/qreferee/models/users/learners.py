@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
+from zlib import crc32
 
 import numpy as np
 
@@ -21,7 +22,7 @@ _SHUFFLED = "Its given weights were shuffled before training, as they may have s
 
 @dataclass(frozen=True, eq=False)
 class CircuitLayer:
-    """A circuit's outputs. With `options`, such as shots, it is run but not trained."""
+    """A circuit's outputs under `options`, such as shots. Its gradients are exact."""
 
     circuit: Circuit
     initial: np.ndarray
@@ -33,7 +34,9 @@ class CircuitLayer:
 
     def forward(self, x: np.ndarray, weights: np.ndarray) -> np.ndarray:
         if self.options:
-            return self.circuit.features(x, weights=weights, **self.options)
+            # Each step has new weights, and so draws new shots.
+            seed = crc32(weights.tobytes(), self.options["seed"] % 2**32)
+            return self.circuit.features(x, weights=weights, **self.options | {"seed": seed})
         return self.circuit.flat_features(x, weights)
 
     def backward(
@@ -59,6 +62,7 @@ class CircuitLearner:
     request: Request
     front: bool
     initial_scale: float
+    on_device: bool = False
 
     def __post_init__(self) -> None:
         circuit = self.run.circuit
@@ -83,7 +87,10 @@ class CircuitLearner:
         initial = self.initial_scale * _shuffled_weights(circuit, rng)
         if not initial.any():
             initial = rng.normal(0, _NUDGE, len(initial))
-        trained = CircuitLayer(circuit, initial)
+        sampling = {"shots": self.run.shots, "seed": self.run.seed}
+        trained = CircuitLayer(
+            circuit, initial, sampling if self.on_device and self.run.shots else {}
+        )
         self.body = Body([*before, trained])
         self.learner = learner = Learner(
             lambda inputs, scores: self.body,

@@ -14,7 +14,7 @@ from qreferee.models.subject import Subject, matched_rivals
 from qreferee.models.training.schedule import head_outputs
 from qreferee.models.users.circuit_notes import how_it_is_used, why_constant, why_not_finite
 from qreferee.models.users.circuit_reading import ReadCircuit
-from qreferee.models.users.circuits import CircuitMap
+from qreferee.models.users.circuits import SHOTS_UNDER_NOISE, CircuitMap
 from qreferee.models.users.examination import Examination
 from qreferee.simulators.backend import TooLarge
 from qreferee.simulators.gates.program import State
@@ -28,7 +28,8 @@ _NO_ENTANGLEMENT = 1e-9
 _DRAWS = 4
 _MODELS = {"features": "circuit", "kernel": "circuit_kernel", "trained": "trained_circuit"}
 # The keys that make an arm a device or an approximation. A classical twin needs neither.
-_IMPERFECTIONS = ("shots", "noise_channel", "noise_strength", "noise_model", "bond")
+_OF_A_DEVICE = ("shots", "noise_channel", "noise_strength", "noise_model", "trains_on_device")
+_IMPERFECTIONS = (*_OF_A_DEVICE, "bond")
 
 
 @dataclass(frozen=True)
@@ -76,8 +77,11 @@ def examine_circuit(examination: Examination, only_twins: bool = False) -> Subje
         raise ModelError(why_constant(tried, rows, family))
 
     entry: dict[str, Any] = {"model": _MODELS[family], **examination.keys}
-    if circuit.shots:
-        entry.setdefault("shots", circuit.shots)
+    is_noisy = entry.keys() & {"noise_strength", "noise_model"}
+    if shots := circuit.shots or (is_noisy and SHOTS_UNDER_NOISE):
+        entry.setdefault("shots", shots)
+    if family == "trained" and entry.keys() & _OF_A_DEVICE:
+        entry["trains_on_device"] = True
     if not any(_runs(probe, tried, z / 2, False) for z in usable.values()):
         entry["row_scale"] = 1.0
     draws = {"draws": _DRAWS} if circuit.n_weights and family != "trained" else {}
