@@ -1,5 +1,6 @@
 """How a message names a setting: as a protocol's key, an option of `init` or a Python argument."""
 
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -44,4 +45,8 @@ def setting(key: str, value: object = None) -> str:
     if isinstance(value, dict):
         value = [f"{name}={each}" for name, each in value.items()]
     values = value if isinstance(value, list) else [value]
-    return "`" + " ".join(flag if each is None else f"{flag} {each}" for each in values) + "`"
+    return (
+        "`"
+        + " ".join(flag if each is None else f"{flag} {shlex.quote(str(each))}" for each in values)
+        + "`"
+    )

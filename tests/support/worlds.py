@@ -19,12 +19,13 @@ _RESULT = {
 }
 
 
-def world(truth, rows=3000, rng_seed=0, probes=None, **replaced):
+def world(truth, rows=3000, rng_seed=0, probes=None, trials=12, **replaced):
     """Evidence for the tiny protocol with some keys replaced.
 
     `truth(dataset, variant)` is the variant's true accuracy or, under an error metric, its RMSE.
     """
-    protocol = parse_protocol(TINY | {"seeds": [1, 2, 3, 4, 5]} | replaced)
+    entry = TINY | {"seeds": [1, 2, 3, 4, 5]} | replaced
+    protocol = parse_protocol(entry | {"parity": entry["parity"] | {"trials": trials}})
     rng, metric = np.random.default_rng(rng_seed), protocol.scoring
     ledger, results, scored = [], [], {}
     for dataset in protocol.datasets:

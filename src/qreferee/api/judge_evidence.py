@@ -35,6 +35,13 @@ class PredictionEvidence:
         return [name for name in self.arms if name != self.arm]
 
     @property
+    def labels(self) -> dict[str, str]:
+        """Each arm in words, which are the name that the user gave it."""
+        return {name: name for name in self.arms}
+
+    names = labels
+
+    @property
     def runs(self) -> int:
         return max(predictions.runs for predictions in self.arms.values())
 

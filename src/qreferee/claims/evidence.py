@@ -11,6 +11,7 @@ import pandas as pd
 
 from qreferee.claims.audits import parity_audits, unsound_twins
 from qreferee.claims.departures import departures_of
+from qreferee.claims.summary.naming import arm_labels, in_prose
 from qreferee.datasets.source import RECORDED
 from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.metrics import Metric
@@ -50,6 +51,16 @@ class Evidence:
     def datasets(self) -> list[str]:
         """The data sets on which some arm runs."""
         return [name for name in self.experiment.datasets if self.experiment.variants(name)]
+
+    @cached_property
+    def labels(self) -> dict[str, str]:
+        """Each arm in words, for a table or a figure."""
+        return arm_labels(self.experiment)
+
+    @cached_property
+    def names(self) -> dict[str, str]:
+        """Each arm in words, for a sentence."""
+        return in_prose(self.experiment)
 
     @cached_property
     def fits(self) -> pd.DataFrame:

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 from qreferee.claims.claim import Contrast, listed
 from qreferee.claims.gaps import Gain
 from qreferee.claims.pairing import PairedClaim, Pairing
-from qreferee.claims.summary.naming import arm_labels, in_prose
 from qreferee.findings import Finding, Slice
 
 if TYPE_CHECKING:
@@ -18,7 +17,7 @@ class Superiority(Gain, PairedClaim):
     """A gain over the hardest rival in each slice. The kinds in `rivals` are presets of it."""
 
     def statement(self, evidence: "Evidence") -> str:
-        names = in_prose(evidence.experiment)
+        names = evidence.names
         rivals = listed([names[arm] for arm in self.against])
         return f"{names[self.arm]} beats {rivals} {self.by_enough(evidence)}"
 
@@ -36,7 +35,7 @@ class Superiority(Gain, PairedClaim):
     def conclude(self, name: str, evidence: "Evidence", contrasts: list[Contrast]) -> Finding:
         finding, labels = (
             super().conclude(name, evidence, contrasts),
-            arm_labels(evidence.experiment),
+            evidence.labels,
         )
         finding.rival_names = {arm: labels[arm] for arm in self.against}
         return finding

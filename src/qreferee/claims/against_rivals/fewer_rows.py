@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from qreferee.claims.claim import Contrast
 from qreferee.claims.exhibits import figure, gathered, table
 from qreferee.claims.pairing import Pairing, check_swept
-from qreferee.claims.summary.naming import arm_labels, capitalised, in_prose
+from qreferee.claims.summary.naming import capitalised
 from qreferee.claims.superiority import Superiority
 from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.variant import TRAIN_SIZE
@@ -26,10 +26,10 @@ class FewerRows(Superiority):
         check_swept("kind", TRAIN_SIZE, experiment.all_variants[self.arm][0])
 
     def statement(self, evidence: "Evidence") -> str:
-        return f"{in_prose(evidence.experiment)[self.arm]} needs fewer rows than its rivals"
+        return f"{evidence.names[self.arm]} needs fewer rows than its rivals"
 
     def annotate(self, finding: Finding, evidence: "Evidence", contrasts: list[Contrast]) -> None:
-        pairings, labels = self.pairings(evidence.experiment), arm_labels(evidence.experiment)
+        pairings, labels = self.pairings(evidence.experiment), evidence.labels
         label = evidence.metric.label
         curves = [
             {
@@ -65,7 +65,7 @@ class FewerRows(Superiority):
         finding.sentence = self._summary(finding, evidence, pairings)
 
     def _summary(self, finding: Finding, evidence: "Evidence", pairings: list[Pairing]) -> str:
-        name = in_prose(evidence.experiment)[self.arm]
+        name = evidence.names[self.arm]
         opening = capitalised(name, evidence.experiment)
         won = [p for p, s in zip(pairings, finding.slices, strict=True) if s.verdict == "supported"]
         if not won:

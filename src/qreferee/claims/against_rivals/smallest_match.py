@@ -9,7 +9,7 @@ from pydantic import Field
 from qreferee.claims.claim import Contrast
 from qreferee.claims.exhibits import Row, figure, gathered, table
 from qreferee.claims.pairing import Pairing
-from qreferee.claims.summary.naming import arm_labels, capitalised, in_prose
+from qreferee.claims.summary.naming import capitalised
 from qreferee.claims.superiority import Superiority
 from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.variant import Variant
@@ -40,7 +40,7 @@ class SmallestMatch(Superiority):
                 raise ValueError(f"size: '{name}' has no fixed number of parameters to count")
 
     def statement(self, evidence: "Evidence") -> str:
-        name = in_prose(evidence.experiment)[self.arm]
+        name = evidence.names[self.arm]
         if self.size == "bond":
             return f"{name} loses its score at every bond dimension that was tried"
         return f"{name} needs fewer parameters than a classical model"
@@ -66,7 +66,7 @@ class SmallestMatch(Superiority):
         return replace(found, handicaps=[*found.handicaps, *unfair])
 
     def annotate(self, finding: Finding, evidence: "Evidence", contrasts: list[Contrast]) -> None:
-        labels, pairings = arm_labels(evidence.experiment), self.pairings(evidence.experiment)
+        labels, pairings = evidence.labels, self.pairings(evidence.experiment)
         heading = "Bond dimension" if self.size == "bond" else "Parameters"
         rows, sentences = [], []
         for pairing, piece in zip(pairings, finding.slices, strict=True):
@@ -86,7 +86,7 @@ class SmallestMatch(Superiority):
             where = f"On {piece.label}: " * (len(pairings) > 1)
             sentences.append(where + self._least(evidence, pairing, own, heading))
             rows += own
-        caption = f"The lead of {in_prose(evidence.experiment)[self.arm]} over rivals of each size."
+        caption = f"The lead of {evidence.names[self.arm]} over rivals of each size."
         finding.sentence = " ".join(sentences)
         finding.exhibits = gathered(
             table(f"{finding.claim}_sizes", caption, rows, omit=["Model"]),
@@ -115,7 +115,7 @@ class SmallestMatch(Superiority):
         beyond = f"more than {rows[-1][heading]:,}"
         may, best, sure = (beyond if size is None else f"{size:,}" for size in (may, best, sure))
         found = best if may == sure else f"{best} (95% interval {may} to {sure})"
-        name = in_prose(evidence.experiment)[self.arm]
+        name = evidence.names[self.arm]
         if self.size == "bond":
             return f"The least bond dimension that keeps the score of {name} is {found}."
         own = self._size(evidence, pairing.dataset, pairing.variant)

@@ -11,7 +11,7 @@ from qreferee.claims.audits import unsound_twins
 from qreferee.claims.claim import Claim, listed
 from qreferee.claims.evidence import Evidence
 from qreferee.claims.summary.gap_words import compared, margin, tally, what_is_missing
-from qreferee.claims.summary.naming import capitalised, in_prose
+from qreferee.claims.summary.naming import capitalised
 from qreferee.evaluation.comparisons import arms_of_kind, kind_of
 from qreferee.evaluation.experiment import Experiment
 from qreferee.findings import Finding
@@ -93,7 +93,7 @@ def _words(evidence: Evidence, arm: str) -> dict[str, str]:
     recorded = evidence.diagnostics(dataset, experiment.variants(dataset, arm)[0])[0]
     resource = recorded.get("resource", variant.declaration.resource)
     return {
-        "arm": in_prose(experiment)[arm],
+        "arm": evidence.names[arm],
         "resource": resource,
         "Resource": resource.capitalize(),
     }
@@ -119,7 +119,7 @@ def _of_one(evidence: Evidence, question: str, asked: _Asked) -> str:
 
 def _of_several(evidence: Evidence, question: str, *group: _Asked) -> str:
     """The verdict on each model under test by name, and the figures of the best."""
-    names = in_prose(evidence.experiment)
+    names = evidence.names
     outcomes = {
         "supported": "shown",
         "mixed": "shown in only some settings",
@@ -140,7 +140,7 @@ def _of_several(evidence: Evidence, question: str, *group: _Asked) -> str:
 
 def _beaten(evidence: Evidence, asked: _Asked) -> str:
     """The rivals by name. Many are counted, and the hardest of them is named."""
-    names = in_prose(evidence.experiment)
+    names = evidence.names
     twins = set(arms_of_kind(evidence.experiment, asked.arm, "unentangled")) & set(asked.against)
     others = [names[arm] for arm in asked.against if arm not in twins]
     if len(others) > _MOST_RIVALS_NAMED:
@@ -155,7 +155,7 @@ def _doubt(evidence: Evidence, asked: _Asked) -> str:
     """Why a win over matched rivals cannot be put down to the quantum part, or nothing."""
     experiment = evidence.experiment
     twins = arms_of_kind(experiment, asked.arm, "unentangled")
-    if left_out := [in_prose(experiment)[arm] for arm in twins if arm not in asked.against]:
+    if left_out := [evidence.names[arm] for arm in twins if arm not in asked.against]:
         return f" That omits {listed(left_out)}, so it cannot show that the quantum part helps."
     sound = set(twins)
     for dataset in evidence.datasets:

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from qreferee.claims.evidence import Evidence
-from qreferee.claims.summary.naming import arm_labels, in_prose
 from qreferee.evaluation.variant import Variant, spell
 from qreferee.findings import Column, Exhibits, Figure, Panel, Series, Table
 
@@ -58,7 +57,7 @@ def mean_of(found: list[dict[str, Any]], key: str) -> float | None:
 
 def diagnostic_exhibits(evidence: Evidence) -> Exhibits:
     recorded, tables = list(_recorded(evidence)), []
-    labels = arm_labels(evidence.experiment)
+    labels = evidence.labels
 
     def named(variant: Variant) -> str:
         swept = {axis: value for axis, value in variant.where.items() if axis not in shared}
@@ -107,7 +106,7 @@ def is_never_entangled(found: list[dict[str, Any]]) -> bool:
 
 
 def circuit_caveats(evidence: Evidence) -> Iterator[str]:
-    names = in_prose(evidence.experiment)
+    names = evidence.names
     for _, variant, found in _recorded(evidence):
         if variant.role == "quantum" and found[0].get("traced") is False:
             name = names[variant.arm]

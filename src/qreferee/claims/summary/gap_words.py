@@ -8,7 +8,6 @@ import numpy as np
 
 from qreferee.claims.evidence import Evidence
 from qreferee.claims.summary.diagnostics import is_never_entangled
-from qreferee.claims.summary.naming import in_prose
 from qreferee.claims.validation import on_log_scale
 from qreferee.evaluation.variant import Variant
 from qreferee.findings import Slice
@@ -16,7 +15,7 @@ from qreferee.findings import Slice
 
 def compared(evidence: Evidence, arm: str, piece: Slice) -> str:
     """What follows the arm's name, such as "trails the RBF kernel by 0.02 (0.01 to 0.03)"."""
-    rival = in_prose(evidence.experiment).get(piece.against or "", "its rivals")
+    rival = evidence.names.get(piece.against or "", "its rivals")
     if piece.estimate is None or piece.ci_low is None or piece.ci_high is None:
         return f"could not be compared with {rival}"
     if (why := _why_identical(evidence, arm, piece)) is not None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from qreferee.claims.claim import listed
 from qreferee.claims.evidence import Evidence
 from qreferee.claims.summary.diagnostics import circuit_caveats
-from qreferee.claims.summary.naming import capitalised, in_prose, introduced
+from qreferee.claims.summary.naming import capitalised, introduced
 from qreferee.claims.summary.series_methods import (
     repeats_and_rule,
     series_intervals,
@@ -62,7 +62,7 @@ def _intervals(evidence: Evidence) -> str:
 
 def _arms(evidence: Evidence, role: str) -> str:
     """The arms of one role in words, each with the parameters that the protocol fixes."""
-    experiment, names = evidence.experiment, in_prose(evidence.experiment)
+    experiment, names = evidence.experiment, evidence.names
     arms = {name: arm for name, arm in experiment.arms.items() if arm.role == role}
     return listed([names[name] + _fixed(arm) for name, arm in arms.items()] or [""])
 
@@ -111,7 +111,7 @@ def _inputs(evidence: Evidence) -> Iterator[str]:
     experiment = evidence.experiment
     yield "Preprocessing was fitted on training rows alone."
     if ranks := experiment.sweep.rank:
-        names, first = in_prose(experiment), {n: g[0] for n, g in experiment.all_variants.items()}
+        names, first = evidence.names, {n: g[0] for n, g in experiment.all_variants.items()}
         whole = [name for name, variant in first.items() if not variant.rank]
         only_challengers = whole == [n for n, v in first.items() if v.role == "challenger"]
         who = "the challengers" if only_challengers else listed([names[n] for n in whole] or [""])
@@ -157,7 +157,7 @@ def _untuned(evidence: Evidence) -> str:
 
 
 def _named(evidence: Evidence, arms: list[str]) -> str:
-    names = in_prose(evidence.experiment)
+    names = evidence.names
     return listed([names[arm] for arm in arms])
 
 

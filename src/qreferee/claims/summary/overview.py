@@ -11,7 +11,7 @@ from qreferee.claims.evidence import Evidence
 from qreferee.claims.summary.alarms import alarms
 from qreferee.claims.summary.diagnostics import diagnostic_exhibits, drawings
 from qreferee.claims.summary.methods import caveats, methods
-from qreferee.claims.summary.naming import arm_labels, capitalised, in_prose, introduced
+from qreferee.claims.summary.naming import capitalised, introduced
 from qreferee.claims.summary.predictions import prediction_rows
 from qreferee.claims.summary.score_exhibits import score_exhibits, score_rows
 from qreferee.claims.validation import best_on_validation
@@ -82,7 +82,7 @@ def _departures(evidence: Evidence) -> list[str]:
         for variant in evidence.experiment.variants(dataset)
         if variant.role != "control" and not variant.typical_model.is_derived
     ]
-    names, found = in_prose(evidence.experiment), dict[tuple[str, str], list[str]]()
+    names, found = evidence.names, dict[tuple[str, str], list[str]]()
     for dataset, variant in subjects:
         for departure in departures_of(evidence, dataset, variant):
             found.setdefault((names[variant.arm], departure.sentence), []).append(dataset)
@@ -126,8 +126,7 @@ def _headline(evidence: Evidence) -> str:
             sentences.append(f"On {dataset}: {', '.join(brief)}.")
         elif best:
             parts = [
-                f"{scores[role]} for {_noun(v, arm_labels(evidence.experiment)[v.arm])}"
-                for role, v in best.items()
+                f"{scores[role]} for {_noun(v, evidence.labels[v.arm])}" for role, v in best.items()
             ]
             label = introduced(evidence, dataset)
             sentences.append(f"On {label}, {evidence.metric.label} is {listed(parts)}.")

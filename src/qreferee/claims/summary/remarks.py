@@ -9,7 +9,7 @@ from qreferee.claims.audits import unsound_twins
 from qreferee.claims.claim import listed
 from qreferee.claims.evidence import Evidence
 from qreferee.claims.summary.diagnostics import mean_of
-from qreferee.claims.summary.naming import capitalised, in_prose
+from qreferee.claims.summary.naming import capitalised
 from qreferee.claims.validation import best_on_validation
 from qreferee.evaluation.comparisons import arms_of_kind
 from qreferee.evaluation.variant import Variant
@@ -33,7 +33,7 @@ def _subjects(evidence: Evidence) -> Iterator[tuple[str, Variant]]:
 
 def simulation(evidence: Evidence, winners: Sequence[str]) -> list[str]:
     """What each model under test cost to compute. `winners` are those with a supported claim."""
-    said, names = [], in_prose(evidence.experiment)
+    said, names = [], evidence.names
     for dataset, variant in _subjects(evidence):
         name, has_won = names[variant.arm], variant.arm in winners
         if variant.declaration.reads == "row_ids":
@@ -75,7 +75,7 @@ def what_to_try(evidence: Evidence) -> list[str]:
 
 def _remarks(evidence: Evidence, dataset: str, variant: Variant) -> Iterator[str]:
     experiment, found = evidence.experiment, evidence.diagnostics(dataset, variant)
-    names = in_prose(experiment)
+    names = evidence.names
     name = names[variant.arm]
     if (spread := mean_of(found, "start_spread") or 0) > _STARTS_DISAGREE:
         yield (

@@ -6,7 +6,6 @@ from typing import Any
 import pandas as pd
 
 from qreferee.claims.evidence import Evidence
-from qreferee.claims.summary.naming import arm_labels
 from qreferee.claims.validation import validation_merits
 from qreferee.evaluation.metrics import Metric
 from qreferee.evaluation.variant import TRAIN_SIZE, Variant
@@ -70,7 +69,7 @@ def score_exhibits(evidence: Evidence) -> tuple[Exhibits, list[int]]:
     )
     style: Any = "number" if metric.classifies else "error"
     headings = (*["Data set"] * several, "Arm", *["Inputs"] * ranked)
-    about, labels = [Column(heading=heading) for heading in headings], arm_labels(experiment)
+    about, labels = [Column(heading=heading) for heading in headings], evidence.labels
 
     def named(dataset: str, variant: Variant) -> list[Any]:
         return [*[dataset] * several, labels[variant.arm], *[_inputs(variant)] * ranked]

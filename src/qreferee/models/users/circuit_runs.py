@@ -20,6 +20,7 @@ from qreferee.store.digests import digest_bytes
 
 _ROWS_FOR_DIAGNOSTICS = 64
 _ROWS_FOR_COST = 8
+_MOST_QUBITS_DRAWN = 24
 
 
 def weight_arrays(circuit: Circuit) -> list[np.ndarray]:
@@ -113,7 +114,7 @@ class CircuitRun:
         if circuit.n_weights and trained is None:
             found["weights_digest"] = digest_bytes(circuit.flat_weights.tobytes())[:16]
         found |= circuit_facts(circuit, rows, of, weights)
-        if self.shots and of == "outputs":
+        if self.shots and of != "state":
             said = circuit.departures_of_shots(bool(self.noise))
             found["departures"] += [{"sentence": sentence} for sentence in said]
         return found | {"executions": executions, "shots": self.shots, "inputs": circuit.n_inputs}
@@ -132,7 +133,7 @@ def circuit_facts(
         "multiply_adds": cost.multiply_adds,
         "closed_form": closed_form(circuit, "kernel" if of == "state" else "features"),
         "traced": circuit.traced,
-        "drawing": circuit.draw(),
+        "drawing": circuit.draw() if circuit.n_qubits <= _MOST_QUBITS_DRAWN else None,
         "departures": [{"sentence": sentence} for sentence in circuit.departures],
     }
 
@@ -181,8 +182,9 @@ class Fidelities:
         return run.circuit.kernel(left, right, run.weights, **run.options)
 
     def cost(self, training_rows: int) -> Cost:
-        qubits = self.run.circuit.n_qubits
-        overlap = 4 * qubits if self.run.twin else 4 * 2**qubits
+        circuit = self.run.circuit
+        whole = 4 * (circuit.n_qubits if self.run.twin else 2**circuit.n_qubits)
+        overlap = circuit.cost("state").overlap or whole
         return self.run.cost("state", training_rows, training_rows * overlap)
 
     def diagnostics(self, z: np.ndarray) -> dict[str, Any]:
@@ -209,7 +211,7 @@ class Projected:
         return self._outer.gram(self._vectors(a) + 1, None if b is None else self._vectors(b) + 1)
 
     def cost(self, training_rows: int) -> Cost:
-        return self.run.cost("outputs", 3, training_rows * 3 * self.run.circuit.n_qubits)
+        return self.run.cost("bloch", 3, training_rows * 3 * self.run.circuit.n_qubits)
 
     def diagnostics(self, z: np.ndarray) -> dict[str, Any]:
-        return self.run.diagnostics(self.run.rows(z), "outputs", 3 * len(z))
+        return self.run.diagnostics(self.run.rows(z), "bloch", 3 * len(z))

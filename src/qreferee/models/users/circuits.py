@@ -142,7 +142,8 @@ class UsersCircuit(Code, Sampled, Noisy, Emulated, CountedOnRows):
         from qreferee.models.users.circuit_runs import CircuitRun
 
         reading = self.reading(request)
-        shots = self.shots or reading.circuit.shots or SHOTS_UNDER_NOISE * self.is_noisy
+        is_noisy = self.is_noisy or reading.circuit.noisy
+        shots = self.shots or reading.circuit.shots or SHOTS_UNDER_NOISE * is_noisy
         added = 0.0 if self.built_in_noise else self.noise_strength
         return CircuitRun(
             reading,

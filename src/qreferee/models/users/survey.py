@@ -77,7 +77,7 @@ def examine_circuit(examination: Examination, only_twins: bool = False) -> Subje
         raise ModelError(why_constant(tried, rows, family))
 
     entry: dict[str, Any] = {"model": _MODELS[family], **examination.keys}
-    is_noisy = entry.keys() & {"noise_strength", "noise_model"}
+    is_noisy = circuit.noisy or entry.keys() & {"noise_strength", "noise_model"}
     if shots := circuit.shots or (is_noisy and SHOTS_UNDER_NOISE):
         entry.setdefault("shots", shots)
     if family == "trained" and entry.keys() & _OF_A_DEVICE:
@@ -219,7 +219,7 @@ def _derived(
 ) -> list[Comparison]:
     """Its twins, and its exact self if the user asked for shots or noise."""
     exact = {key: value for key, value in entry.items() if key not in _IMPERFECTIONS}
-    exact |= {"exact": True} if circuit.shots else {}
+    exact |= {"exact": True} if circuit.shots or circuit.noisy else {}
     derived = [Comparison(twin, "unentangled", exact | {"twin": twin}) for twin in twins]
     if "bond" not in asked and asked.keys() & _IMPERFECTIONS:
         derived.append(Comparison("exact", "approximation", exact | {"exact": True}))
