@@ -105,7 +105,7 @@ def test_numbers_many_classes_and_the_positive_class():
         peer.roc_auc_score(y, chances, multi_class="ovr")
     )
     arms = {"mine": both(GOOD), "svm": both(POOR)}
-    assert "positive class is 'ill'" in repr(judge(WORDS[Y], arms, metric="f1")).replace("\n", " ")
+    assert "positive class is 'ill'" in " ".join(repr(judge(WORDS[Y], arms, metric="f1")).split())
     arms = {"mine": WORDS[labels(GOOD)], "svm": WORDS[labels(POOR)]}
     other = judge(WORDS[Y], arms, metric="f1", positive="healthy")
     assert other.scores.score[0] == pytest.approx(peer.f1_score(Y, GOOD[0] > 0, pos_label=0))

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from qreferee.claims.arm_names import arm_labels, in_prose
 from qreferee.claims.audits import parity_audits, unsound_twins
 from qreferee.claims.departures import departures_of
-from qreferee.claims.summary.naming import arm_labels, in_prose
 from qreferee.datasets.source import RECORDED
 from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.metrics import Metric

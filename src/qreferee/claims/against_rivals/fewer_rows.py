@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING, NamedTuple
 
+from qreferee.claims.arm_names import capitalised
 from qreferee.claims.claim import Contrast
 from qreferee.claims.exhibits import figure, gathered, table
 from qreferee.claims.pairing import Pairing, check_swept
-from qreferee.claims.summary.naming import capitalised
 from qreferee.claims.superiority import Superiority
 from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.variant import TRAIN_SIZE

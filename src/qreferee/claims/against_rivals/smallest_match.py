@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
+from qreferee.claims.arm_names import capitalised
 from qreferee.claims.claim import Contrast
 from qreferee.claims.exhibits import Row, figure, gathered, table
 from qreferee.claims.pairing import Pairing
-from qreferee.claims.summary.naming import capitalised
 from qreferee.claims.superiority import Superiority
 from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.variant import Variant

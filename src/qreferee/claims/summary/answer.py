@@ -7,11 +7,11 @@ not by their names. A study that does not ask a question gets no sentence on it.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from qreferee.claims.arm_names import capitalised
 from qreferee.claims.audits import unsound_twins
 from qreferee.claims.claim import Claim, listed
 from qreferee.claims.evidence import Evidence
 from qreferee.claims.summary.gap_words import compared, margin, tally, what_is_missing
-from qreferee.claims.summary.naming import capitalised
 from qreferee.evaluation.comparisons import arms_of_kind, kind_of
 from qreferee.evaluation.experiment import Experiment
 from qreferee.findings import Finding

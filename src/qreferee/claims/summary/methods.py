@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
+from qreferee.claims.arm_names import capitalised
 from qreferee.claims.claim import listed
 from qreferee.claims.evidence import Evidence
 from qreferee.claims.summary.diagnostics import circuit_caveats
-from qreferee.claims.summary.naming import capitalised, introduced
+from qreferee.claims.summary.naming import introduced
 from qreferee.claims.summary.series_methods import (
     repeats_and_rule,
     series_intervals,

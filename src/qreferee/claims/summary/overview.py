@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
+from qreferee.claims.arm_names import capitalised
 from qreferee.claims.audits import parity_audits
 from qreferee.claims.claim import listed
 from qreferee.claims.departures import departures_of
@@ -11,7 +12,7 @@ from qreferee.claims.evidence import Evidence
 from qreferee.claims.summary.alarms import alarms
 from qreferee.claims.summary.diagnostics import diagnostic_exhibits, drawings
 from qreferee.claims.summary.methods import caveats, methods
-from qreferee.claims.summary.naming import capitalised, introduced
+from qreferee.claims.summary.naming import introduced
 from qreferee.claims.summary.predictions import prediction_rows
 from qreferee.claims.summary.score_exhibits import score_exhibits, score_rows
 from qreferee.claims.validation import best_on_validation

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
+from qreferee.claims.arm_names import capitalised
 from qreferee.claims.audits import unsound_twins
 from qreferee.claims.claim import listed
 from qreferee.claims.evidence import Evidence
 from qreferee.claims.summary.diagnostics import mean_of
-from qreferee.claims.summary.naming import capitalised
 from qreferee.claims.validation import best_on_validation
 from qreferee.evaluation.comparisons import arms_of_kind
 from qreferee.evaluation.variant import Variant

@@ -1,0 +1,52 @@
+"""What a report calls an arm."""
+
+from collections import Counter
+
+from qreferee.evaluation.experiment import Experiment
+
+# The names that a first protocol gives, which say less than a description does.
+_UNCHOSEN = ("circuit", "model", "device")
+_WITHOUT_ARTICLE = ("s", "ing", "regression", "ridge", "persistence", "elsewhere", "evolution")
+
+
+def arm_labels(experiment: Experiment) -> dict[str, str]:
+    """Each arm in words. A model under test keeps a name that the user chose for it."""
+    first = {arm: variants[0] for arm, variants in experiment.all_variants.items() if variants}
+    named = {
+        arm: variant.fixed.get("code")
+        for arm, variant in first.items()
+        if variant.role == "quantum" and arm not in (*_UNCHOSEN, variant.model)
+    }
+    labels = {}
+    for arm, variant in first.items():
+        label, code = variant.typical_model.described(), variant.fixed.get("code")
+        label = "the device" if arm == "device" and variant.role == "quantum" else label
+        if owner := next((name for name in named if code and named[name] == code), None):
+            for noun in ("the circuit", "the network", "the model"):
+                label = label.replace(noun, owner, 1)
+        is_theirs = code and variant.role != "control" and not variant.typical_model.is_derived
+        labels[arm] = arm if arm in named or (is_theirs and variant.role != "quantum") else label
+    repeats = Counter(labels.values())
+    return {
+        arm: f"{label} ({arm})" if repeats[label] > 1 and first[arm].role != "quantum" else label
+        for arm, label in labels.items()
+    }
+
+
+def in_prose(experiment: Experiment) -> dict[str, str]:
+    """The same, with an article where a sentence needs one."""
+    return {
+        arm: label if _needs_no_article(arm, label, experiment) else f"the {label}"
+        for arm, label in arm_labels(experiment).items()
+    }
+
+
+def _needs_no_article(arm: str, label: str, experiment: Experiment) -> bool:
+    own = experiment.all_variants[arm][0].declaration.label
+    is_built_in = label.startswith(own) and not own.startswith("the ")
+    return not is_built_in or own.endswith(_WITHOUT_ARTICLE)
+
+
+def capitalised(words: str, experiment: Experiment) -> str:
+    """For the start of a sentence. A name that the user chose keeps its spelling."""
+    return words if words.split()[0] in experiment.arms else words[0].upper() + words[1:]
