@@ -1,5 +1,6 @@
 """`accelerate` on Qiskit's TorchConnector and MerLin's QuantumLayer, against their own results."""
 
+import merlin
 import pytest
 import torch
 from qiskit.circuit.library import real_amplitudes, zz_feature_map
@@ -29,3 +30,19 @@ def test_a_connector_keeps_its_values_and_gradients(kind, options):
     torch.manual_seed(0)
     net = nn.Sequential(nn.Linear(4, 2), TorchConnector(network(kind, **options)))
     assert_same_steps(net, [torch.randn(2, 4), torch.randn(4)])
+
+
+class Shifted(merlin.QuantumLayer):
+    def forward(self, x):
+        return 2 * super().forward(x + 1)
+
+
+@pytest.mark.parametrize("kind", [merlin.QuantumLayer, Shifted])
+def test_a_merlin_layer_keeps_its_values_and_gradients(kind):
+    torch.manual_seed(0)
+    builder = merlin.CircuitBuilder(n_modes=4)
+    builder.add_entangling_layer(name="first")
+    builder.add_angle_encoding(modes=[0, 1, 2], scale=0.7)
+    builder.add_entangling_layer(name="second")
+    layer = kind(input_size=3, builder=builder, n_photons=2)
+    assert_same_steps(nn.Sequential(nn.Linear(4, 3), layer), [torch.randn(5, 4), torch.randn(4)])

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from qreferee.errors import ModelError
 from qreferee.hybrids.parts import Part, simulate
-from qreferee.hybrids.swap import Readings, Swap, is_swapping
+from qreferee.hybrids.swap import Readings, Swap, active_swap
 
 Module = TypeVar("Module", bound=nn.Module)
 
@@ -73,7 +73,7 @@ class _Forward:
         return self._own or type(self._module).forward.__get__(self._module)
 
     def __call__(self, *args: Any, **keywords: Any) -> Any:
-        if is_swapping():
+        if active_swap():
             return self.__wrapped__(*args, **keywords)
         swap = self._accelerator.swap
         returned = swap.call(self.__wrapped__, *args, **keywords)

@@ -1,6 +1,5 @@
 """A call of Qiskit's TorchConnector or of MerLin's QuantumLayer, as a call of a part."""
 
-from copy import copy
 from typing import Any
 
 import torch
@@ -31,12 +30,13 @@ def call_connector(swap: Swap, connector: Any, input_data: Tensor | None = None)
 
 
 def _read_connector(readings: Readings, connector: Any) -> Part:
-    from qreferee.circuits.qiskit_networks import read_network
+    from qreferee.circuits.qiskit_networks import execution_of, read_network
 
     if connector.sparse:
         raise ModelError("it returns sparse tensors. Give it `sparse=False`.")
-    circuit = read_network(connector.neural_network)
-    return readings.added(Part(readings.name_of(connector), circuit, torch.float32))
+    circuit = read_network(network := connector.neural_network)
+    ideal = read_network(network, ideal=True) if execution_of(network).noise else None
+    return readings.added(Part(readings.name_of(connector), circuit, torch.float32, ideal))
 
 
 def call_merlin_layer(swap: Swap, layer: Any, *inputs: Any, **options: Any) -> Any:
@@ -50,8 +50,7 @@ def call_merlin_layer(swap: Swap, layer: Any, *inputs: Any, **options: Any) -> A
     part = readings.read(key, name, lambda: _read_merlin_layer(readings, layer, rows, shots))
     if part is None:
         return NotImplemented
-    outputs = swap.run(part, rows, list(layer.parameters()))
-    return outputs if not inputs or inputs[0].dim() > 1 else outputs.squeeze(0)
+    return swap.run(part, rows, list(layer.parameters()))
 
 
 def _read_merlin_layer(readings: Readings, layer: Any, rows: list[Tensor], shots: Any) -> Part:
@@ -59,7 +58,10 @@ def _read_merlin_layer(readings: Readings, layer: Any, rows: list[Tensor], shots
 
     if shots and readings.lenient:
         raise ModelError("it is called with shots.")
-    circuit, sample = copy(Circuit(layer)), [each[:_ROWS_CHECKED] for each in rows]
+    # Whatever a subclass adds to `forward` runs around this call, and is no part of the circuit.
+    plain = object.__new__(QuantumLayer)
+    vars(plain).update({name: value for name, value in vars(layer).items() if name != "forward"})
+    circuit, sample = Circuit(plain), [each[:_ROWS_CHECKED] for each in rows]
     circuit.shots = shots
     with torch.no_grad():
         example = QuantumLayer.forward(layer, *sample)

@@ -17,11 +17,20 @@ _TOLERANCE = 1e-3
 
 @dataclass(frozen=True, eq=False)
 class Part:
-    """A circuit that a module calls. `dtype` is that of the outputs that its library returns."""
+    """A circuit that a module calls. `dtype` is that of the outputs that its library returns.
+
+    `ideal` is the same circuit without its device's noise, if that has any.
+    """
 
     name: str
     circuit: Circuit
     dtype: torch.dtype
+    ideal: Circuit | None = None
+
+    def twin(self, name: str) -> Circuit:
+        """A part of the other kind, qubits or photons, becomes a twin of its own kind."""
+        circuit = self.ideal or self.circuit
+        return circuit.twin(name if name in circuit.twins else next(iter(circuit.twins), name))
 
 
 # Gives a part's outputs, (rows, outputs), from the pieces of its rows, each (rows, some inputs),

@@ -105,8 +105,8 @@ class Swap:
             _ACTIVE.reset(token)
 
 
-def is_swapping() -> bool:
-    return _ACTIVE.get() is not None
+def active_swap() -> Swap | None:
+    return _ACTIVE.get()
 
 
 @cache

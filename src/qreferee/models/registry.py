@@ -41,6 +41,8 @@ MODELS = {
     "external": "models.users.external:External",
     "external_kernel": "models.users.external:ExternalKernel",
     "estimator": "models.users.scikit:Estimator",
+    "torch_module": "models.users.networks.arm:TorchModule",
+    "convolutional": "models.users.networks.convolutional:Convolutional",
 }
 # What these names mean on a series, where a model may carry state from step to step.
 SERIES_MODELS = {

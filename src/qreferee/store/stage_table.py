@@ -15,9 +15,9 @@ _CORE = (
 )  # fmt: skip
 _MODELS = ("evaluation", "models", "simulators/*.py", "datasets", "statistics")
 # A job that fits arms names those of these that its arms run on, with their digests.
-ENGINES = ("circuits", "simulators/gates", "simulators/ising", "simulators/photonic")
+ENGINES = ("hybrids", "circuits", "simulators/gates", "simulators/ising", "simulators/photonic")
 _BOLTZMANN = ("simulators/__init__.py", "simulators/boltzmann", "simulators/compiled.py")
-_CLAIMS = (*_MODELS, "circuits", "simulators", "claims")
+_CLAIMS = (*_MODELS, "hybrids", "circuits", "simulators", "claims")
 
 
 @dataclass(frozen=True)

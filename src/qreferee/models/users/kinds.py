@@ -27,7 +27,7 @@ from qreferee.strict import explain
 
 # What is no bare circuit goes to these modules in turn. Each has `examine(found, examination)`,
 # which gives None for a model of another kind.
-_KINDS = ("qiskit_models.examining", "opaque")
+_KINDS = ("networks", "qiskit_models.examining", "opaque")
 _OFFERED_WIDTH = 64
 _USUAL_KINDS = ("features", "kernel", "trained")
 

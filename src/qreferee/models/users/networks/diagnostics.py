@@ -1,0 +1,73 @@
+"""What the report says of a trained module: its circuits, its training and its departures."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from torch import Tensor
+
+from qreferee.circuits.circuit import Circuit
+from qreferee.hybrids.parts import Part, flat_arrays
+from qreferee.models.users.circuit_runs import circuit_facts
+from qreferee.models.users.networks.anatomy import Anatomy, Recorder
+from qreferee.models.users.networks.arm import TorchModule
+from qreferee.store.digests import digest_bytes
+
+_POINTS_ON_A_CURVE = 20
+_MOST_ROWS = 64
+
+
+def diagnosed(
+    model: TorchModule,
+    anatomy: Anatomy,
+    recorder: Recorder,
+    circuit_of: Callable[[Part], Circuit],
+    frozen: Sequence[Tensor],
+    losses: Sequence[float],
+) -> dict[str, Any]:
+    """`recorder` holds a pass of the trained module, and `frozen` what that kept as given."""
+    found: dict[str, Any] = {}
+    if losses:
+        stretches = np.array_split(losses, min(_POINTS_ON_A_CURVE, len(losses)))
+        found["learning_curve"] = [float(stretch.mean()) for stretch in stretches]
+    if model.stand_in:
+        return found
+    reaching = {part: _reaching(recorder, part) for part in recorder.calls}
+    used = (circuit_of(part).inputs_used(x, weights=w) for part, (x, w) in reaching.items())
+    found["inputs_read"] = int(sum(each.sum() for each in used))
+    if model.twin:
+        return found
+
+    facts = {p: circuit_facts(p.circuit, x, "outputs", w) for p, (x, w) in reaching.items()}
+    largest = max(facts, key=lambda part: facts[part]["multiply_adds"] or np.inf)
+    found |= facts[largest]
+    if measured := [each["entanglement"] for each in facts.values() if "entanglement" in each]:
+        found["entanglement"] = max(measured)
+    if len(facts) > 1:
+        found["drawing"] = "\n\n".join(f"{p.name}:\n{each['drawing']}" for p, each in facts.items())
+    shots = None if model.exact else model.shots or largest.circuit.shots
+    found |= {"shots": shots, "inputs": largest.circuit.n_inputs}
+    found["departures"] = [each for of_part in facts.values() for each in of_part["departures"]]
+    if shots or model.noise_strength:
+        sentence = "Its circuits gave values as a device would, but their gradients were exact."
+        found["departures"].append({"sentence": sentence})
+    angles = set(anatomy.angles)
+    # Frozen angles that no seed changes may have been fitted on the very rows that are scored.
+    if fixed := [each for each in frozen if each in angles]:
+        found["weights_digest"] = digest_bytes(flat_arrays([], fixed)[1].tobytes())[:16]
+    if (
+        kept := sum(each.numel() for each in frozen if each not in angles)
+    ) and not model.weights_from:
+        sentence = (
+            f"Its {kept:,} frozen classical weights were kept, in its matched rivals too. If they "
+            "were fitted on these rows, the scores of all these arms are too high."
+        )
+        found["departures"].append({"sentence": sentence})
+    return found
+
+
+def _reaching(recorder: Recorder, part: Part) -> tuple[np.ndarray, np.ndarray]:
+    """Some of the rows that reached a part, and the weights of its first call."""
+    calls = [flat_arrays(rows, weights) for rows, weights, _ in recorder.calls[part]]
+    x = np.vstack([rows for rows, _ in calls])
+    return x[np.random.default_rng(0).permutation(len(x))[:_MOST_ROWS]], calls[0][1]
