@@ -33,10 +33,10 @@ SERVERS = "QREFEREE_JOB_SERVERS"
 USER_FILES = "QREFEREE_USER_FILES"
 _WATCH_SECONDS = 0.5
 # A sum's last bits depend on how it is split among threads, so jobs run side by side instead.
-_THREAD_LIMITS = (
-    "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS",
-    "NUMBA_NUM_THREADS", "RAYON_NUM_THREADS",
-)  # fmt: skip
+ONE_THREAD = {
+    **{f"{pool}_NUM_THREADS": "1" for pool in ("OMP", "OPENBLAS", "MKL", "NUMBA", "RAYON")},
+    "VECLIB_MAXIMUM_THREADS": "1",
+}
 
 
 def stage_function(stage: str) -> Callable[..., None]:
@@ -69,7 +69,7 @@ def execute(study: Study, job: Job, user_folder: Path) -> None:
 
 
 def tune_process() -> None:
-    os.environ.update(dict.fromkeys(_THREAD_LIMITS, "1"))
+    os.environ.update(ONE_THREAD)
     # Importing the libraries makes objects that never die. Scanning them, then and at exit, would
     # take a quarter of a short job.
     gc.set_threshold(100_000)

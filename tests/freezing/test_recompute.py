@@ -91,6 +91,50 @@ def test_pleading_another_machine_does_not_excuse_a_forged_table(study, monkeypa
         tables(study.project, None, archived=True)
 
 
+FLAT_MODEL = """
+import os
+from sklearn.kernel_approximation import RBFSampler
+
+def build(width, tilt):
+    # All tilts are as good to nine digits, and the machine decides which is best.
+    gamma = 0.1 * (1 + 1e-9 * tilt * float(os.environ["LAST_BITS"]))
+    return RBFSampler(gamma=gamma, n_components=width, random_state=0)
+"""
+
+
+def with_worst_chosen(ledger):
+    """A real trial of each search, with its true numbers, is passed off as the best."""
+    rows = ledger.to_pandas()
+    worst = rows.groupby(["seed", "fold", "variant"])["loss"].idxmax()
+    return ledger.set_column(
+        ledger.column_names.index("chosen"), "chosen", pa.array(rows.index.isin(worst))
+    )
+
+
+@pytest.mark.parametrize("parity", [{}, {"tuning_seeds": [7, 8]}], ids=["each seed", "tuned once"])
+def test_a_near_tie_is_followed_on_another_machine(tmp_path, monkeypatch, parity):
+    monkeypatch.setattr(Run, "execute", lambda run, job: execute(run.study, job, run.study.project))
+    monkeypatch.setattr("qreferee.store.context.processor", lambda: "another")
+    monkeypatch.setenv("LAST_BITS", "1")
+    (tmp_path / "flat.py").write_text(FLAT_MODEL)
+    flat = {"role": "classical", "model": "transformer", "code": "flat.py:build"}
+    arms = TINY["arms"] | {"rff": flat | {"search": {"tilt": {"low": 1, "high": 9}}}}
+    study = write_study(tmp_path, arms=arms, parity=TINY["parity"] | {"trials": 8} | parity)
+    run_here(study)
+    monkeypatch.setattr("qreferee.store.context.processor", lambda: "this one")
+    monkeypatch.setenv("LAST_BITS", "-1")
+    outcome = recompute(study, read_manifest(study), 1, print)
+    assert outcome.near_ties == 1 and not outcome.agreement.faults
+
+
+def test_a_forged_choice_is_not_followed(draft, monkeypatch):
+    monkeypatch.setattr(Run, "execute", lambda run, job: execute(run.study, job, run.study.project))
+    forge(draft, "ledger", with_worst_chosen, processor="another")
+    outcome = recompute(draft, read_manifest(draft), 1, print)
+    (fault,) = outcome.agreement.faults
+    assert not outcome.near_ties and "chosen was" in str(fault)
+
+
 def test_a_plan_that_is_not_the_protocols_is_found_out(study):
     """The typed protocol promises more trials than were planned, and every hash is made to fit."""
     freeze = Freeze(study.frozen)

@@ -38,6 +38,11 @@ def recompute_and_say(study: Study, manifest: Manifest) -> bool:
         say(f"  Started from the stored copy of: {', '.join(outcome.stored)}.")
     if outcome.skipped:
         say(f"  Skipped, as not at hand: {', '.join(outcome.skipped)}.")
+    if outcome.near_ties:
+        say(
+            f"  Near ties tipped the other way here, in {outcome.near_ties:,} of the tuning jobs. "
+            "The recorded choices are as good within the tolerance, and were followed."
+        )
     _say_agreement(study, found)
     if outcome.partial and not outcome.partial.faults:
         _say_partial(outcome.partial)

@@ -64,6 +64,11 @@ def compare_results(old: Study, new: Study, manifest: Manifest, jobs: list[Job])
     return found
 
 
+def differs_elsewhere(was: Path, now: Path) -> bool:
+    """Whether an artifact was made on another machine, and its numbers leave the tolerance."""
+    return any(_differences(was, now)) and bool(_largest_gap(_numbers(was), _numbers(now)))
+
+
 def _differences(was: Path, now: Path) -> Iterator[str]:
     before, after = (
         {**record["libraries"], "processor": record["processor"]}
@@ -98,11 +103,14 @@ def _verdicts(path: Path) -> dict[str, str]:
 
 
 def _changed_verdicts(was: Path, now: Path) -> Iterator[Fault]:
-    before, after = _verdicts(was), _verdicts(now)
+    return (Fault("changed", was, line) for line in verdict_changes(_verdicts(was), _verdicts(now)))
+
+
+def verdict_changes(before: dict[str, str], after: dict[str, str]) -> Iterator[str]:
+    """Both give verdicts by what they are on."""
     for what in {**before, **after}:
         if before.get(what) != after.get(what):
-            detail = f"the verdict on {what} was {before.get(what)}, and is now {after.get(what)}"
-            yield Fault("changed", was, detail)
+            yield f"the verdict on {what} was {before.get(what)}, and is now {after.get(what)}"
 
 
 def _leaves(value: Any) -> Iterator[float]:
@@ -128,14 +136,16 @@ def _numbers(path: Path) -> dict[str, np.ndarray]:
 
 
 def _largest_gap(before: dict[str, np.ndarray], after: dict[str, np.ndarray]) -> str | None:
-    """The worst value of each column that leaves the tolerance."""
     if {n: len(v) for n, v in before.items()} != {n: len(v) for n, v in after.items()}:
         return "recomputing gives other rows or columns"
-    gaps = []
+    return "; ".join(number_changes(before, after)) or None
+
+
+def number_changes(before: dict[str, np.ndarray], after: dict[str, np.ndarray]) -> Iterator[str]:
+    """The worst value under each name that leaves the tolerance."""
     for name, was in before.items():
         now = after[name]
         far = ~np.isclose(now, was, RELATIVE_TOLERANCE, ABSOLUTE_TOLERANCE, equal_nan=True)
         if far.any():
             worst = np.flatnonzero(far)[np.argmax(np.abs(now[far] - was[far]))]
-            gaps.append(f"{name} was {was[worst]:.6g}, and is now {now[worst]:.6g}")
-    return "; ".join(gaps) or None
+            yield f"{name} was {was[worst]:.6g}, and is now {now[worst]:.6g}"

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from qreferee.errors import RunError
-from qreferee.running.agreement import ABSOLUTE_TOLERANCE, RELATIVE_TOLERANCE, slice_rows
+from qreferee.running.agreement import number_changes, slice_rows, verdict_changes
 from qreferee.running.run import Run
 from qreferee.store.faults import Fault
 from qreferee.store.jobs import Job, Plan
@@ -51,15 +51,14 @@ def recompute_verdicts(published: Study, run: Run, skipped: Collection[str]) -> 
         # Some claims make no sense on fewer sets, such as one behind a gate that has none left.
         return PartialAgreement()
     whole = [name for name in reduced["claims"] if not _needs(protocol, name, skipped)]
-    found = PartialAgreement(whole)
+    faults = []
+    # Both artifacts hold every comparison, so either serves to count them.
     for name in ("analysis", "claims"):
-        found.slices = found.undecided = 0
-        was = published.artifact(full.output(name))
-        now = {_key(row): row for row in slice_rows(run.study.artifact(job.output(name)))}
-        for row in slice_rows(was):
-            changes = _changes(row, now, reduced, found)
-            found.faults += [Fault("changed", was, change) for change in changes]
-    return found
+        was, now = published.artifact(full.output(name)), run.study.artifact(job.output(name))
+        comparisons = list(_comparisons(slice_rows(was), slice_rows(now), reduced, whole))
+        faults += [Fault("changed", was, line) for each in comparisons for line in each.changes()]
+    in_part = [each for each in comparisons if not each.is_whole]
+    return PartialAgreement(whole, len(in_part), sum(not c.is_decided for c in in_part), faults)
 
 
 def _datasets(protocol: Entry, entry: Entry) -> list[str]:
@@ -114,35 +113,46 @@ def _analysis_of(protocol: Entry, full: Job, scratch: Study) -> Job:
     return replace(full, parameters=parameters, inputs=made(full.inputs))
 
 
-def _key(row: Entry) -> tuple[str, str]:
-    return row["claim"], row["slice"]
+@dataclass(frozen=True)
+class _Comparison:
+    """A published comparison and its recomputation. It `is_whole` if its claim is."""
+
+    was: Entry
+    now: Entry | None
+    is_whole: bool
+    alpha: float
+
+    @property
+    def is_decided(self) -> bool:
+        """Whether the adjustment for the skipped sets leaves it on the same side of alpha."""
+        values = [row["p_adjusted"] for row in (self.was, self.now) if row]
+        return self.is_whole or len({p is not None and p < self.alpha for p in values}) == 1
+
+    def changes(self) -> Iterator[str]:
+        claim, was, now = self.was["claim"], self.was, self.now
+        what = f"{claim} on {was['slice']}"
+        if now is None:
+            yield f"recomputing gives no comparison of {what}"
+            return
+        keys = [*_UNADJUSTED, *["p_adjusted"] * self.is_whole]
+        yield from number_changes(
+            *({f"the {k} of {what}": np.array([row[k]], float) for k in keys} for row in (was, now))
+        )
+        if self.is_decided:
+            yield from verdict_changes({what: was["verdict"]}, {what: now["verdict"]})
+        if self.is_whole:
+            yield from verdict_changes({claim: was["claim_verdict"]}, {claim: now["claim_verdict"]})
 
 
-def _changes(
-    was: Entry, recomputed: dict[tuple[str, str], Entry], reduced: Entry, found: PartialAgreement
-) -> Iterator[str]:
-    """How one published comparison differs from its recomputation. It is counted in `found`."""
-    claim, is_whole = was["claim"], was["claim"] in found.whole
-    # A gate that only a skipped set opens leaves the claims behind it with no comparisons.
-    is_tested = claim in reduced["claims"] and (
-        recomputed.get((claim, "all"), {}).get("verdict") != "not tested"
-    )
-    if not is_whole and not (is_tested and was.get("dataset") in reduced["datasets"]):
-        return
-    what, now = f"{claim} on {was['slice']}", recomputed.get(_key(was))
-    if now is None:
-        yield f"recomputing gives no comparison of {what}"
-        return
-    alpha = reduced["claims"][claim]["alpha"]
-    passes = {row["p_adjusted"] is not None and row["p_adjusted"] < alpha for row in (was, now)}
-    is_decided = is_whole or len(passes) == 1
-    found.slices += not is_whole
-    found.undecided += not is_decided
-    for key in (*_UNADJUSTED, *["p_adjusted"] * is_whole):
-        before, after = np.array([was[key], now[key]], float)
-        if not np.isclose(after, before, RELATIVE_TOLERANCE, ABSOLUTE_TOLERANCE, equal_nan=True):
-            yield f"the {key} of {what} was {before:.6g}, and is now {after:.6g}"
-    verdicts = {"verdict": what} if is_decided else {}
-    for key, about in (verdicts | ({"claim_verdict": claim} if is_whole else {})).items():
-        if was[key] != now[key]:
-            yield f"the verdict on {about} was {was[key]}, and is now {now[key]}"
+def _comparisons(
+    published: list[Entry], recomputed: list[Entry], reduced: Entry, whole: list[str]
+) -> Iterator[_Comparison]:
+    """Those of the published comparisons that the `reduced` protocol should give again."""
+    by_slice = {(row["claim"], row["slice"]): row for row in recomputed}
+    for was in (row for row in published if row["claim"] in reduced["claims"]):
+        claim = was["claim"]
+        # A gate that only a skipped set opens leaves the claims behind it with no comparisons.
+        is_tested = by_slice.get((claim, "all"), {}).get("verdict") != "not tested"
+        if claim in whole or (is_tested and was.get("dataset") in reduced["datasets"]):
+            now = by_slice.get((claim, was["slice"]))
+            yield _Comparison(was, now, claim in whole, reduced["claims"][claim]["alpha"])

@@ -10,6 +10,7 @@ from graphlib import TopologicalSorter
 from qreferee.datasets.download import DataUnavailable
 from qreferee.errors import FreezeError, RunError
 from qreferee.running.agreement import Agreement, compare_results
+from qreferee.running.near_ties import follow_near_ties
 from qreferee.running.partial_verdicts import PartialAgreement, recompute_verdicts
 from qreferee.running.run import Run, plan_run
 from qreferee.running.scratch_project import scratch_run
@@ -26,7 +27,8 @@ class Recomputation:
     """The outcome of running a study again.
 
     It names the data sets: `stored` were the starting point, and `skipped` were not at hand.
-    If only some were skipped, `partial` covers the verdicts that do not need them.
+    If only some were skipped, `partial` covers the verdicts that do not need them. `near_ties`
+    counts the tuning jobs that agree only once such ties are settled as recorded.
     """
 
     agreement: Agreement
@@ -34,6 +36,7 @@ class Recomputation:
     stored: list[str]
     skipped: list[str]
     partial: PartialAgreement | None
+    near_ties: int
 
 
 def recompute(
@@ -52,7 +55,17 @@ def recompute(
             _check_plan(run, study)
         if study.counts.is_dir():
             shutil.copytree(study.counts, run.study.counts)
-        done = _execute(run, [job for job in run.plan.jobs if job not in stored], cores, finished)
+        tied = []
+
+        def has_run(job: Job) -> bool:
+            had_data = _has_run(run, job)
+            if job.stage == "tune" and had_data and follow_near_ties(study, run, job):
+                tied.append(job)
+            return had_data
+
+        done = _execute(
+            [job for job in run.plan.jobs if job not in stored], has_run, cores, finished
+        )
         agreement = compare_results(study, run.study, manifest, done)
         if agreement.differences:
             # Rounded figures cannot be compared across machines, but must follow from the analysis.
@@ -71,6 +84,7 @@ def recompute(
             stored=[job.label for job in stored],
             skipped=skipped,
             partial=partial,
+            near_ties=len(tied),
         )
 
 
@@ -86,7 +100,9 @@ def _check_plan(run: Run, original: Study) -> None:
         )
 
 
-def _execute(run: Run, jobs: list[Job], cores: int, finished: Callable[[Job], None]) -> list[Job]:
+def _execute(
+    jobs: list[Job], has_run: Callable[[Job], bool], cores: int, finished: Callable[[Job], None]
+) -> list[Job]:
     """Run each job after those that it reads from. Return the jobs that had their data."""
     by_key = {job.key: job for job in jobs}
     order = TopologicalSorter(
@@ -99,7 +115,7 @@ def _execute(run: Run, jobs: list[Job], cores: int, finished: Callable[[Job], No
     try:
         while True:
             for key in order.get_ready():
-                running[threads.submit(_has_run, run, by_key[key])] = by_key[key]
+                running[threads.submit(has_run, by_key[key])] = by_key[key]
             if not running:
                 return [job for job in jobs if job.key in done]
             for future in wait(running, return_when=FIRST_COMPLETED).done:
