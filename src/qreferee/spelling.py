@@ -45,8 +45,5 @@ def setting(key: str, value: object = None) -> str:
     if isinstance(value, dict):
         value = [f"{name}={each}" for name, each in value.items()]
     values = value if isinstance(value, list) else [value]
-    return (
-        "`"
-        + " ".join(flag if each is None else f"{flag} {shlex.quote(str(each))}" for each in values)
-        + "`"
-    )
+    typed = (flag if each is None else f"{flag} {shlex.quote(str(each))}" for each in values)
+    return f"`{' '.join(typed)}`"

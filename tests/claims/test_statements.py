@@ -12,7 +12,8 @@ def test_a_statement_is_the_same_whatever_the_verdict_and_behind_a_shut_gate():
     gate = BEATS | {"kind": "gate", "threshold": 0.5}
     claims = {"gate": gate, "free": BEATS, "gated": BEATS | {"gate": "gate"}}
     found = findings(world(lambda *_: 0.7, rows=200, claims=claims))
-    said = "ising beats rff by a gap in balanced accuracy of at least 0.015"
+    said = "the Ising reservoir beats random Fourier features "
+    said += "by a gap in balanced accuracy of at least 0.015"
     assert found["gated"].verdict == "not tested"
     assert found["free"].statement == found["gated"].statement == said
     assert not any(finding.self_check for finding in found.values())

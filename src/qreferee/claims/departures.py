@@ -4,13 +4,12 @@ import json
 from collections.abc import Iterator
 from math import sqrt
 from statistics import median
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import pandas as pd
 
 from qreferee.evaluation.variant import COLUMNS, DRAW, Variant
 from qreferee.findings import Departure
-
-if TYPE_CHECKING:
-    from qreferee.claims.evidence import Evidence
 
 # Given weights stand out if they beat this share of their redraws, and by this share of the loss.
 _BEATEN_SHARE, _SAVED_SHARE = 0.97, 0.05
@@ -20,41 +19,38 @@ _SAY_WHERE_FROM = (
 )
 
 
-def departures_of(evidence: "Evidence", dataset: str, variant: Variant) -> list[Departure]:
-    """Each sentence is about the arm, which it calls "it"."""
-    recorded = evidence.diagnostics(dataset, variant)
+def departures_of(
+    variant: Variant, recorded: list[dict[str, Any]], fits: pd.DataFrame, trials: pd.DataFrame
+) -> list[Departure]:
+    """From a variant's diagnostics, fits and trials. Each sentence calls the arm "it"."""
     found = [
         *variant.typical_model.departures(),
         *(Departure(**each) for seed in recorded for each in seed.get("departures", ())),
-        *_chosen_by_tuning(evidence, dataset, variant),
-        *_settings_past_our_limits(evidence, dataset, variant),
-        *_left_out_rows(evidence, dataset, variant),
+        *_chosen_by_tuning(variant, fits),
+        *_settings_past_our_limits(trials),
+        *_left_out_rows(variant, fits),
     ]
     if sign := _foreknowledge(recorded):
         found.append(Departure(sentence=f"{sign} {_SAY_WHERE_FROM}", can_flatter=True))
     return list({departure.sentence: departure for departure in found}.values())
 
 
-def _chosen_by_tuning(evidence: "Evidence", dataset: str, variant: Variant) -> Iterator[Departure]:
+def _chosen_by_tuning(variant: Variant, chosen: pd.DataFrame) -> Iterator[Departure]:
     if not variant.typical_model.is_users:
         return
-    settings = [json.loads(text) for text in evidence.fits_of(dataset, variant)["setting"]]
+    settings = [json.loads(text) for text in chosen["setting"]]
     fits = len(settings)
     if variant.rank:
         ways = {"columns": "most informative columns", "components": "first principal components"}
-        chosen = {setting.get(COLUMNS, "components") for setting in settings}
-        got = " or ".join(words for way, words in ways.items() if way in chosen)
+        taken = {setting.get(COLUMNS, "components") for setting in settings}
+        got = " or ".join(words for way, words in ways.items() if way in taken)
         yield Departure(sentence=f"It got the {variant.rank} {got}, in place of the whole row.")
     if redrawn := sum(bool(setting.get(DRAW)) for setting in settings):
         yield Departure(sentence=f"It was better with redrawn weights in {redrawn} of {fits} fits.")
 
 
-def _settings_past_our_limits(
-    evidence: "Evidence", dataset: str, variant: Variant
-) -> Iterator[Departure]:
-    if not variant.typical_model.is_users:
-        return
-    failures = evidence.trials_of(dataset, variant)["failure"]
+def _settings_past_our_limits(trials: pd.DataFrame) -> Iterator[Departure]:
+    failures = trials["failure"]
     if count := sum("cannot be simulated" in str(failure) for failure in failures):
         yield Departure(
             sentence=f"It was too entangled to simulate in {count} of {len(failures)} trials.",
@@ -62,12 +58,11 @@ def _settings_past_our_limits(
         )
 
 
-def _left_out_rows(evidence: "Evidence", dataset: str, variant: Variant) -> Iterator[Departure]:
-    cells = evidence.cells_of(dataset, variant)
+def _left_out_rows(variant: Variant, fits: pd.DataFrame) -> Iterator[Departure]:
     limit = getattr(variant.typical_model, "max_rows", None)
-    if limit and (cells["fitted_rows"] >= limit).any():
+    if limit and (fits["fitted_rows"] >= limit).any():
         yield Departure(sentence=f"It was trained on only {limit:,} rows, its `max_rows`.")
-    if unanswered := cells["unanswered"].max():
+    if unanswered := fits["unanswered"].max():
         yield Departure(
             sentence=f"It gave NaN for up to {unanswered:,} scored rows, where the training rows' "
             "mean took its place."

@@ -16,13 +16,15 @@ from qreferee.datasets.source import RECORDED
 from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.metrics import Metric
 from qreferee.evaluation.variant import Variant
-from qreferee.findings import Audit
+from qreferee.findings import Audit, Departure
 from qreferee.models.contract import Range
 from qreferee.statistics.gap import Gap
 
 _SAME_LOSS = 1e-6
 # A default search tries each number at a few values well within this many trials.
 _FEW_VALUES, _ENOUGH_TRIALS = 3, 12
+# In training accuracy or R².
+_STARTS_DISAGREE = 0.1
 _CELL = ["dataset", "variant", "seed"]
 
 
@@ -110,10 +112,14 @@ class Evidence:
         """What the fitted model said of itself, in each seed's first fold."""
         return [json.loads(text) for text in self.cells_of(dataset, variant)["diagnostics"]]
 
-    def has_fixed_weights(self, dataset: str, variant: Variant) -> bool:
-        """Whether it is an untrained circuit whose weights are the same for every seed."""
-        digests = {found.get("weights_digest") for found in self.diagnostics(dataset, variant)}
-        return len(digests) == 1 and None not in digests
+    def departures(self, dataset: str, variant: Variant) -> list[Departure]:
+        records = self.fits_of(dataset, variant), self.trials_of(dataset, variant)
+        return departures_of(variant, self.diagnostics(dataset, variant), *records)
+
+    def start_spread(self, dataset: str, variant: Variant) -> float | None:
+        """How far apart training ended from several starts, if they disagree widely."""
+        spread = np.median([f.get("start_spread") or 0 for f in self.diagnostics(dataset, variant)])
+        return float(spread) if spread > _STARTS_DISAGREE else None
 
     def probed(self, claim: str, dataset: str, variant: Variant) -> pd.DataFrame:
         """What a claim's probes measured on one variant, in ascending order of seed."""
@@ -211,7 +217,7 @@ class Evidence:
         only_twins = rivals and all(rival.typical_model.is_twin for rival in rivals)
         if only_twins and len(unsound_twins(fits, subject, rivals)) == len(rivals):
             failed.append("a sound twin")
-        if any(each.can_flatter for each in departures_of(self, dataset, subject)):
+        if any(each.can_flatter for each in self.departures(dataset, subject)):
             failed.append("no departure that can flatter it")
         if any(self.had_short_search(dataset, rival) for rival in rivals):
             failed.append("enough trials to tune its rivals")
@@ -219,11 +225,16 @@ class Evidence:
 
     def handicaps(self, dataset: str, variant: Variant) -> list[str]:
         """What may have held the variant back, so that a poor score does not count against it."""
-        hurt = any(each.can_hurt for each in departures_of(self, dataset, variant))
-        short = self.had_short_search(dataset, variant)
-        return ["a departure may have hurt it"] * hurt + [
-            "it had too few trials to be tuned"
-        ] * short
+        found = {
+            "a departure may have hurt it": any(
+                d.can_hurt for d in self.departures(dataset, variant)
+            ),
+            "it had too few trials to be tuned": self.had_short_search(dataset, variant),
+            "its starts disagree widely, so a better one may exist": self.start_spread(
+                dataset, variant
+            ),
+        }
+        return [handicap for handicap, applies in found.items() if applies]
 
     def had_short_search(self, dataset: str, variant: Variant) -> bool:
         """Whether a search ended before it had tried each number in its range at a few values."""

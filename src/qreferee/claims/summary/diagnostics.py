@@ -13,6 +13,7 @@ from qreferee.findings import Column, Exhibits, Figure, Panel, Series, Table
 _NO_ENTANGLEMENT = 1e-9
 _HEADINGS = {
     "entanglement": ("Entanglement", "number"),
+    "interference": ("Interference", "number"),
     "inputs_read": ("Inputs read", "integer"),
     "executions": ("Device runs", "integer"),
     "alignment": ("Alignment", "number"),
@@ -22,11 +23,15 @@ _HEADINGS = {
     "initial_score": ("Initial score", "number"),
     "gradient_variance": ("Gradient variance", "error"),
 }
+_MEANINGS = {
+    "entanglement": "Entanglement is the Meyer–Wallach measure.",
+    "interference": "Interference is the total variation distance from distinguishable photons.",
+}
 _TABLES = {
     "circuits": (
-        ("entanglement", "inputs_read", "executions"),
-        "The Meyer–Wallach entanglement of each circuit on real rows (0 for none, 1 at most), the "
-        "inputs that its outputs depend on, and the runs that one fit would take on a device.",
+        ("entanglement", "interference", "inputs_read", "executions"),
+        "What is quantum in each circuit on real rows, from 0 to 1; the inputs that its outputs "
+        "depend on; and the runs that one fit would take on a device.",
     ),
     "kernels": (
         ("alignment", "effective_rank", "concentration", "geometric_difference"),
@@ -64,7 +69,9 @@ def diagnostic_exhibits(evidence: Evidence) -> Exhibits:
         return labels[variant.arm] + f" ({spell(swept)})" * bool(swept)
 
     shared = [axis for axis, values in evidence.experiment.sweep.axes.items() if len(values) == 1]
-    for name, (keys, caption) in _TABLES.items():
+    for name, (offered, caption) in _TABLES.items():
+        keys = [key for key in offered if any(key in found[0] for *_, found in recorded)]
+        caption += "".join(f" {_MEANINGS[key]}" for key in keys if key in _MEANINGS)
         rows: list[Any] = [
             [dataset, named(variant), *(mean_of(found, key) for key in keys)]
             for dataset, variant, found in recorded

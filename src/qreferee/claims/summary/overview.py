@@ -7,7 +7,6 @@ import pandas as pd
 from qreferee.claims.arm_names import capitalised
 from qreferee.claims.audits import parity_audits
 from qreferee.claims.claim import listed
-from qreferee.claims.departures import departures_of
 from qreferee.claims.evidence import Evidence
 from qreferee.claims.summary.alarms import alarms
 from qreferee.claims.summary.diagnostics import diagnostic_exhibits, drawings
@@ -85,7 +84,7 @@ def _departures(evidence: Evidence) -> list[str]:
     ]
     names, found = evidence.names, dict[tuple[str, str], list[str]]()
     for dataset, variant in subjects:
-        for departure in departures_of(evidence, dataset, variant):
+        for departure in evidence.departures(dataset, variant):
             found.setdefault((names[variant.arm], departure.sentence), []).append(dataset)
     return [
         capitalised(_about(name, sentence), evidence.experiment)

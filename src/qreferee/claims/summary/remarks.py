@@ -18,7 +18,6 @@ from qreferee.findings import Finding
 _MOST_REMARKS = 3
 # Below these, a kernel's entries are all alike, and a step of training is lost in its noise.
 _CONCENTRATED, _FLAT = 1e-4, 1e-6
-_STARTS_DISAGREE = 0.1
 
 
 def _subjects(evidence: Evidence) -> Iterator[tuple[str, Variant]]:
@@ -77,10 +76,10 @@ def _remarks(evidence: Evidence, dataset: str, variant: Variant) -> Iterator[str
     experiment, found = evidence.experiment, evidence.diagnostics(dataset, variant)
     names = evidence.names
     name = names[variant.arm]
-    if (spread := mean_of(found, "start_spread") or 0) > _STARTS_DISAGREE:
+    if spread := evidence.start_spread(dataset, variant):
         yield (
             f"Where training starts matters to {name}: its best and worst starts ended "
-            f"{spread:.2f} apart in score. Train it from several, as this study did."
+            f"{spread:.2f} apart in score. Raise its `starts`, or make it shallower."
         )
     read, inputs = mean_of(found, "inputs_read"), mean_of(found, "inputs")
     if read is not None and inputs and read < inputs:

@@ -101,7 +101,7 @@ def score_exhibits(evidence: Evidence) -> tuple[Exhibits, list[int]]:
     )
     panels = [
         Panel(
-            title=dataset * several,
+            title=dataset * (dataset != "data"),
             series=_by_inputs([row[1:] for row in shown if row[0] == dataset], labels, ranked),
         )
         for dataset in evidence.datasets

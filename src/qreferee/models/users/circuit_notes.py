@@ -7,6 +7,8 @@ from qreferee.models.contract import Family
 from qreferee.simulators.gates.program import Amplitudes, Flip
 from qreferee.spelling import setting
 
+_NO_ENTANGLEMENT = 1e-9
+
 
 def why_not_finite(circuit: Circuit, rows: np.ndarray) -> str:
     for part in circuit.program.parts if circuit.program else ():
@@ -84,3 +86,17 @@ def _origins(circuit: Circuit) -> list[str]:
     if not circuit.traced:
         notes.append(f"It runs row by row, which is far slower: {circuit.untraced_reason}.")
     return notes
+
+
+def on_its_resource(circuit: Circuit, rows: np.ndarray, weights: np.ndarray | None) -> list[str]:
+    """How much entanglement or interference it has, where that can be measured."""
+    found = circuit.diagnostics(rows, weights)
+    where = "on these rows" + ("" if weights is None else " at random weights")
+    if "interference" in found:
+        moved = f"{found['interference']:.2g} (total variation distance, from 0 to 1)"
+        return [f"Interference between its photons moves its outcomes {where} by {moved}."]
+    if (entanglement := found.get("entanglement")) is None:
+        return []
+    if entanglement > _NO_ENTANGLEMENT:
+        return [f"Its entanglement {where} is {entanglement:.2g} (Meyer–Wallach, from 0 to 1)."]
+    return [f"Its final state is not entangled {where}."]

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -12,7 +12,12 @@ from qreferee.models.contract import MAX_WIDTH, Comparison, Family, Request
 from qreferee.models.products.structure import structure_of
 from qreferee.models.subject import Subject, matched_rivals
 from qreferee.models.training.schedule import head_outputs
-from qreferee.models.users.circuit_notes import how_it_is_used, why_constant, why_not_finite
+from qreferee.models.users.circuit_notes import (
+    how_it_is_used,
+    on_its_resource,
+    why_constant,
+    why_not_finite,
+)
 from qreferee.models.users.circuit_reading import ReadCircuit
 from qreferee.models.users.circuits import SHOTS_UNDER_NOISE, CircuitMap
 from qreferee.models.users.examination import Examination
@@ -23,7 +28,6 @@ from qreferee.spelling import setting
 # A function that builds a circuit for any number of inputs is asked for no more than this.
 _MOST_OFFERED = 10
 _MOST_INPUTS = 1024
-_NO_ENTANGLEMENT = 1e-9
 # Each arm that has weights tries this many draws of them, so that no lucky draw decides.
 _DRAWS = 4
 _MODELS = {"features": "circuit", "kernel": "circuit_kernel", "trained": "trained_circuit"}
@@ -34,20 +38,19 @@ _IMPERFECTIONS = (*_OF_A_DEVICE, "bond")
 
 @dataclass(frozen=True)
 class _Probe:
-    """How a circuit is tried: for its kernel or its outputs, and at which weights."""
+    """How a circuit is tried: for its outputs or for a kernel, and at which weights."""
 
-    of_fidelities: bool
+    of: Literal["outputs", "state", "bloch"]
     weights: np.ndarray | None
 
     def values(self, circuit: Circuit, rows: np.ndarray) -> np.ndarray:
-        if self.of_fidelities:
+        if self.of == "state":
             return circuit.kernel(rows, rows[:4])
-        return circuit.features(rows, weights=self.weights)
+        run = circuit.bloch_vectors if self.of == "bloch" else circuit.features
+        return run(rows, self.weights)
 
     def inputs_read(self, circuit: Circuit, rows: np.ndarray) -> int:
-        if self.of_fidelities:
-            return int(circuit.inputs_used(rows, of="state").sum())
-        return int(circuit.inputs_used(rows, weights=self.weights).sum())
+        return int(circuit.inputs_used(rows, self.of, self.weights).sum())
 
 
 def examine_circuit(examination: Examination, only_twins: bool = False) -> Subject:
@@ -66,7 +69,8 @@ def examine_circuit(examination: Examination, only_twins: bool = False) -> Subje
     # A circuit that is to be trained may start from weights at which it does nothing.
     drawn = np.random.default_rng(0).uniform(0, 2 * np.pi, circuit.n_weights)
     is_projected = examination.keys.get("kernel") == "projected"
-    probe = _Probe(family == "kernel" and not is_projected, drawn if family == "trained" else None)
+    of: Any = "bloch" if is_projected else "state" if family == "kernel" else "outputs"
+    probe = _Probe(of, drawn if family == "trained" else None)
     tried = reading.twin(next(iter(circuit.twins))) if only_twins else circuit
     scaled = sample.scaled(circuit.n_inputs)
     usable = {name: z for name, z in scaled.items() if _runs(probe, tried, z, name == "given")}
@@ -99,7 +103,7 @@ def examine_circuit(examination: Examination, only_twins: bool = False) -> Subje
     if only_twins:
         twins, about_twins = list(circuit.twins), []
     else:
-        notes += _on_entanglement(circuit, next(iter(usable.values())), probe)
+        notes += on_its_resource(circuit, next(iter(usable.values())), probe.weights)
         twins, about_twins = _twins(reading, probe, rows, read)
     # On a series the rivals read a whole window, whose values are not the circuit's inputs.
     structure = {} if sample.series else structure_of(circuit, family)
@@ -157,6 +161,8 @@ def _family(reading: ReadCircuit, examination: Examination) -> Family:
     as_kernel = setting("kind", "kernel")
     if circuit.takes_two_rows and family != "kernel":
         raise ModelError(f"it takes two rows, so it is a kernel. Use {as_kernel}.")
+    if "noise_strength" in examination.keys and not circuit.n_qubits:
+        raise ModelError(f"{setting('noise')} for photons must be a Perceval NoiseModel.")
     if family == "trained" and not circuit.n_weights:
         raise ModelError(
             f"it has no weights to train. Use {setting('kind', 'features')}, or make its weights "
@@ -184,16 +190,6 @@ def _width(circuit: Circuit, family: Family, classes: int) -> int | None:
     return width
 
 
-def _on_entanglement(circuit: Circuit, rows: np.ndarray, probe: _Probe) -> list[str]:
-    entanglement = circuit.diagnostics(rows, probe.weights).get("entanglement")
-    where = "on these rows" + ("" if probe.weights is None else " at random weights")
-    if entanglement is None:
-        return []
-    if entanglement > _NO_ENTANGLEMENT:
-        return [f"Its entanglement {where} is {entanglement:.2g} (Meyer–Wallach, from 0 to 1)."]
-    return [f"Its final state is not entangled {where}."]
-
-
 def _twins(
     reading: ReadCircuit, probe: _Probe, rows: np.ndarray, read: int
 ) -> tuple[list[str], list[str]]:
@@ -218,8 +214,10 @@ def _derived(
     entry: dict[str, Any], twins: list[str], circuit: Circuit, asked: dict[str, Any]
 ) -> list[Comparison]:
     """Its twins, and its exact self if the user asked for shots or noise."""
-    exact = {key: value for key, value in entry.items() if key not in _IMPERFECTIONS}
-    exact |= {"exact": True} if circuit.shots or circuit.noisy else {}
+    # Lost photons make further outcomes, which the twins must return too.
+    dropped = set(_IMPERFECTIONS) - (set() if circuit.n_qubits else {"noise_model"})
+    exact = {key: value for key, value in entry.items() if key not in dropped}
+    exact |= {"exact": True} if circuit.shots or circuit.noisy or "noise_model" in exact else {}
     derived = [Comparison(twin, "unentangled", exact | {"twin": twin}) for twin in twins]
     if "bond" not in asked and asked.keys() & _IMPERFECTIONS:
         derived.append(Comparison("exact", "approximation", exact | {"exact": True}))
