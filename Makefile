@@ -5,7 +5,7 @@ VENV_PYTHON := .venv/bin/python
 export PYTHONPATH := $(CURDIR)/src
 
 # Named after what they install, so that copying or touching files installs nothing again.
-INSTALLED := .venv/installed-$(firstword $(shell cat pyproject.toml constraints.txt | cksum))
+INSTALLED := .venv/installed-$(firstword $(shell cat pyproject.toml constraints.txt Makefile | cksum))
 
 LOWEST := .venv/lowest
 # Between them, these use every dependency.
@@ -36,7 +36,7 @@ test-lowest:
 	uv venv --quiet --clear --python 3.11 $(LOWEST)
 	uv pip install --quiet --python $(LOWEST) --resolution lowest-direct \
 		--requirements pyproject.toml --extra pennylane --extra perceval --extra qiskit
-	uv pip install --quiet --python $(LOWEST) hypothesis jsonschema psutil pytest
+	uv pip install --quiet --python $(LOWEST) hypothesis jsonschema pytest
 	$(LOWEST)/bin/python -m pytest $(QUICK_TESTS)
 
 lint: $(INSTALLED)-test
@@ -63,6 +63,9 @@ $(INSTALLED): | $(VENV_PYTHON)
 	$(VENV_PYTHON) -m pip install --quiet --constraint constraints.txt --editable .
 	touch $@
 
+# Torch is in no extra, since users bring their own build. MerLin runs on a newer one than it asks for.
 $(INSTALLED)-%: | $(VENV_PYTHON)
+	$(VENV_PYTHON) -m pip install --quiet --constraint constraints.txt 'torch==2.13.0'
+	$(VENV_PYTHON) -m pip install --quiet --no-deps 'merlinquantum==0.4.2'
 	$(VENV_PYTHON) -m pip install --quiet --constraint constraints.txt --editable '.[$*]'
 	touch $@ $(INSTALLED)

@@ -1,13 +1,12 @@
 """A compiled QNode that is written in jax.numpy."""
 
+import jax
 import numpy as np
 import pennylane as qml
-import pytest
 from support.qnodes import assert_close, on, rows
 
 from qreferee.circuits.circuit import Circuit
 
-jax = pytest.importorskip("jax")
 jnp = jax.numpy
 
 

@@ -2,12 +2,11 @@
 
 import pennylane as qml
 import pytest
+import torch
 from support.qnodes import assert_close, on, rows
 
 from qreferee.circuits.circuit import Circuit
 from qreferee.errors import ModelError
-
-torch = pytest.importorskip("torch")
 
 
 @on(2, interface="torch")

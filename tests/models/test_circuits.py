@@ -233,7 +233,6 @@ def test_noise_and_shots_can_be_put_on_and_taken_off(tmp_path):
 
 
 def test_qiskit_and_openqasm_give_the_same_features(tmp_path):
-    pytest.importorskip("qiskit_qasm3_import")
     (tmp_path / "c.qasm").write_text(
         'OPENQASM 3.0; include "stdgates.inc"; input float a; input float b; qubit[2] q;\n'
         "ry(a) q[0]; ry(b) q[1]; cx q[0], q[1];"

@@ -101,8 +101,8 @@ def test_the_twins_of_a_product_kernel_are_the_kernel(twin):
 
 
 def test_a_qiskit_kernel_is_read_as_its_circuit():
-    kernels = pytest.importorskip("qiskit_machine_learning.kernels")
     from qiskit.circuit.library import zz_feature_map
+    from qiskit_machine_learning import kernels
 
     theirs = kernels.FidelityStatevectorKernel(feature_map=zz_feature_map(3))
     for source in (theirs, theirs.evaluate):

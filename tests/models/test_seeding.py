@@ -62,8 +62,6 @@ def protocol_with(project, top, draw):
     ],
 )
 def test_chance_follows_the_seed_alone(tmp_path, top, draw):
-    if "torch" in top:
-        pytest.importorskip("torch")
     (tmp_path / "m.py").write_text(FILE.format(top=top, draw=draw))
     first, second = shift(tmp_path, 1), shift(tmp_path, 1)
     other = shift(tmp_path, 2)
@@ -81,8 +79,6 @@ def test_chance_follows_the_seed_alone(tmp_path, top, draw):
     ],
 )
 def test_a_library_that_draws_as_it_loads_does_not_change_the_first_model(tmp_path, top, draw):
-    if "torch" in top:
-        pytest.importorskip("torch")
     (tmp_path / "m.py").write_text(FILE.format(top=top, draw=draw))
     (installed := tmp_path / "installed").mkdir()
     (installed / "noisy_library.py").write_text("import numpy; numpy.random.rand(3)")

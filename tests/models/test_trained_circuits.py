@@ -83,9 +83,9 @@ def test_a_whole_torch_module_is_sent_to_its_own_kind_of_arm():
 
 
 def test_a_qiskit_network_is_read_with_its_own_inputs_weights_and_observables():
-    networks = pytest.importorskip("qiskit_machine_learning.neural_networks")
     from qiskit.circuit.library import real_amplitudes, zz_feature_map
     from qiskit.primitives import StatevectorEstimator
+    from qiskit_machine_learning import neural_networks as networks
 
     encoding, ansatz = zz_feature_map(2), real_amplitudes(2, reps=1)
     theirs = networks.EstimatorQNN(

@@ -65,7 +65,6 @@ def test_forked_jobs_share_no_state_and_give_the_results_of_plain_ones(tmp_path,
 
 
 def test_a_circuits_library_is_loaded_once_for_all_jobs(tmp_path, notes):
-    pytest.importorskip("pennylane")
     study = own_model_study(tmp_path)
     first_lines = """
 import os, sys

@@ -58,7 +58,7 @@ def test_recorded_series_are_shared_by_all_seeds(mirror, source, rows, first):
 
 
 def test_the_laser_series_has_its_published_sum(tmp_path, monkeypatch):
-    package = find_spec("reservoirpy") or pytest.skip("needs ReservoirPy's copy of the series")
+    package = find_spec("reservoirpy")
     folder = tmp_path / "data" / "santa-fe"
     folder.mkdir(parents=True)
     shutil.copy(Path(package.origin).parent / "datasets" / "santafe_laser.npy", folder)

@@ -97,7 +97,8 @@ def referee(
         depolarising noise, a library's noise model or a fake backend, and implies shots.
     measured: what a device gave for each row, as (rows, outputs). It is judged in the circuit's
         place, as features or under the projected kernel.
-    optimiser, loss, epochs, batch_size, training: how a Torch module is trained.
+    optimiser, loss, epochs, batch_size, training: how a Torch module is trained. For a module,
+        `outputs` says what it returns, such as "logits", where that is unclear.
     train_sizes: ask whether it needs fewer rows, by retuning every arm on so many.
     parameter_counts: ask whether it needs fewer parameters than classical models of these sizes.
     bonds: ask which of these bond dimensions is the least that keeps its score.

@@ -44,9 +44,11 @@ def shared(worker: Worker, tasks: list[int], cores: int) -> Iterator[tuple[int, 
     waiting, done = deque(tasks), SimpleQueue[tuple[int, Callable[[], Any]] | None]()
     with ExitStack() as pools:
         for _ in range(min(cores, len(tasks)) - 1):
-            pool = loky.ProcessPoolExecutor(1, env=_ONE_THREAD)
+            pool = loky.ProcessPoolExecutor(
+                1, initializer=_start, initargs=(worker, os.getpid()), env=_ONE_THREAD
+            )
             pools.callback(pool.shutdown, kill_workers=True)
-            threading.Thread(target=_feed, args=(pool, worker, waiting, done), daemon=True).start()
+            threading.Thread(target=_feed, args=(pool, waiting, done), daemon=True).start()
         pools.callback(waiting.clear)
         left = len(tasks)
         while left:
@@ -74,11 +76,10 @@ def _unless_killed(result: Callable[[], Any]) -> Any:
         raise RunError("A process was killed. If memory ran out, pass fewer `cores`.") from None
 
 
-def _feed(pool: Any, worker: Worker, waiting: deque[int], done: SimpleQueue[Any]) -> None:
+def _feed(pool: Any, waiting: deque[int], done: SimpleQueue[Any]) -> None:
     """Keep one process busy. If it cannot start or take a task, the others do its share."""
     # The pool is shut down under this thread once all tasks are done.
     with suppress(Exception):
-        pool.submit(_start, worker, os.getpid()).result()
         while waiting and pool.submit(_accepts, task := waiting[-1]).result():
             try:
                 waiting.remove(task)
@@ -110,4 +111,6 @@ def _accepts(task: int) -> bool:
 
 
 def _work(task: int) -> Any:
+    # The pool replaces a process that has grown, and the new one has yet to load what it needs.
+    _InProcess.worker.accepts(task)
     return _InProcess.worker(task)

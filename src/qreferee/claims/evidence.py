@@ -225,14 +225,12 @@ class Evidence:
 
     def handicaps(self, dataset: str, variant: Variant) -> list[str]:
         """What may have held the variant back, so that a poor score does not count against it."""
+        is_hurt = any(departure.can_hurt for departure in self.departures(dataset, variant))
+        spread = self.start_spread(dataset, variant)
         found = {
-            "a departure may have hurt it": any(
-                d.can_hurt for d in self.departures(dataset, variant)
-            ),
+            "a departure may have hurt it": is_hurt,
             "it had too few trials to be tuned": self.had_short_search(dataset, variant),
-            "its starts disagree widely, so a better one may exist": self.start_spread(
-                dataset, variant
-            ),
+            "its starts disagree widely, so a better one may exist": spread,
         }
         return [handicap for handicap, applies in found.items() if applies]
 
