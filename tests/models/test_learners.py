@@ -11,6 +11,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from qreferee.evaluation.estimators import classify
 from qreferee.models.learners.ensembles import GradientBoosting, RandomForest
 from qreferee.models.learners.growth import Limits, add_predictions, binned, grown
+from qreferee.models.learners.logistic import QuickLogistic
 from qreferee.models.learners.network import DenseNetwork, _layers
 from qreferee.models.learners.svm import OnRbfKernel
 
@@ -121,6 +122,18 @@ def test_odd_tables_are_learnt_and_a_seed_repeats(make):
     assert make(True).fit(z, np.full(200, 4)).predict(z[:2]).tolist() == [4, 4]
     labels = np.where(z[:, 0] > 0.5, 7, 2)
     assert (make(True).fit(z, labels).predict(z) == labels).mean() > 0.97
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("classes", [2, 3])
+def test_logistic_regression_converges_on_unscaled_columns_and_quietly(classes):
+    z, y = table(classes, 300)
+    plain = QuickLogistic(C=1e4).fit(z[:, :4], y).predict_proba(z[:, :4])
+    odd = z[:, :4] * [1, 10, 100, 500] + 10
+    np.testing.assert_allclose(
+        QuickLogistic(C=1e4).fit(odd, y).predict_proba(odd), plain, atol=0.01
+    )
+    assert QuickLogistic(C=1e20).fit(z[:, [0, 0, 1]], y).score(z[:, [0, 0, 1]], y) > 1 / classes
 
 
 def test_a_machine_on_a_whole_kernel_is_the_plain_one_and_takes_class_weights():

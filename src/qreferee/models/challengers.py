@@ -42,11 +42,11 @@ class Logistic(Predictor):
     search: ClassVar[dict[str, Range | Choice]] = {"c": Range(low=1e-3, high=1e4, log=True)}
 
     def build(self, request: Request) -> Any:
-        from sklearn.linear_model import LogisticRegression
+        from qreferee.models.learners.logistic import QuickLogistic
 
         if request.task != "classification":
             raise ModelError("logistic regression predicts classes. For numbers, use `linear`.")
-        return LogisticRegression(C=self.c, max_iter=300)
+        return QuickLogistic(C=self.c, max_iter=300)
 
     def multiply_adds(self, shape: Shape) -> float:
         return shape.inputs + 1
