@@ -1,5 +1,9 @@
 """Circuits that no state vector can hold, as users hand them over."""
 
+import os
+import runpy
+from pathlib import Path
+
 import numpy as np
 import pennylane as qml
 import pytest
@@ -9,6 +13,7 @@ from qiskit.circuit import ParameterVector
 from qiskit.circuit.library import real_amplitudes, zz_feature_map
 from qiskit.quantum_info import Pauli
 from qiskit_aer import AerSimulator
+from support.manual import ROOT, fenced
 
 from qreferee import Circuit
 from qreferee.errors import ModelError
@@ -17,7 +22,8 @@ from qreferee.simulators.gates.mps import simulation
 
 X = np.random.default_rng(0).uniform(0, 1, (3, 30))
 NEAR = X[0] + X / 50
-AER = AerSimulator(method="matrix_product_state", max_parallel_threads=1)
+# Aer estimates its memory from the gates alone, which would rule out every deep circuit.
+AER = AerSimulator(method="matrix_product_state", max_parallel_threads=1, max_memory_mb=-1)
 
 
 def staircase():
@@ -126,3 +132,31 @@ def test_what_no_method_can_give_is_refused_and_the_kernel_still_runs():
 def test_a_bond_must_be_a_small_whole_number(bond):
     with pytest.raises(ModelError, match="bond must be"):
         Circuit(real_amplitudes(2), bond=bond)
+
+
+def test_a_rare_category_counts_as_an_input_that_is_used():
+    rows = np.zeros((400, 30))
+    rows[7 * np.arange(1, 30), np.arange(1, 30)] = 1
+    circuit = Circuit(zz_feature_map(30, 1, "linear"), observables=["I" * 29 + "X"])
+    assert np.flatnonzero(circuit.inputs_used(rows)).tolist() == [1]
+    assert circuit.inputs_used(rows, of="bloch").tolist() == [False] + [True] * 29
+
+
+def test_the_manuals_example_names_its_methods():
+    names = {}
+    exec(text := "\n".join(fenced(ROOT / "docs/wide.md", "python")), names)
+    assert names["gram"].shape == (20, 20)
+    for of in "outputs", "state":
+        assert repr(names["circuit"].cost(of).method) in text
+
+
+def test_the_embedding_of_the_cells_equals_aers_and_is_linear_in_their_rows():
+    if not (folder := Path(os.environ.get("QREFEREE_DATA", "data")) / "car-t").is_dir():
+        pytest.skip("car-t is not in QREFEREE_DATA")
+    example = runpy.run_path(ROOT / "examples/car_t.py")
+    (rows, labels), source = example["cells"](folder), example["heisenberg_embedding"]()
+    assert (rows.shape, labels.sum()) == ((246, 60), 128)
+    features = Circuit(source).features(rows)
+    assert_allclose(features[0], aer_features(source, rows[0]), rtol=0, atol=1e-6)
+    design = np.column_stack([rows, np.ones(len(rows))])
+    assert_allclose(design @ np.linalg.lstsq(design, features)[0], features, atol=1e-10)

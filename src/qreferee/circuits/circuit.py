@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from copy import copy
 from numbers import Integral
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from qreferee.circuits.source import describe
 from qreferee.circuits.symbols import plain
 from qreferee.circuits.translation import RunOptions, Translation
 from qreferee.circuits.twins import joins_qubits
+from qreferee.circuits.used_inputs import SMALLEST_CHANGE, used_inputs
 from qreferee.circuits.weights import FLOAT
 from qreferee.errors import ModelError
 from qreferee.simulators.backend import Backend, RowCost, Wanted
@@ -23,9 +24,8 @@ from qreferee.simulators.gates.mps.simulation import MOST_BOND
 from qreferee.simulators.gates.program import MAX_NOISY_QUBITS, MAX_QUBITS, Program
 from qreferee.simulators.gates.qubit_backend import QubitBackend
 
-# A change in an output below this is rounding.
-_SMALLEST_CHANGE = 1e-9
-_MOST_ROWS_PROBED, _MOST_INPUTS_PROBED = 32, 64
+# What may be asked of a circuit: its outputs, its qubits' Bloch vectors, or its state for a kernel.
+Asked = Literal["outputs", "bloch", "state"]
 
 
 class Circuit:
@@ -177,13 +177,12 @@ class Circuit:
         """The circuits that a device runs for one row: one for each setting of the measurement."""
         return self._counted(self.cost().executions, "device executions")
 
-    def cost(self, of: str = "outputs", rows: Any = None, weights: Any = None) -> RowCost:
+    def cost(self, of: Asked = "outputs", rows: Any = None, weights: Any = None) -> RowCost:
         """The method and the counts for a row's "outputs", its "bloch" vectors or its "state".
 
         Matrix product states give the most that any row could need, or that these `rows` do.
         """
-        if of not in ("outputs", "bloch", "state"):
-            raise ModelError(f"`of` must be 'outputs', 'bloch' or 'state', but is {of!r}.")
+        _check_asked(of)
         backend = self._exact
         if of == "bloch" and self.program is not None:
             backend = self._with_options(None, None, 0.0, measures="bloch")
@@ -318,32 +317,17 @@ class Circuit:
         twin._become(self._translation, kind)
         return twin
 
-    def inputs_used(self, X: Any, of: Wanted = "outputs", weights: Any = None) -> np.ndarray:
-        """For each input, whether another row's value for it changes the outputs or the state."""
-        x, flat = self._rows(X), self._layout.flatten(weights)
-        x = x[:: max(1, len(x) // _MOST_ROWS_PROBED)]
+    def inputs_used(self, X: Any, of: Asked = "outputs", weights: Any = None) -> np.ndarray:
+        """For each input, whether another row's value for it changes what is asked for."""
+        flat = self._layout.flatten(weights)
 
-        def differ(places: np.ndarray, rows: np.ndarray) -> np.ndarray:
-            """Whether each of these rows gives other values than the one in its place does."""
-            after = self.kernel(rows, x, flat) if by_kernel else self._exact.features(rows, flat)
-            lost = np.isnan(after) != np.isnan(before[places])
-            return np.any((np.abs(after - before[places]) > _SMALLEST_CHANGE) | lost, axis=1)
+        def values(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+            if of == "state" or not self.has_feature_map:
+                return self.kernel(rows, others, flat)
+            return (self.bloch_vectors if of == "bloch" else self.features)(rows, flat)
 
-        by_kernel = of == "state" or not self.has_feature_map
-        before = self.kernel(x, x, flat) if by_kernel else self._exact.features(x, flat)
-        others, used = np.roll(x, 1, axis=0), np.zeros(self.n_inputs, bool)
-        # One row is enough to show most inputs, and one call tries many of them.
-        for start in range(0, self.n_inputs, _MOST_INPUTS_PROBED):
-            columns = np.arange(self.n_inputs)[start : start + _MOST_INPUTS_PROBED]
-            places = np.abs(others[:, columns] - x[:, columns]).argmax(axis=0)
-            moved = x[places]
-            moved[np.arange(len(columns)), columns] = others[places, columns]
-            used[columns] = differ(places, moved)
-        for column in np.flatnonzero(~used & (others != x).any(axis=0)):
-            moved = x.copy()
-            moved[:, column] = others[:, column]
-            used[column] = differ(np.arange(len(x)), moved).any()
-        return used
+        _check_asked(of)
+        return used_inputs(self._rows(X), values)
 
     def check_outputs_vary(self, X: Any = None) -> None:
         """Refuse a circuit whose outputs are the same for made-up rows, and for X if it is given.
@@ -358,7 +342,7 @@ class Circuit:
         for flat in (self._layout.flat.copy(), moved):
             outputs = self._exact.features(rows, flat)
             outputs = outputs[np.isfinite(outputs).all(axis=1)]
-            if len(outputs) and np.ptp(outputs, axis=0).max() > _SMALLEST_CHANGE:
+            if len(outputs) and np.ptp(outputs, axis=0).max() > SMALLEST_CHANGE:
                 return
         raise ModelError(
             "The circuit's output does not depend on the row: its gates do, but not in a way that "
@@ -452,6 +436,11 @@ def _as_floats(values: Any, name: str) -> np.ndarray:
         return np.ascontiguousarray(array, dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise ModelError(f"{name} must hold real numbers: {error}.") from None
+
+
+def _check_asked(of: str) -> None:
+    if of not in get_args(Asked):
+        raise ModelError(f"`of` must be 'outputs', 'bloch' or 'state', but is {of!r}.")
 
 
 def _check_count(name: str, value: Any, least: int) -> None:
