@@ -9,12 +9,18 @@ def is_quantum_layer(value: Any) -> bool:
     return hasattr(value, "qnode") and hasattr(value, "qnode_weights")
 
 
+def has_its_own_forward(layer: Any) -> bool:
+    """Whether a user's subclass has made a library's quantum layer into more than a circuit."""
+    owner = next((kind for kind in type(layer).__mro__ if "forward" in vars(kind)), None)
+    return owner is not None and owner.__module__.partition(".")[0] not in ("pennylane", "merlin")
+
+
 def check_runs_only_its_qnode(layer: Any) -> None:
     """A subclass's own `forward` could change the inputs or outputs, and is never called here."""
-    owner = next((kind for kind in type(layer).__mro__ if "forward" in vars(kind)), None)
-    if owner and not owner.__module__.startswith("pennylane."):
+    if has_its_own_forward(layer):
+        name = type(layer).__name__
         raise ModelError(
-            f"{owner.__name__} is a TorchLayer with a `forward` of its own, which cannot be read. "
+            f"{name} is a TorchLayer with a `forward` of its own, which cannot be read. "
             "Move what it adds into the QNode, or into a module that holds a plain TorchLayer."
         )
 

@@ -11,6 +11,7 @@ from qreferee.claims.arm_names import capitalised
 from qreferee.claims.audits import unsound_twins
 from qreferee.claims.claim import Claim, listed
 from qreferee.claims.evidence import Evidence
+from qreferee.claims.pairing import counterparts
 from qreferee.claims.summary.gap_words import compared, margin, tally, what_is_missing
 from qreferee.evaluation.comparisons import arms_of_kind, kind_of
 from qreferee.evaluation.experiment import Experiment
@@ -70,8 +71,10 @@ def answer(
             write = _of_several if group[1:] else _of_one
             sentence = write(evidence, question, *group)
             opening, _, grounds = sentence.partition(": ")
-            if grounds and any(earlier.endswith(grounds) for earlier in sentences):
+            if grounds and any(grounds in earlier for earlier in sentences):
                 sentence = f"{opening}, on the same grounds."
+            if question == "helps":
+                sentence += "".join(_on_the_bypass(evidence, each) for each in group)
             sentences[sentence] = [each.finding.claim for each in group]
     return sentences
 
@@ -136,6 +139,24 @@ def _of_several(evidence: Evidence, question: str, *group: _Asked) -> str:
     figures = tally(best.finding.slices) if others else compared(evidence, best.arm, first)
     topic = _TOPICS[question].format(**_words(evidence, best.arm)).replace("itself", "themselves")
     return f"{topic}, a gain is {'; '.join(parts)}. The best, {names[best.arm]}, {figures}."
+
+
+def _on_the_bypass(evidence: Evidence, asked: _Asked) -> str:
+    """A sentence if the model does as well without its quantum parts, on every table."""
+    experiment, gaps = evidence.experiment, []
+    for dataset in evidence.datasets:
+        for variant in experiment.variants(dataset, asked.arm):
+            rivals = (
+                v for a in asked.against for v in counterparts(experiment, dataset, variant, a)
+            )
+            bypasses = (rival for rival in rivals if rival.fixed.get("stand_in") == "bypass")
+            gaps += [evidence.gap(dataset, variant, bypass) for bypass in bypasses]
+    least = asked.finding.slices[0].min_effect or 0
+    if not gaps or any(gap.estimate >= least for gap in gaps):
+        return ""
+    name = capitalised(evidence.names[asked.arm], experiment)
+    is_shown = all(gap.ci_high < least for gap in gaps)
+    return f" {name} does as well without its circuit{'' if is_shown else ', on these rows'}."
 
 
 def _beaten(evidence: Evidence, asked: _Asked) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 
 from qreferee.circuits.circuit import Circuit
 from qreferee.circuits.opening import is_circuit
+from qreferee.circuits.torch_layers import has_its_own_forward
 from qreferee.errors import ModelError
 from qreferee.models.contract import Request
 from qreferee.models.users.code import Code, is_from
@@ -86,12 +87,6 @@ def _is_plain_callable(value: Any) -> bool:
     return callable(value) and not is_from(value, "pennylane") and not is_from(value, "torch")
 
 
-def _has_its_own_forward(value: Any) -> bool:
-    """Whether it is a quantum layer that a user's subclass has made into more than a circuit."""
-    owner = next((kind for kind in type(value).__mro__ if "forward" in vars(kind)), None)
-    return owner is not None and owner.__module__.partition(".")[0] not in ("pennylane", "merlin")
-
-
 def _read(found: Any, given: dict[str, Any], options: dict[str, Any]) -> ReadCircuit:
     if getattr(found, "__name__", None) == "evaluate" and inspect.ismethod(found):
         found = found.__self__
@@ -101,7 +96,7 @@ def _read(found: Any, given: dict[str, Any], options: dict[str, Any]) -> ReadCir
         return _read_qiskit_part(found, options | {"arguments": given})
     if _is_plain_callable(found) and (isinstance(found, type) or not hasattr(found, "fit")):
         return _read_function(found, given, options)
-    if is_circuit(found) and not _has_its_own_forward(found):
+    if is_circuit(found) and not has_its_own_forward(found):
         return ReadCircuit(Circuit(found, arguments=given, **options))
     if is_from(found, "torch", "Module"):
         raise NotACircuit("it is a whole Torch module, so its arm needs `model: torch_module`.")
