@@ -136,13 +136,14 @@ def test_the_claims_in_the_reference(tmp_path):
     assert set(published(study, "claims")["claim"]) == {"advantage", "no_worse"}
 
 
-@pytest.mark.parametrize("name", [name for name in MODELS if ".own." not in MODELS[name]])
+@pytest.mark.parametrize("name", [name for name in MODELS if ".users." not in MODELS[name]])
 def test_the_reference_gives_a_models_parameters_with_searched_ones_in_bold(name):
     page = (DOCS / "protocol.md").read_text("utf-8")
     table = page[page.index("| `model` |") : page.index("## Claims")]
     rows = [line.split("|")[1:-1] for line in table.strip().splitlines()]
     listed = {model: row[2] for row in rows for model in re.findall(r"`(\w+)`", row[0])}
     parameters = listed[name].replace("as `ising`", listed["ising"])
+    parameters = parameters.replace("as `products`", listed["products"])
     models = [model_class(name, on_series) for on_series in (False, True)]
     fields = {field for model in models for field in model.model_fields}
     assert set(re.findall(r"`(\w+)`", parameters)) | {"max_rows"} == fields | {"max_rows"}
