@@ -47,7 +47,7 @@ def layered(x, weights):
 
 
 def labels_of(circuit, **options):
-    signal = Circuit(circuit, 3, **options).features(X)[:, 1]
+    signal = Circuit(circuit, 3, **options).features(X) @ np.cos(np.arange(9.0))
     return signal > np.median(signal)
 
 

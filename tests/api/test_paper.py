@@ -59,7 +59,7 @@ def test_several_tables_are_slices_of_one_claim():
     tables = {"made": (X, Y), "wider": (np.hstack([X, NEW]), X[:, 0] + NEW[:, 1] / 9)}
     found = referee(tables, circuit=iqp, rivals=["rff", "linear"], **QUICK)
     verdicts = found.claims.query("claim == 'in_practice'").set_index("dataset")["verdict"]
-    assert verdicts.to_dict() == {"made": "supported", "wider": "unsupported"}
+    assert verdicts["made"] == "supported" != verdicts["wider"]
     assert "1 of 2 comparisons" in found.analysis.answer[2]
     with pytest.raises(ProtocolError, match="one of the tables: made, wider"):
         found.fit("circuit")

@@ -82,7 +82,7 @@ def _fit(estimator: Any, z: np.ndarray, y: np.ndarray, balanced: bool, checked: 
     # Only a pipeline's last step classifies. An earlier one, such as a selector, may have weights.
     last = estimator
     while hasattr(last, "named_steps"):
-        last = last[-1]
+        last = last.steps[-1][1]
     parameters = last.get_params() if hasattr(last, "get_params") else {}
     for name, given in parameters.items():
         # Three classes have three pairs, whose margins would pass for those of the classes.

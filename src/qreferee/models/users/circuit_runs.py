@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from qreferee.circuits.circuit import Circuit
+from qreferee.circuits.circuit import Asked, Circuit
 from qreferee.circuits.symbols import plain
 from qreferee.circuits.weights import leaves
 from qreferee.errors import ModelError
@@ -14,7 +14,6 @@ from qreferee.models.abilities import Channel, Cost
 from qreferee.models.gram import Gaussian
 from qreferee.models.products.closed_forms import closed_form
 from qreferee.models.users.circuit_reading import ReadCircuit
-from qreferee.simulators.backend import Wanted
 from qreferee.simulators.gates.program import Hermitian, PauliSum
 from qreferee.store.digests import digest_bytes
 
@@ -86,7 +85,7 @@ class CircuitRun:
         self.reading.check_on(rows := self.rows(z))
         return rows
 
-    def cost(self, of: Wanted, executions: int, more_multiply_adds: float = 0) -> Cost:
+    def cost(self, of: Asked, executions: int, more_multiply_adds: float = 0) -> Cost:
         counted = self.circuit.cost(of).multiply_adds
         own = self.circuit.multiply_adds if counted is None else counted
         return Cost(own + more_multiply_adds, executions * (self.shots or 0))
@@ -102,12 +101,13 @@ class CircuitRun:
         return self.circuit.cost().executions or 1
 
     def diagnostics(
-        self, rows: np.ndarray, of: Wanted, executions: int, trained: np.ndarray | None = None
+        self, rows: np.ndarray, of: Asked, executions: int, trained: np.ndarray | None = None
     ) -> dict[str, Any]:
         """What the report says of any circuit, from the `rows` that reach it."""
-        rows, circuit = rows[:: -(-len(rows) // _ROWS_FOR_DIAGNOSTICS)], self.circuit
-        weights = self.weights if trained is None else trained
+        circuit, weights = self.circuit, self.weights if trained is None else trained
         found: dict[str, Any] = {"inputs_read": int(circuit.inputs_used(rows, of, weights).sum())}
+        varying = int(np.count_nonzero(np.ptp(rows, axis=0)))
+        rows = rows[:: -(-len(rows) // _ROWS_FOR_DIAGNOSTICS)]
         if self.twin:
             return found
         # Weights that no seed changes may have been fitted on the very rows that are scored.
@@ -117,11 +117,11 @@ class CircuitRun:
         if self.shots and of != "state":
             said = circuit.departures_of_shots(bool(self.noise))
             found["departures"] += [{"sentence": sentence} for sentence in said]
-        return found | {"executions": executions, "shots": self.shots, "inputs": circuit.n_inputs}
+        return found | {"executions": executions, "shots": self.shots, "inputs": varying}
 
 
 def circuit_facts(
-    circuit: Circuit, rows: np.ndarray, of: Wanted, weights: np.ndarray | None = None
+    circuit: Circuit, rows: np.ndarray, of: Asked, weights: np.ndarray | None = None
 ) -> dict[str, Any]:
     """The diagnostics that describe a circuit and what it cost, in whatever model it sits."""
     cost = circuit.cost(of, rows=rows[:: -(-len(rows) // _ROWS_FOR_COST)], weights=weights)

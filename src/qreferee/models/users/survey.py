@@ -2,11 +2,11 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
-from qreferee.circuits.circuit import Circuit
+from qreferee.circuits.circuit import Asked, Circuit
 from qreferee.errors import ModelError
 from qreferee.models.contract import MAX_WIDTH, Comparison, Family, Request
 from qreferee.models.products.structure import structure_of
@@ -40,7 +40,7 @@ _IMPERFECTIONS = (*_OF_A_DEVICE, "bond")
 class _Probe:
     """How a circuit is tried: for its outputs or for a kernel, and at which weights."""
 
-    of: Literal["outputs", "state", "bloch"]
+    of: Asked
     weights: np.ndarray | None
 
     def values(self, circuit: Circuit, rows: np.ndarray) -> np.ndarray:
@@ -69,7 +69,7 @@ def examine_circuit(examination: Examination, only_twins: bool = False) -> Subje
     # A circuit that is to be trained may start from weights at which it does nothing.
     drawn = np.random.default_rng(0).uniform(0, 2 * np.pi, circuit.n_weights)
     is_projected = examination.keys.get("kernel") == "projected"
-    of: Any = "bloch" if is_projected else "state" if family == "kernel" else "outputs"
+    of: Asked = "bloch" if is_projected else "state" if family == "kernel" else "outputs"
     probe = _Probe(of, drawn if family == "trained" else None)
     tried = reading.twin(next(iter(circuit.twins))) if only_twins else circuit
     scaled = sample.scaled(circuit.n_inputs)
@@ -98,7 +98,7 @@ def examine_circuit(examination: Examination, only_twins: bool = False) -> Subje
     notes = how_it_is_used(circuit, family, width, is_projected, chosen=bool(examination.kind))
     if "given" not in usable:
         notes.append("It gives NaN on these rows as they are, so it will get them rescaled.")
-    if read < circuit.n_inputs:
+    if read < np.count_nonzero(np.ptp(rows, axis=0)):
         notes.append(f"What it returns depends on only {read} of its {circuit.n_inputs} inputs.")
     if only_twins:
         twins, about_twins = list(circuit.twins), []
