@@ -13,6 +13,7 @@ from qiskit_machine_learning.kernels import (
     FidelityStatevectorKernel,
     TrainableFidelityStatevectorKernel,
 )
+from sklearn.base import BaseEstimator
 from sklearn.decomposition import PCA, KernelPCA
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
@@ -79,6 +80,15 @@ class BuildingAndPrecomputing(Precomputing):
         return super().fit(X, y)
 
 
+class Unclonable(Building, BaseEstimator):
+    def __init__(self, penalty):
+        self.svc = QSVC(quantum_kernel=KERNEL, C=penalty)
+
+    def fit(self, X, y):
+        self.svc.fit(X, y)
+        return self
+
+
 def in_a_closure(kernel):
     return SVC(kernel=lambda a, b: kernel.evaluate(a, b) ** 2)
 
@@ -95,6 +105,7 @@ MACHINES = {
         QSVC(quantum_kernel=KERNEL), {"quantum_kernel": [KERNEL, PLAIN]}, cv=2
     ),
     "own class": Precomputing,
+    "forgets its arguments": lambda: Unclonable(3),
     "built in fit": Building,
     "built and precomputed": BuildingAndPrecomputing,
 }

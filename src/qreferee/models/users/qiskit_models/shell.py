@@ -1,6 +1,6 @@
 """A user's whole model, with its Qiskit kernels and networks replaced as one arm asks."""
 
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 from io import StringIO
 from typing import Any, Self
 
@@ -55,7 +55,10 @@ class SwappedModel:
 
     def __init__(self, given: Any, swap: Swap) -> None:
         copied = copy_with(given, _is_qiskits, lambda value: replacement(value, swap))
-        self.swap, self.model = swap, clone(copied, safe=False)
+        self.swap, self.model = swap, copied
+        # A clone forgets any fit. A class that does not keep its arguments cannot have one.
+        with suppress(AttributeError, RuntimeError):
+            self.model = clone(copied) if hasattr(copied, "get_params") else copied
         self.training_ = f"the {type(given).__name__}'s own fit"
 
     def fit(self, z: np.ndarray, y: np.ndarray) -> Self:
@@ -90,7 +93,9 @@ class SwappedModel:
     def get_params(self) -> dict[str, Any]:
         """Those of the step that predicts."""
         last = self._last_step()
-        return last.get_params() if hasattr(last, "get_params") else {}
+        with suppress(AttributeError):
+            return last.get_params()
+        return {}
 
     def set_params(self, **parameters: Any) -> Self:
         self._last_step().set_params(**parameters)
