@@ -10,6 +10,7 @@ SCRIPTS = [
     "circuit_kernel",
     "wide",
     "hybrid_layers",
+    "qiskit_models",
     "circuit_noise",
     "circuit_ising",
     "ising",

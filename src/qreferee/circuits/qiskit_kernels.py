@@ -20,7 +20,8 @@ def execution_of(kernel: Any) -> Execution:
     """Qiskit has no public way to ask a kernel for its shots or its sampler."""
     if isinstance(kernel, FidelityStatevectorKernel):
         return Execution(kernel._shots)
-    if hasattr(fidelity := getattr(kernel, "fidelity", None), "_sampler"):
+    fidelity: Any = getattr(kernel, "fidelity", None)
+    if hasattr(fidelity, "_sampler"):
         asked = getattr(getattr(fidelity, "_default_options", fidelity), "shots", None)
         return of_sampler(fidelity._sampler, asked)
     return Execution()
