@@ -136,7 +136,7 @@ def test_a_bond_must_be_a_small_whole_number(bond):
 
 def test_a_rare_category_counts_as_an_input_that_is_used():
     rows = np.zeros((400, 30))
-    rows[7 * np.arange(1, 30), np.arange(1, 30)] = 1
+    rows[7 * np.arange(1, 30), np.arange(1, 30)] = 0.7
     circuit = Circuit(zz_feature_map(30, 1, "linear"), observables=["I" * 29 + "X"])
     assert np.flatnonzero(circuit.inputs_used(rows)).tolist() == [1]
     assert circuit.inputs_used(rows, of="bloch").tolist() == [False] + [True] * 29
