@@ -1,7 +1,9 @@
-"""What the first release stored still opens, whole.
+"""What earlier releases stored still opens, whole.
 
-That release wrote both zips in format_1/. `published.zip` is its export of a frozen study.
-`drafted.zip` has the table of random numbers behind it, and what a draft recorded of its rows.
+The first release wrote `published.zip`, its export of a frozen study, and `drafted.zip`, with the
+table of random numbers behind it and what a draft recorded of its rows. The release 76b4082 wrote
+`circuits.zip` and `circuits_drafted.zip` likewise. That study has a user's circuit, and an arm of
+the model `pennylane`, which only its archive knows.
 """
 
 import json
@@ -16,6 +18,9 @@ from support.projects import analysis_of, published, qreferee, run_here
 
 from qreferee.commands.export import export
 from qreferee.commands.gc import gc
+from qreferee.commands.plan import show_plan
+from qreferee.datasets.registry import parse_source
+from qreferee.datasets.seal.sides import sides, trace_rows
 from qreferee.protocol.freeze import amend_study, freeze_study
 from qreferee.protocol.history import overlap_caveats
 from qreferee.running.run import plan_run
@@ -23,11 +28,16 @@ from qreferee.running.tables import regenerate_tables
 from qreferee.running.verify import verify_study
 from qreferee.store.artifacts import read_artifact
 from qreferee.store.dropping import is_dropped
+from qreferee.store.frozen import open_freeze
 from qreferee.store.layout import Study
 from qreferee.worker import execute
 
 STORED = Path(__file__).with_name("format_1")
-RESULTS_DIGEST = "3fd4d3980c8fb4daf9bcb917f5bc6d738a5198acf38de0ce34dd2861d4f13616"
+RESULTS_DIGESTS = {
+    "published": "3fd4d3980c8fb4daf9bcb917f5bc6d738a5198acf38de0ce34dd2861d4f13616",
+    "circuits": "ec46fafc8450b40ec9cbb770e885c217436538b8c6efe693a74f19b940ea5962",
+}
+DRAFTS = {"published": "drafted", "circuits": "circuits_drafted"}
 
 
 def unpacked(name, project):
@@ -36,21 +46,22 @@ def unpacked(name, project):
     return Study(project, name)
 
 
-@pytest.fixture
-def old(tmp_path):
-    with zipfile.ZipFile(STORED / "drafted.zip") as archive:
+@pytest.fixture(params=RESULTS_DIGESTS)
+def old(request, tmp_path):
+    with zipfile.ZipFile(STORED / f"{DRAFTS[request.param]}.zip") as archive:
         archive.extract("rows.csv", tmp_path)
-    return unpacked("published", tmp_path)
+    return unpacked(request.param, tmp_path)
 
 
 def test_it_verifies_regenerates_its_tables_and_exports_again(old):
     (old.project / "rows.csv").write_text((old.project / "rows.csv").read_text(), newline="\r\n")
     shutil.rmtree(old.results / "tables")
     assert regenerate_tables(old, archived=True) == (old.results, [])
-    found = verify_study(old, RESULTS_DIGEST)
-    assert not found.faults and set(found.states.values()) == {"intact"}
+    found = verify_study(old, RESULTS_DIGESTS[old.name])
+    assert not found.faults and set(found.states.values()) - {"omitted"} == {"intact"}
     assert regenerate_tables(old, archived=False)[0].exists()
-    export(old, shutil.copy(STORED / "published.zip", old.project / "again.zip"), with_data=False)
+    export(old, shutil.copy(STORED / f"{old.name}.zip", old.project / "again.zip"), with_data=False)
+    show_plan(old)
 
 
 def scores_and_settings(study):
@@ -66,9 +77,11 @@ def test_it_runs_from_its_archive_to_the_same_scores(old):
     assert done.returncode == 0, done.stdout
     pd.testing.assert_frame_equal(scores_and_settings(old), scores)
     assert is_dropped(artifact(old, "features")) and not verify_study(old).faults
-    assert not (old.results / "predictions.parquet").exists() and not plan_run(old).pending()
+    assert not plan_run(old).pending()
+    assert (old.results / "predictions.parquet").exists() == (old.name != "published")
 
 
+@pytest.mark.parametrize("old", ["published"], indirect=True)
 def test_it_is_amended_on_the_same_held_back_rows(old):
     def held_back():
         return set(read_artifact(artifact(old, "dataset")).to_pandas().query("held_back")["row_id"])
@@ -82,6 +95,21 @@ def test_it_is_amended_on_the_same_held_back_rows(old):
     run_here(old)
     assert held_back() == before == set(published(old, "predictions")["row_id"])
     assert analysis_of(old).findings[0].exploratory and not verify_study(old).faults
+
+
+@pytest.mark.parametrize("old", ["circuits"], indirect=True)
+def test_a_later_drafts_record_keeps_the_held_back_rows_of_an_edited_table(old):
+    unpacked("circuits_drafted", old.project)
+    shutil.rmtree(old.results)
+    (record,) = old.project.glob("drafted_rows/*.parquet")
+    sealed = set(read_artifact(record).to_pandas().query("held_back")["row_id"])
+    pd.read_csv(old.project / "rows.csv").round(1).to_csv(old.project / "rows.csv", index=False)
+    source = parse_source(open_freeze(old).json("protocol.json")["datasets"]["rows"])
+    frame = source.load(old.project, [])
+    past = trace_rows(old, source, frame)
+    held_back, _ = sides(frame, source, past, draft=False)
+    assert len(frame.filter(like="x:").columns) == 3 and not past.unmatched
+    assert 0.95 * len(sealed) < held_back.sum() and set(frame["row_id"][held_back]) <= sealed
 
 
 def edited_draft(project):

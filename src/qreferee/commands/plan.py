@@ -9,6 +9,7 @@ from rich.table import Table
 from qreferee.commands.console import console, say, say_alarms
 from qreferee.commands.run import available_cores
 from qreferee.commands.shots import paid_cost, shot_rows, shot_summary
+from qreferee.errors import ProtocolError
 from qreferee.findings import Alarm
 from qreferee.protocol.schema import parse_protocol
 from qreferee.running.disk import disk_needed
@@ -44,6 +45,13 @@ def _say_shots(run: Run) -> None:
         say(f"Only this command submits: qreferee submit {run.study.name} --shot-budget {budget}")
 
 
+def _budget(run: Run) -> list[dict[str, Any]]:
+    try:
+        return parse_protocol(run.plan.of_stage("analyse")[0].parameters["protocol"]).budget()
+    except (ValueError, ProtocolError):
+        return []  # A frozen study may have a model that only its archive knows.
+
+
 def show_plan(study: Study) -> None:
     run = plan_run(study)
     pending, cores = run.pending(), available_cores()
@@ -60,7 +68,7 @@ def show_plan(study: Study) -> None:
             for stage in dict.fromkeys(job.stage for job in run.plan.jobs)
         ]
     )
-    if budget := parse_protocol(run.plan.of_stage("analyse")[0].parameters["protocol"]).budget():
+    if budget := _budget(run):
         say("Parity audit: passed. Every arm that is not marked naive keeps to the shared budget.")
         _say_table(budget)
     if run.plan.of_stage("acquire"):
