@@ -64,12 +64,14 @@ class Cheapest(QubitBackend):
         return sampler.estimates(backend.features(x, w), x, shots, seed)
 
     def gradient(self, x: np.ndarray, w: np.ndarray, cotangent: np.ndarray) -> np.ndarray:
-        return (self._with_adjoints or super()).gradient(x, w, cotangent)
+        method = self._with_adjoints
+        return method.gradient(x, w, cotangent) if method else super().gradient(x, w, cotangent)
 
     def gradients(
         self, x: np.ndarray, w: np.ndarray, cotangent: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        return (self._with_adjoints or super()).gradients(x, w, cotangent)
+        method = self._with_adjoints
+        return method.gradients(x, w, cotangent) if method else super().gradients(x, w, cotangent)
 
     def bloch_vectors(self, x: np.ndarray, w: np.ndarray) -> np.ndarray:
         return self._of_each_qubit.features(x, w).reshape(len(x), self.program.n_qubits, 3)
@@ -131,7 +133,8 @@ class Cheapest(QubitBackend):
     @cached_property
     def _with_adjoints(self) -> Simulator | LightCones | None:
         """The better of the methods that have an exact gradient."""
-        return min(filter(None, (self._whole, self._cones)), key=_time, default=None)
+        whole, cones = self._whole, self._cones
+        return cones if whole is None or (cones and _time(cones) < _time(whole)) else whole
 
     @cached_property
     def _for_outputs(self) -> Method:

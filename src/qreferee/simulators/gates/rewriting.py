@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -47,7 +47,7 @@ def rewritten(program: Program) -> Program:
 
 def moved(piece: Piece, places: Sequence[int] | Mapping[int, int]) -> Piece:
     """A part or an output on other wires. It may not be a permutation."""
-    changes: dict[str, tuple] = {}
+    changes: dict[str, Any] = {}
     if isinstance(piece, PauliSum):
         changes["terms"] = tuple(
             (*term[:2], tuple(places[w] for w in term[2])) for term in piece.terms
@@ -56,7 +56,7 @@ def moved(piece: Piece, places: Sequence[int] | Mapping[int, int]) -> Piece:
         changes["wires"] = tuple(places[wire] for wire in piece.wires)
     if controls := getattr(piece, "controls", ()):
         changes["controls"] = tuple((places[wire], bit) for wire, bit in controls)
-    return replace(piece, **changes)  # type: ignore[type-var]
+    return replace(piece, **changes)
 
 
 def _as_rotation(part: Part) -> Part:
