@@ -17,11 +17,11 @@ from scipy.optimize import minimize
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
-from support.handed import handed, subject
+from support.handed import handed, request_for, subject
 from support.qiskit_models import blobs, departures, fitted
 
 from qreferee.errors import ModelError
-from qreferee.models.users.qiskit_models.arm import NETWORK_STAND_INS
+from qreferee.models.users.qiskit_models.arm import NETWORK_STAND_INS, QiskitModel
 from qreferee.models.users.qiskit_models.stand_ins import Outputs
 from qreferee.models.users.seeding import Streams
 
@@ -107,6 +107,17 @@ def test_it_runs_within_scikit_learns_wrappers_and_calls_no_callback():
     model = make_pipeline(MinMaxScaler((0, 2)), OneVsRestClassifier(inner))
     assert np.mean(fitted(model, z, y).predict(z) == y) > 0.8
     assert not calls
+
+
+@pytest.mark.parametrize("keys", [{}, {"twin": "mean_field"}, {"stand_in": "fourier"}])
+def test_every_arm_tries_other_starting_points(keys):
+    arm = QiskitModel(code=handed(MODELS["given start"][0]()), **keys)
+
+    def chances(draw):
+        request = request_for(*Z.shape, task="classification", draw=draw)
+        return arm.build(request).fit(Z, Y).predict_proba(Z).tobytes()
+
+    assert len({chances(draw) for draw in (0, 1, 2, 1)}) == 3
 
 
 def test_an_earlier_fit_is_forgotten_and_the_users_model_is_left_alone():

@@ -26,6 +26,8 @@ _MOST_KEPT = 64
 
 class QiskitModel(QiskitKeys):
     label = "the Qiskit model"
+    libraries = ("Qiskit Machine Learning",)
+    has_random_weights = True
 
     @classmethod
     def search_space(cls, fixed: dict[str, Any]) -> dict[str, Range | Choice]:
@@ -50,12 +52,14 @@ class QiskitModel(QiskitKeys):
 
     def described(self) -> str:
         if self.twin:
-            return f"the Qiskit model with its {self.twin.replace('_', '-')} twin"
+            return f"the model with its {self.twin.replace('_', '-')} twin"
         if not self.stand_in:
             return self.label
+        if self.stand_in == "bypass":
+            return "the model without its circuit"
         is_kernel = self.stand_in not in NETWORK_STAND_INS or "network" not in self.parts
         names = NETWORK_STAND_INS | KERNEL_STAND_INS if is_kernel else NETWORK_STAND_INS
-        return f"the Qiskit model with {names[self.stand_in]} in place of its circuit"
+        return f"the model with {names[self.stand_in]}"
 
     def seconds(self, shape: Shape) -> float:
         run = 0 if self.stand_in else shape.rows * self.row_cost / 4e9

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 # A grid search needs several rows of each class in each of its folds.
 _ROWS_OF_A_CLASS = 10
+# Training may end in a poor minimum, so each arm with a network tries this many starting points.
+_DRAWS = 4
 # A kernel machine's memory grows as the square of its rows, and its time as the cube.
 _MOST_KERNEL_ROWS = 4000
 
@@ -119,7 +121,7 @@ def _sizes(uses: "list[Use]") -> dict[str, Any]:
     costs = (use.part.circuit.cost(wanted_of(use)).multiply_adds or 10**7 for use in uses)
     sizes: dict[str, Any] = {"parts": sorted(kinds), "row_cost": sum(costs)}
     if passes := sum(use.passes for use in uses):
-        sizes["passes"] = passes
+        sizes |= {"passes": passes, "draws": _DRAWS}
     return sizes | ({"max_rows": _MOST_KERNEL_ROWS} if kinds != {"network"} else {})
 
 

@@ -83,7 +83,7 @@ class ClassicalNetwork:
         self._centre, spread = rows.mean(axis=0), rows.std(axis=0)
         self._spread = np.where(spread > 1e-10 * np.abs(self._centre), spread, np.inf)
 
-        rng, width = np.random.default_rng(swap.request.seed), rows.shape[1]
+        rng, width = swap.starting_points(), rows.shape[1]
         layers: list[Layer] = []
         if arm.stand_in not in ("bypass", "products"):
             units = max(1, -(-(wanted - scores) // (width + 1 + scores)))

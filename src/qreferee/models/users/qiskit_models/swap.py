@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
+from qiskit_machine_learning.utils import algorithm_globals
 from sklearn.base import BaseEstimator
 
 from qreferee.errors import ModelError
@@ -79,6 +80,11 @@ class Swap:
         if self.arm.is_derived or self.arm.exact:
             return None
         return self.arm.shots or part.execution.shots
+
+    def starting_points(self) -> np.random.Generator:
+        """A generator of its own for each fitted part, and for each draw of the search."""
+        seed = algorithm_globals.random.integers(2**32)
+        return np.random.default_rng([int(seed), self.request.draw])
 
     def finite(self, values: np.ndarray) -> np.ndarray:
         if not np.isfinite(values).all():

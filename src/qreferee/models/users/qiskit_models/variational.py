@@ -61,7 +61,9 @@ class Variational(Replacement):
         use.executions += network.runs * len(rows) * part.settings
 
     def _begin(self, part: Part, loss: Any, rows: np.ndarray, y: np.ndarray) -> tuple[Any, Any]:
-        """Make the network's function. Give a classical one's first weights, and any given ones."""
+        """Make the network's function. Give its first weights, if Qiskit is not to draw them, and
+        the point that the user gave in their place.
+        """
         swap, network = self._swap, self._given.neural_network
         if swap.arm.stand_in:
             # A loss such as cross entropy has no minimum if outputs can grow without bound.
@@ -83,7 +85,11 @@ class Variational(Replacement):
                 "circuit's classical register is named 'meas'."
             )
         self._function = CircuitNetwork(swap, part)
-        return None, self._given_point(part.circuit.n_weights)
+        count = part.circuit.n_weights
+        point = self._given_point(count)
+        if swap.request.draw:
+            return swap.starting_points().random(count), None
+        return None, point
 
     def gives_probabilities(self) -> bool:
         return isinstance(self._given.neural_network, SamplerQNN)
