@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-_TREES, _MOST_ROWS, _MOST_TRIED_AT_A_SPLIT = 40, 1500, 16
+_TREES, _MOST_ROWS, _MOST_TRIED_AT_A_SPLIT = 24, 1500, 12
 
 
 def most_informative(z: np.ndarray, y: np.ndarray, classifies: bool, count: int) -> np.ndarray:

@@ -12,6 +12,7 @@ from qreferee.circuits.torch_layers import has_its_own_forward
 from qreferee.errors import ModelError
 from qreferee.models.contract import Request
 from qreferee.models.users.code import Code, is_from
+from qreferee.models.users.origins import InProgram
 
 _MOST_KEPT = 64
 # What `referee` may have been handed beside a circuit, for `Circuit` to take.
@@ -56,18 +57,21 @@ class ReadCircuit:
 def read_once(model: Code, request: Request, options: dict[str, Any]) -> ReadCircuit:
     """The circuit in a model's code. `options` go to `Circuit`.
 
-    A width or a task that the code never asks for does not make another reading.
+    A width or a task that the code never asks for does not make another reading. Nor does
+    another seed, for a circuit that was handed over with its weights.
     """
     origin, offered = model.origin(request), model.offered(request)
     asked: set[str] = origin.kept.setdefault("asked for", set())
     readings: dict[Any, ReadCircuit] = origin.kept.setdefault("circuits", {})
 
-    def key() -> Any:
+    def key(seed: int | None = request.seed) -> Any:
         values = [offered.get(name) for name in sorted(asked)]
         noise = options.get("noise")
         named = options | {"noise": noise if isinstance(noise, float) else noise is not None}
-        return request.seed, repr([model.model_extra, named, sorted(asked), values])
+        return seed, repr([model.model_extra, named, sorted(asked), values])
 
+    if key(None) in origin.lasting:
+        return origin.lasting[key(None)]
     if key() not in readings:
         found = model.named(request)
         function = getattr(found, "func", found) if is_from(found, "pennylane") else found
@@ -77,7 +81,10 @@ def read_once(model: Code, request: Request, options: dict[str, Any]) -> ReadCir
             given = model.arguments(function, request)
         stated = {name: origin.options[name] for name in origin.options.keys() & _CIRCUIT_OPTIONS}
         usual = {"variables": model.variables(request), "seed": request.seed}
-        readings[key()] = _read(found, given, usual | stated | options)
+        readings[key()] = reading = _read(found, given, usual | stated | options)
+        is_made_anew = _is_plain_callable(found) or reading.circuit.weights_drawn or "seed" in asked
+        if isinstance(origin, InProgram) and not is_made_anew and not model.model_extra:
+            origin.lasting[key(None)] = reading
         if len(readings) > _MOST_KEPT:
             del readings[next(iter(readings))]
     return readings[key()]

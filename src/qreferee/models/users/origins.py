@@ -36,12 +36,14 @@ class Origin(ABC):
     """The source of a user's object.
 
     `options` are further objects that came with it, such as its weights. `kept` holds what has been
-    made of it and is costly to make again, such as the reading of a circuit.
+    made of it and is costly to make again, such as the reading of a circuit. `lasting` holds
+    what would come out the same under any seed, and so need never be made again.
     """
 
     def __init__(self, options: Mapping[str, Any] | None = None) -> None:
         self.options = dict(options or {})
         self.kept: dict[Any, Any] = {}
+        self.lasting: dict[Any, Any] = {}
 
     @abstractmethod
     def value(self, seed: int) -> Any:
@@ -95,7 +97,7 @@ class InProgram(Origin):
         return self._variables
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"kept": {}}
+        return vars(self) | {"kept": {}, "lasting": {}}
 
 
 def _variables_asked_for(value: Any) -> dict[str, Any]:
