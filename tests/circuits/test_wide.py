@@ -115,6 +115,9 @@ def test_a_deep_circuit_is_refused_unless_its_rows_are_easy_or_it_is_cut(monkeyp
     assert "bond dimension 4" in cut.departures[0]
     assert cut.twin("mean_field").departures == []
     assert cut.diagnostics(X[:1])["discarded_weight"] > 0.1
+    monkeypatch.setattr(simulation, "MOST_MULTIPLY_ADDS", 1e5)
+    with pytest.raises(TooLarge, match="smaller `bond`"):
+        cut.kernel(X)
 
 
 def test_what_no_method_can_give_is_refused_and_the_kernel_still_runs():

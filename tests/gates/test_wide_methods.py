@@ -74,7 +74,7 @@ def test_light_cones_give_the_same_outputs_and_gradients(seed):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_matrix_product_states_give_the_same_outputs_and_kernel(seed):
-    program, (x, w) = some_program(seed, 2 + seed % 9), random_rows(seed, 6)
+    program, (x, w) = some_program(seed, 2 + seed % 9), random_rows(seed, 11)
     whole, chain = Simulator(program), MatrixProductStates(rewritten(program))
     close(chain.features(x, w), whole.features(x, w))
     x = x[0] + 0.2 * x

@@ -161,6 +161,8 @@ class MatrixProductStates:
             else f"at bond dimension {bond}, a row's state takes more than "
             f"{MOST_MULTIPLY_ADDS:.0e} multiply-adds"
         )
+        if self._bond:
+            return TooLarge(f"The circuit is too slow: {cause}. Give a smaller `bond`.")
         return too_large(self._program.n_qubits, cause, can_cut=True)
 
 
