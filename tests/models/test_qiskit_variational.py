@@ -213,3 +213,5 @@ def test_an_optimiser_with_bounds_for_each_weight_gets_rivals_of_that_size():
 def test_the_wrong_kind_of_target_is_refused():
     with pytest.raises(ModelError, match="VQC is a classifier, but the target is a number"):
         subject(handed(VQC(**PARTS)), Z, "regression")
+    with pytest.raises(ModelError, match="a regressor, but the target is a class"):
+        subject(handed(VQR(**PARTS)), Z, "classification")

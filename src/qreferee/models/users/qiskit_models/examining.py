@@ -9,8 +9,10 @@ import numpy as np
 from qreferee.errors import ModelError
 from qreferee.models.contract import Comparison, FailedTrial
 from qreferee.models.subject import Subject
+from qreferee.models.users.code import is_from
 from qreferee.models.users.examination import Examination
 from qreferee.models.users.qiskit_models.arm import KERNEL_STAND_INS, NETWORK_STAND_INS, QiskitModel
+from qreferee.spelling import setting
 
 if TYPE_CHECKING:
     from qreferee.models.users.qiskit_models.swap import Use
@@ -76,6 +78,11 @@ def _subject(examination: Examination) -> Subject:
         if not error.wanted < error.given == whole:
             raise
         fitted = _fitted(examination, inputs := error.wanted)
+    if examination.sample.classes and is_from(fitted.last_step(), "sklearn", "RegressorMixin"):
+        raise ModelError(
+            "it is a regressor, but the target is a class. If it is meant as a number, use "
+            f"{setting('task', 'regression')}."
+        )
     uses = list(fitted.swap.uses.values())
     entry = {"model": "qiskit_model", **examination.keys} | _sizes(uses)
     if "network" in entry["parts"] and not _takes_any_size(examination, inputs):

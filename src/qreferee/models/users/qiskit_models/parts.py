@@ -81,7 +81,7 @@ class Parts:
         network = copy(model.neural_network)
         if not isinstance(network, EstimatorQNN | SamplerQNN):
             raise Unswappable(f"no circuit can be seen in a {type(network).__name__}.")
-        if isinstance(model, VQC):
+        if isinstance(model, VQC) and isinstance(network, SamplerQNN):
             network.set_interpret(model.interpret, classes)
         execution = qiskit_networks.execution_of(network)
         if isinstance(network, SamplerQNN):

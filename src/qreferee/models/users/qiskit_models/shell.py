@@ -84,7 +84,7 @@ class SwappedModel:
             raise swap.failure
         return returned
 
-    def _last_step(self) -> Any:
+    def last_step(self) -> Any:
         last = self.model
         while hasattr(last, "named_steps"):
             last = last[-1]
@@ -92,13 +92,13 @@ class SwappedModel:
 
     def get_params(self) -> dict[str, Any]:
         """Those of the step that predicts."""
-        last = self._last_step()
+        last = self.last_step()
         with suppress(AttributeError):
             return last.get_params()
         return {}
 
     def set_params(self, **parameters: Any) -> Self:
-        self._last_step().set_params(**parameters)
+        self.last_step().set_params(**parameters)
         return self
 
     def __getattr__(self, name: str) -> Any:
@@ -106,7 +106,7 @@ class SwappedModel:
             return self.model.classes_
         if name not in ("predict", "predict_proba", "decision_function"):
             raise AttributeError(name)
-        last = self._last_step()
+        last = self.last_step()
         if (
             name == "predict_proba"
             and isinstance(last, Variational)

@@ -105,6 +105,8 @@ class Swap:
 class Replacement(BaseEstimator):
     """A scikit-learn estimator that stands for one of Qiskit's, and fits a copy of it: `model_`."""
 
+    model_: Any
+
     def __init__(self, given: Any, swap: Swap) -> None:
         self._given, self._swap = given, swap
         swap.is_quantum = True
