@@ -39,7 +39,7 @@ def referee(
     circuit: Any = None,
     kind: Literal["features", "kernel", "trained"] | None = None,
     model: Any = None,
-    kernel: Literal["fidelity", "projected"] | None = None,
+    kernel: Literal["fidelity", "aligned", "projected"] | None = None,
     weights: Any = None,
     weight_shapes: Mapping[str, Any] | None = None,
     weights_from: str | None = None,
@@ -90,6 +90,7 @@ def referee(
     model: in place of a circuit, a Torch module, a Qiskit or scikit-learn model, or a kernel
         function, or a dict of such. With neither, the built-in Ising reservoir is tested.
     kernel: for a circuit as a kernel, whether to compare whole states or each qubit's own.
+        "aligned" first trains its weights, and its rivals, by their alignment with the labels.
     weights, weight_shapes, n_inputs, inputs, observables, input_state, outputs, detectors, bond:
         as for `Circuit`.
     weights_from: where given weights came from. It states that no row of `X` shaped them.

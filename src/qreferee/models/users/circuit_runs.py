@@ -11,6 +11,7 @@ from qreferee.circuits.symbols import plain
 from qreferee.circuits.weights import leaves
 from qreferee.errors import ModelError
 from qreferee.models.abilities import Channel, Cost
+from qreferee.models.alignment import aligned_weights
 from qreferee.models.gram import Gaussian
 from qreferee.models.products.closed_forms import closed_form
 from qreferee.models.users.circuit_reading import ReadCircuit
@@ -189,6 +190,33 @@ class Fidelities:
 
     def diagnostics(self, z: np.ndarray) -> dict[str, Any]:
         return self.run.diagnostics(self.run.rows(z), "state", len(z) * (len(z) - 1) // 2)
+
+
+@dataclass
+class AlignedFidelities(Fidelities):
+    """The same, at weights that are trained by the kernel's alignment with the labels."""
+
+    classifies: bool
+
+    def fit(self, z: np.ndarray, y: Any = None) -> Self:
+        rows, circuit = self.run.checked_rows(z), self.run.circuit
+        self.weights_ = aligned_weights(
+            lambda some, weights: circuit.kernel(some, None, weights),
+            circuit.flat_weights if self.run.weights is None else self.run.weights,
+            rows,
+            y,
+            self.classifies,
+        )
+        return self
+
+    def gram(self, a: np.ndarray, b: np.ndarray | None = None) -> np.ndarray:
+        run = self.run
+        left, right = run.checked_rows(a), None if b is None else run.rows(b)
+        return run.circuit.kernel(left, right, self.weights_, **run.options)
+
+    def diagnostics(self, z: np.ndarray) -> dict[str, Any]:
+        pairs = len(z) * (len(z) - 1) // 2
+        return self.run.diagnostics(self.run.rows(z), "state", pairs, self.weights_)
 
 
 @dataclass

@@ -1,5 +1,6 @@
 """Users' circuits as arms: as features, as a kernel, or with their weights trained."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self, get_args
 
 from pydantic import AfterValidator, Field, model_validator
@@ -212,8 +213,10 @@ class CircuitMap(FeatureMap, UsersCircuit):
 class CircuitKernel(Kernel, UsersCircuit):
     """A kernel from a circuit: from the state that it makes of a row, or from its two rows."""
 
-    kernel: Literal["fidelity", "projected"] = Field(
-        "fidelity", description="The states' overlap, or an RBF kernel of each qubit's own state."
+    kernel: Literal["fidelity", "aligned", "projected"] = Field(
+        "fidelity",
+        description="The states' overlap, at the given weights or at weights trained by alignment, "
+        "or an RBF kernel of each qubit's own state.",
     )
     gamma: float = Field(1.0, gt=0, description="The projected kernel's inverse bandwidth.")
 
@@ -224,13 +227,17 @@ class CircuitKernel(Kernel, UsersCircuit):
         return cls.search | ({"gamma": GAMMA} if fixed.get("kernel") == "projected" else {})
 
     def make(self, request: Request) -> Any:
-        from qreferee.models.users.circuit_runs import Fidelities, Projected
+        from qreferee.models.users.circuit_runs import AlignedFidelities, Fidelities, Projected
 
         run = self.run(request)
+        if self.kernel == "aligned":
+            # Given weights may have been fitted on the scored rows, so training starts from a draw.
+            start = run if self.weights_from else replace(run, draw=run.draw + 1)
+            return AlignedFidelities(start, request.task == "classification")
         return Fidelities(run) if self.kernel == "fidelity" else Projected(run, self.gamma)
 
     def seconds(self, shape: Shape) -> float:
-        return shape.rows * (1e-5 + shape.rows * 5e-8)
+        return shape.rows * (1e-5 + shape.rows * 5e-8) + 0.1 * (self.kernel == "aligned")
 
 
 class TrainedCircuit(Schedule, UsersCircuit):

@@ -10,6 +10,7 @@ from qreferee.circuits.circuit import Asked, Circuit
 from qreferee.errors import ModelError
 from qreferee.models.contract import MAX_WIDTH, Comparison, Family, Request
 from qreferee.models.products.structure import structure_of
+from qreferee.models.registry import model_class
 from qreferee.models.subject import Subject, matched_rivals
 from qreferee.models.training.schedule import head_outputs
 from qreferee.models.users.circuit_notes import (
@@ -111,6 +112,10 @@ def examine_circuit(examination: Examination, only_twins: bool = False) -> Subje
         replace(rival, entry=rival.entry | draws)
         for rival in matched_rivals(family, sample.series, structure)
     ]
+    if examination.keys.get("kernel") == "aligned":
+        if not circuit.n_weights:
+            raise ModelError(f"it has no weights for {setting('kernel', 'aligned')} to train.")
+        rivals = [_aligned(rival) for rival in rivals]
     return Subject(
         entry,
         [*_derived(entry, twins, circuit, examination.keys), *rivals],
@@ -129,6 +134,12 @@ def _runs(probe: _Probe, circuit: Circuit, rows: np.ndarray, as_given: bool) -> 
         if as_given:
             raise
         return False
+
+
+def _aligned(rival: Comparison) -> Comparison:
+    """The sparse products stay as they are, since the labels choose them already."""
+    can_be = "aligned" in model_class(rival.entry["model"]).model_fields
+    return replace(rival, entry=rival.entry | {"aligned": True}) if can_be else rival
 
 
 def _with_inputs(request: Request, inputs: int) -> Request:
