@@ -33,7 +33,8 @@ def init_command(
         Option("--as", metavar="features|kernel|trained", help="How the circuit is used."),
     ] = None,
     kernel: Annotated[
-        str | None, Option(metavar="fidelity|projected", help="The circuit's kind of kernel.")
+        str | None,
+        Option(metavar="fidelity|projected|aligned", help="The circuit's kind of kernel."),
     ] = None,
     input_state: Annotated[
         str | None, Option(metavar="1,0,1,0", help="The photons that enter each mode.")
