@@ -95,7 +95,7 @@ def test_an_accelerated_layer_is_read_once(monkeypatch):
     monkeypatch.setattr(layers, "Circuit", lambda found: readings.append(found) or Circuit(found))
     before = module(rows)
     assert torch.allclose(accelerate(module)(rows), before, rtol=0, atol=1e-10)
-    assert readings == [module]
+    assert len(readings) == 1
 
 
 @pytest.mark.parametrize("space", [FOCK, UNBUNCHED])

@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from perceval.utils import allstate_iterator
 from scipy.stats import unitary_group
+from support.manual import ROOT, fenced
 
 from qreferee import Circuit
 from qreferee.circuits.opening import is_circuit
@@ -106,7 +107,7 @@ def test_unbunched_outputs_and_mode_expectations_follow_from_all_the_states():
 def test_a_processor_keeps_its_noise_and_detectors_and_so_does_its_twin(state, threshold, noise):
     circuit = Circuit(processor(symbolic(4, 1), state, threshold, **noise))
     optics = random_optics(4, 1, X[0], circuit.flat_weights)
-    assert circuit.traced
+    assert (circuit.traced, circuit.noisy) == (True, bool(noise))
     for each, changes in (
         (circuit, {}),
         (circuit.twin("distinguishable"), {"indistinguishability": 0}),
@@ -248,6 +249,26 @@ def test_parameters_that_have_values_are_the_weights():
     assert_array_equal(circuit.flat_weights, [0.4, 0.9])
 
 
+def test_the_phases_of_a_mesh_are_weights():
+    names = "theta_li0", "px1", "theta_lo0", "px2"
+    given = pcvl.Circuit(2)
+    for name in names:
+        given.add(0, pcvl.PS(pcvl.P(name))).add(0, pcvl.BS())
+    assert Circuit(given, input_state=[1, 1]).row_arguments == ("px1", "px2")
+
+
+def test_a_large_circuit_is_checked_by_its_unitary_and_not_by_all_its_states(monkeypatch):
+    state, backend = [1, 0] * 7, pcvl.NaiveBackend()
+    monkeypatch.delattr(pcvl.Processor, "probs")
+    circuit = Circuit(symbolic(14, 7), input_state=state, outputs="unbunched").checked_on(X)
+    backend.set_circuit(random_optics(14, 7, X[0], circuit.flat_weights))
+    backend.set_input_state(pcvl.BasicState(state))
+    first, last = (backend.probability(pcvl.BasicState(sorted(state, reverse=r))) for r in (1, 0))
+    values = circuit.features(X)[0]
+    assert circuit.traced
+    assert_allclose(values[0] / values[-1], first / last, rtol=1e-10)
+
+
 def test_feed_forward_runs_in_perceval_and_so_does_its_twin():
     def adaptive(x, **noise):
         made = pcvl.Processor("SLOS", 3, noise=pcvl.NoiseModel(**noise))
@@ -307,3 +328,11 @@ def test_what_cannot_be_run_is_refused_with_its_cause(modes, options, message):
 def test_circuits_are_told_from_other_objects():
     assert all(map(is_circuit, [pcvl.BS(), pcvl.Experiment(2), symbolic, "circuit.qasm"]))
     assert not any(map(is_circuit, [np.eye(2), pcvl.BasicState([1]), math.sin, pcvl.Circuit]))
+
+
+def test_the_manuals_example_gives_what_it_says():
+    names = {}
+    exec("\n".join(fenced(ROOT / "docs/photons.md", "python")), names)
+    assert_allclose(
+        [*names["dip"], *names["no_dip"]], [[0.5, 0, 0.5], [0.25, 0.5, 0.25]], atol=1e-4
+    )

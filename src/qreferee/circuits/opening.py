@@ -118,12 +118,14 @@ def _homes(values: Iterable[Any]) -> set[str]:
 def _open_photonic(source: Any, given: Given) -> Source | None:
     kinds = _kinds(source)
     if kinds & _MERLIN_KINDS:
-        from qreferee.circuits.photonic.merlin_source import MerlinKernel, MerlinLayer
+        from qreferee.circuits.photonic.merlin_kernels import MerlinKernel
+        from qreferee.circuits.photonic.merlin_layers import MerlinLayer
 
         return (MerlinKernel if "merlin.FidelityKernel" in kinds else MerlinLayer)(source, given)
     is_fed = given.input_state is not None and inspect.isroutine(source)
     if kinds & _PERCEVAL_KINDS or is_fed or _library_of(source) == "perceval":
-        from qreferee.circuits.photonic.perceval_source import PercevalCircuit, PercevalFunction
+        from qreferee.circuits.photonic.perceval_functions import PercevalFunction
+        from qreferee.circuits.photonic.perceval_parameters import PercevalCircuit
 
         return (PercevalCircuit if kinds & _PERCEVAL_KINDS else PercevalFunction)(source, given)
     return None

@@ -81,6 +81,10 @@ class Translator:
         return np.where(value == high, high, low + np.mod(value - low, high - low))[()]
 
 
+def is_noisy(noise: Any) -> bool:
+    return noise is not None and noise != pcvl.NoiseModel()
+
+
 def check_phases_repeat(components: Any, noise: Any) -> None:
     """Refuse phase errors, which both libraries draw anew on each call."""
     shifters = (each for _, each in components if isinstance(each, pcvl.PS))

@@ -1,7 +1,8 @@
-"""MerLin's QuantumLayer and FidelityKernel. Their flat weights follow `parameters()`."""
+"""What MerLin's layers and kernels share. Their flat weights follow `parameters()`."""
 
+from abc import abstractmethod
 from collections.abc import Callable, Iterator
-from copy import copy, deepcopy
+from copy import deepcopy
 from functools import cached_property
 from typing import Any
 
@@ -17,6 +18,7 @@ from qreferee.circuits.photonic.components import (
     check_phases_repeat,
     detector_response,
     drawing,
+    is_noisy,
 )
 from qreferee.circuits.photonic.source import PhotonicSource, ThroughLibrary
 from qreferee.circuits.symbols import Trace, Untraceable
@@ -24,9 +26,9 @@ from qreferee.circuits.weights import WeightLayout
 from qreferee.errors import ModelError
 from qreferee.simulators.backend import Backend
 from qreferee.simulators.photonic.counts import Noise
-from qreferee.simulators.photonic.detection import Detection, loss_response, places_among
+from qreferee.simulators.photonic.detection import Detection, loss_response
 from qreferee.simulators.photonic.layers import Layers
-from qreferee.simulators.photonic.optics import Block, Optics, Phase, inverted
+from qreferee.simulators.photonic.optics import Block, Optics, Phase
 from qreferee.simulators.photonic.simulator import PhotonSimulator, check_photons, sources_of
 
 
@@ -65,6 +67,7 @@ class MerlinSource(PhotonicSource):
             raise ModelError(f"n_inputs is {given.n_inputs}, but the {name} takes {self.n_inputs}.")
         check_photons([self.n_photons] + [0] * (self.n_modes - 1))
         check_phases_repeat(layer.circuit, layer.noise)
+        self.noisy = is_noisy(layer.noise)
         own = WeightLayout({key: value.detach() for key, value in module.named_parameters()})
         flat = own.flatten(given.weights)
         self.layout = WeightLayout(own.split(flat, torch.tensor))
@@ -105,17 +108,19 @@ class MerlinSource(PhotonicSource):
         rest = np.maximum(1 - values.sum(axis=1, keepdims=True), 0)
         return draw(np.hstack([values, rest]))[:, :-1]
 
+    @abstractmethod
     def _called(self, x: torch.Tensor) -> torch.Tensor:
-        raise NotImplementedError
+        """The module's outputs, (rows, outputs)."""
 
+    @abstractmethod
     def _traced(self) -> PhotonSimulator:
-        raise NotImplementedError
+        """The module on the simulator."""
 
     def _pieces(self, flat: np.ndarray) -> list[np.ndarray]:
         return list(self.layout.split(flat, lambda piece: piece).values())
 
     def _parts(self, trace: Trace, row: np.ndarray, weights: np.ndarray) -> Iterator[Block | Phase]:
-        layer, values = self._layer, {}
+        layer, values = self._layer, dict[str, Any]()
         names = layer.computation_process.converter.spec_mappings
         for (key, _), piece in zip(layer.named_parameters(), self._pieces(weights), strict=True):
             values |= dict(zip(names[key], piece, strict=True))
@@ -186,112 +191,6 @@ def _plain_copy(module: Any) -> Any:
     for part in copied.modules():
         vars(part).pop("forward", None)
     return copied
-
-
-class MerlinLayer(MerlinSource):
-    """A QuantumLayer, or what `QuantumLayer.simple` makes: one with a grouping of its outputs."""
-
-    row_arguments = ("x",)
-
-    def __init__(self, module: Any, given: Given) -> None:
-        super().__init__(module, given)
-        layer, strategy = self._layer, self._layer.measurement_strategy
-        if strategy.type.name not in ("PROBABILITIES", "MODE_EXPECTATIONS"):
-            raise ModelError(
-                "The layer returns a state's amplitudes, which no detector can measure. Let it "
-                "return probabilities or mode expectations."
-            )
-        layer.return_object = False
-        groupings = strategy.grouping, getattr(self._module, "post_processing", None)
-        self._groupings = [each for each in groupings if hasattr(each, "output_size")]
-        self.n_outputs = (layer, *self._groupings)[-1].output_size
-
-    def _called(self, x: torch.Tensor) -> torch.Tensor:
-        return self._module(x) if self.n_inputs else self._module().expand(len(x), -1)
-
-    def _traced(self) -> PhotonSimulator:
-        self._check_can_be_simulated()
-        summary = None
-        if self._layer.measurement_strategy.type.name == "MODE_EXPECTATIONS":
-            summary = csr_array(self._outcomes.astype(float))
-        for grouping in self._groupings:
-            summary = _as_matrix(grouping) if summary is None else summary @ _as_matrix(grouping)
-        trace = Trace()
-        parts = self._parts(
-            trace, trace.inputs(self.n_inputs), trace.weights(len(self.layout.flat))
-        )
-        return self._simulator(trace, parts, self._detection(summary))
-
-
-def _as_matrix(grouping: Any) -> csr_array:
-    """Each value goes to one group. The gradient of the numbered groups' sum says which."""
-    values = torch.zeros(1, grouping.input_size, dtype=torch.float64)
-    with torch.enable_grad():
-        numbered = grouping(values.requires_grad_()) * torch.arange(grouping.output_size)
-        groups = torch.autograd.grad(numbered.sum(), values)[0][0].long().numpy()
-    places = np.arange(len(groups)), groups
-    return csr_array((np.ones(len(groups)), places), (len(groups), grouping.output_size))
-
-
-class MerlinKernel(MerlinSource):
-    """A FidelityKernel: the chance of seeing the input state again after U(y)† and then U(x)."""
-
-    row_arguments, takes_two_rows, is_declared_kernel, n_outputs = ("x1", "x2"), True, True, 1
-
-    def __init__(self, kernel: Any, given: Given) -> None:
-        super().__init__(kernel, given)
-        self.shots, self._layer.force_psd = kernel.shots or None, False
-        is_sharp = not kernel.no_bunching and not self._layer.has_custom_noise_model
-        self._is_fidelity = is_sharp and not self._layer.has_custom_detectors
-        if not self._is_fidelity or (self.shots and kernel.force_psd):
-            self.departures = (
-                "Its kernel matrix is used as it is computed, while MerLin sets the diagonal to 1 "
-                "and may remove negative eigenvalues.",
-            )
-
-    def feature_map(self) -> "MerlinKernel | None":
-        """The states U(x)†|input⟩, if the kernel is their overlap."""
-        if not self._is_fidelity:
-            return None
-        half = copy(self)
-        half.takes_two_rows, half._simulators = False, {}
-        half.n_outputs = len(self._outcomes)
-        return half
-
-    def outputs(self, row: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        return super().outputs(row if self.takes_two_rows else np.append(row, _near(row)), weights)
-
-    def simulated(self, backend: Backend, row: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        if self.takes_two_rows:
-            return super().simulated(backend, row, weights)
-        return backend.kernel(row[None], _near(row)[None], weights)[0]
-
-    def _called(self, x: torch.Tensor) -> torch.Tensor:
-        return torch.cat([self._layer(*row.reshape(2, 1, -1)) for row in x])
-
-    def _encoding(self) -> np.ndarray:
-        rows = torch.eye(self.n_inputs, dtype=torch.float64)
-        return torch.stack([self._layer._encode_single(row) for row in rows]).numpy().T
-
-    def _traced(self) -> PhotonSimulator:
-        self._check_can_be_simulated()
-        trace = Trace()
-        rows, weights = trace.inputs(self.row_length), trace.weights(len(self.layout.flat))
-        parts = inverted(self._parts(trace, rows[-self.n_inputs :], weights), trace.expressions)
-        if not self.takes_two_rows:
-            return self._simulator(trace, parts, self._detection(None))
-        parts += self._parts(trace, rows[: self.n_inputs], weights)
-        # Each outcome counts by the chance that the input state itself would give it.
-        detection = self._detection(None)
-        place = places_among(detection.states, np.array([list(self._layer.input_state)]))
-        alone = csr_array(([1.0], ([0], place)), (1, len(detection.states)))
-        summary = alone if detection.response is None else alone @ detection.response
-        return self._simulator(trace, parts, self._detection(csr_array(summary.T)))
-
-
-def _near(row: np.ndarray) -> np.ndarray:
-    """A row to compare one with. Distant rows have a fidelity near 0 in any large circuit."""
-    return row + np.random.default_rng(0).uniform(-0.5, 0.5, len(row))
 
 
 class _ThroughMerlin(ThroughLibrary):

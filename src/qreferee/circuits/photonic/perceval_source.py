@@ -1,32 +1,28 @@
-"""Perceval's circuits: with symbolic parameters, or built from a row by a function."""
+"""What Perceval's circuits share, whether they have parameters or are built from a row."""
 
-import warnings
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass, replace
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from typing import Any
-from unittest.mock import patch
 
 import numpy as np
-import perceval as pcvl
-from perceval.serialization import serialize
 
-from qreferee.circuits.arguments import ROW_NAMES, Given, bind
-from qreferee.circuits.photonic.components import Translator, drawing
-from qreferee.circuits.photonic.experiments import Measurement, as_experiment, settings_of
+from qreferee.circuits.arguments import Given
+from qreferee.circuits.photonic.components import Translator, drawing, is_noisy
+from qreferee.circuits.photonic.experiments import Measurement, settings_of
 from qreferee.circuits.photonic.source import PhotonicSource
-from qreferee.circuits.qiskit_parameters import assign_roles, family_of
-from qreferee.circuits.row_length import Recording, find_row_length
-from qreferee.circuits.stand_ins import standing_in
-from qreferee.circuits.symbols import Symbol, Trace, Untraceable
-from qreferee.circuits.weights import WeightLayout
+from qreferee.circuits.symbols import Trace, Untraceable
 from qreferee.errors import ModelError
+from qreferee.simulators.backend import Backend
+from qreferee.simulators.photonic.counts import minor_count
+from qreferee.simulators.photonic.detection import refuse_above
 from qreferee.simulators.photonic.layers import Layers
 from qreferee.simulators.photonic.optics import Optics
 from qreferee.simulators.photonic.simulator import PhotonSimulator, sources_of
 
 _SAME_SETTINGS = "The circuit must have the same input state, noise and detectors for every row."
+_MOST_STATES_CHECKED, _MOST_LIBRARY_STATES = 50_000, 2_000_000
 
 
 class PercevalSource(PhotonicSource):
@@ -45,7 +41,7 @@ class PercevalSource(PhotonicSource):
         self.n_modes, self.n_photons = experiment.circuit_size, self._measurement.n_photons
         self.n_outputs = self._measurement.n_outputs
         self.library_has_twin = self._measurement.has_plain_photons
-        self.settings = settings_of(experiment)
+        self.settings, self.noisy = settings_of(experiment), is_noisy(experiment.noise)
 
     def readings(self) -> list[Callable[[], PhotonSimulator]]:
         return [self._traced, self._row_by_row]
@@ -68,6 +64,29 @@ class PercevalSource(PhotonicSource):
         with self.with_numbers(row, weights):
             pass
         return super().outputs(row, weights)
+
+    def expected(self, row: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """If Perceval would take long over the outputs, the columns that the photons enter."""
+        if self._library_states <= _MOST_STATES_CHECKED or not self._simulators:
+            return self.outputs(row, weights)
+        with self.with_numbers(row, weights) as experiment:
+            return unitary_of(experiment)[:, sources_of(experiment.input_state)].T
+
+    def simulated(self, backend: PhotonSimulator, row: np.ndarray, w: np.ndarray) -> np.ndarray:
+        if self._library_states <= _MOST_STATES_CHECKED:
+            return super().simulated(backend, row, w)
+        return backend.optics.columns(np.array([row], float), w)[0]
+
+    def through_library(self, reason: str, twin: bool) -> Backend:
+        what = f"states for Perceval to go through, which must run it because {reason}"
+        refuse_above(_MOST_LIBRARY_STATES, self._library_states, what)
+        return super().through_library(reason, twin)
+
+    @property
+    def _library_states(self) -> int:
+        """Perceval computes every state, whichever are kept, and for each mixture of photons."""
+        mixtures = 2**self.n_photons if self.noisy else 1
+        return mixtures * minor_count(self.n_modes, self.n_photons, self.n_photons, bunched=True)
 
     def experiments(self, x: np.ndarray, w: np.ndarray) -> Iterator[tuple[int, Any]]:
         """Each row's place and its Experiment, but for rows outside the circuit's domain."""
@@ -118,138 +137,9 @@ class _BuiltForEachRow:
         for place, experiment in self.source.experiments(x, w):
             if settings_of(experiment) != self.source.settings:
                 raise ModelError(_SAME_SETTINGS)
-            columns[place] = _unitary(experiment)[:, self.sources].T
+            columns[place] = unitary_of(experiment)[:, self.sources].T
         return columns
 
 
-def _unitary(experiment: Any) -> np.ndarray:
+def unitary_of(experiment: Any) -> np.ndarray:
     return np.asarray(experiment.unitary_circuit().compute_unitary(), complex)
-
-
-class PercevalCircuit(PercevalSource):
-    """A circuit, Processor or Experiment whose parameters are the inputs and the weights.
-
-    They are told apart as Qiskit's are. A weight that has a value keeps it.
-    """
-
-    def __init__(self, optics: Any, given: Given) -> None:
-        super().__init__(given)
-        # Values are set on this copy, and never on the user's circuit.
-        experiment = as_experiment(optics, given).copy()
-        parameters = list(experiment.get_circuit_parameters().values())
-        held = {each.name: float(each) for each in parameters if each.defined}
-        unset = [each.name for each in parameters if not each.defined]
-        has_row = any(family_of(each).lower() in ROW_NAMES for each in parameters)
-        if held and unset and not has_row and given.inputs is None:
-            given = replace(given, inputs=[name for name in unset if name not in given.arguments])
-        roles = self._roles = assign_roles(parameters, [], given)
-        if not roles.inputs and given.n_inputs != 0:
-            raise ModelError(
-                "The circuit has no parameter that takes the row. Give it some, as in "
-                "PS(P('x0')), or pass a function that builds it from a row."
-            )
-        weights, self.weights_drawn = roles.weights, roles.weights_drawn
-        if roles.weights_drawn:
-            pairs = zip(roles.trained, weights, strict=True)
-            weights = np.array([held.get(each.name, drawn) for each, drawn in pairs])
-            self.weights_drawn = any(each.name not in held for each in roles.trained)
-        for parameter in parameters:
-            parameter.reset()
-        self.layout, self.n_inputs = WeightLayout(weights), len(roles.inputs)
-        self.row_arguments = tuple(each.name for each in roles.inputs)
-        self._measure(experiment, given)
-
-    def with_numbers(self, row: np.ndarray, weights: np.ndarray) -> AbstractContextManager[Any]:
-        values = self._values(row.tolist(), weights.tolist())
-        if not np.isfinite(list(values.values())).all():
-            raise ValueError("a parameter is not a finite number")
-        return self._assigned(values)
-
-    def with_symbols(self, row: np.ndarray, weights: np.ndarray) -> tuple[Any, Mapping[str, Any]]:
-        values = self._values(row, weights)
-        return self._experiment, {parameter.name: value for parameter, value in values.items()}
-
-    def _values(self, row: Any, weights: Any) -> dict[Any, Any]:
-        roles = self._roles
-        return roles.fixed | dict(
-            zip([*roles.inputs, *roles.trained], [*row, *weights], strict=True)
-        )
-
-    @contextmanager
-    def _assigned(self, values: dict[Any, float]) -> Iterator[Any]:
-        try:
-            for parameter, value in values.items():
-                parameter.set_value(value)
-            yield self._experiment
-        finally:
-            for parameter in values:
-                parameter.reset()
-
-
-class PercevalFunction(PercevalSource):
-    """A function that builds a circuit, Processor or Experiment from a row, and perhaps weights."""
-
-    def __init__(self, function: Callable[..., Any], given: Given) -> None:
-        super().__init__(given)
-        self._function, self._given, self._binding = function, given, bind(function, given)
-        self.row_arguments, self.from_variables = self._binding.rows, self._binding.from_variables
-        if len(self.row_arguments) != 1:
-            raise ModelError("A function that builds a Perceval circuit must take one row.")
-        self.layout = WeightLayout(self._binding.weights)
-        self.weights_drawn = self._binding.weights_drawn
-        self.n_inputs, _ = find_row_length(
-            self._record, [None], given, self.row_arguments[0], False
-        )
-        self._measure(self._built(self.made_up_rows(1)[0], self.layout.flat).copy(), given)
-
-    def accepts(self, row: np.ndarray) -> bool:
-        return self._record(None, row).error is None
-
-    def with_numbers(self, row: np.ndarray, weights: np.ndarray) -> AbstractContextManager[Any]:
-        return nullcontext(self._built(row, weights))
-
-    def with_symbols(self, row: np.ndarray, weights: np.ndarray) -> tuple[Any, Mapping[str, Any]]:
-        """Perceval takes only numbers as values, so its check is told to let symbols pass."""
-        check = pcvl.Parameter._check_value
-
-        def unless_a_symbol(value: Any, *bounds: Any) -> Any:
-            return value if isinstance(value, Symbol) else check(value, *bounds)
-
-        lenient = patch.object(pcvl.Parameter, "_check_value", staticmethod(unless_a_symbol))
-        try:
-            with standing_in(self._function), lenient:
-                return self._built(row, weights).copy(), {}
-        finally:
-            # A function may set the parameters of a circuit that it keeps. They get numbers back.
-            self.made_up_rows(1)
-
-    def _built(self, row: np.ndarray, weights: np.ndarray) -> Any:
-        keywords = self._binding.keywords(
-            [row.copy()], self.layout.split(weights, lambda piece: piece.copy()[()])
-        )
-        with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
-            experiment = as_experiment(self._function(**keywords), self._given)
-        for name, parameter in experiment.get_circuit_parameters().items():
-            if not parameter.defined:
-                raise ModelError(
-                    f"The function leaves the parameter '{name}' without a value. Set it, or take "
-                    "the weights as an argument."
-                )
-        return experiment
-
-    def _record(self, form: None, row: np.ndarray) -> Recording:
-        try:
-            experiment = self._built(row, self.layout.flat)
-            steps = len(experiment.flatten())
-            if not experiment.is_unitary:
-                return Recording(steps, 0, serialize(experiment, compress=False))
-            if not np.isfinite(unitary := _unitary(experiment)).all():
-                raise ValueError("an angle is not a finite number")
-        except ModelError as error:
-            # A circuit that grows with its row fits the input state at one length alone.
-            if not str(error).startswith("`input_state` has"):
-                raise
-            return Recording(1, error=error)
-        except Exception as error:
-            return Recording(0, error=error)
-        return Recording(steps, 0, (unitary.tobytes(), settings_of(experiment)))

@@ -65,9 +65,13 @@ class PhotonicSource(Source):
     def outputs(self, row: np.ndarray, weights: np.ndarray) -> np.ndarray:
         return self.library_features(row[None], weights, False, None)[0]
 
-    def simulated(self, backend: Backend, row: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """What a back end gives for the values that `outputs` has from the library."""
-        return backend.features(row[None], weights)[0]
+    def expected(self, row: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """The library's values that a reading must match."""
+        return self.outputs(row, weights)
+
+    def simulated(self, backend: PhotonSimulator, row: np.ndarray, w: np.ndarray) -> np.ndarray:
+        """The same values, from the simulator."""
+        return backend.features(row[None], w)[0]
 
     def through_library(self, reason: str, twin: bool) -> Backend:
         return ThroughLibrary(self, reason, twin)
@@ -92,12 +96,12 @@ class PhotonicSource(Source):
                 make = partial(_backend, simulator, simulator.distinguishable)
                 return Translation(make, (), self.n_outputs, reasons[0] if reasons else None)
             reasons.append(f"the simulator gives other outputs than {self.library} does")
-        if examples is None:
-            self._examples(rows)
         if not self.library_has_twin:
             self.twins = {}
         run = partial(self.through_library, reasons[-1])
         make = partial(_backend, run(False), partial(run, True))
+        if examples is None:
+            self._examples(rows)  # which refuses a circuit that does not run at all
         return Translation(make, (), self.n_outputs, reasons[-1])
 
     def _examples(self, rows: np.ndarray | None) -> list[_Example]:
@@ -109,7 +113,7 @@ class PhotonicSource(Source):
         for row in self.made_up_rows(6) if rows is None else _telling_rows(rows):
             for weights in (held + rng.uniform(0.05, 0.5, len(held)), held.copy()):
                 try:
-                    values = self.outputs(row, weights)
+                    values = self.expected(row, weights)
                 except Exception as error:
                     failure = failure or error
                     continue
@@ -123,7 +127,9 @@ class PhotonicSource(Source):
             raise ModelError(f"The circuit does not run in {self.library}: {cause}.") from failure
         return found
 
-    def _agrees(self, backend: Backend, row: np.ndarray, w: np.ndarray, theirs: np.ndarray) -> bool:
+    def _agrees(
+        self, backend: PhotonSimulator, row: np.ndarray, w: np.ndarray, theirs: np.ndarray
+    ) -> bool:
         with suppress(Exception):
             gaps = np.abs(self.simulated(backend, row, w) - theirs)
             return bool(gaps.max() <= 1e-12 + self.tolerance * np.abs(theirs).max())

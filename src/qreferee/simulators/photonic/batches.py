@@ -8,7 +8,7 @@ import numpy as np
 
 from qreferee.simulators.compiled import kernel
 from qreferee.simulators.photonic.circuit import Circuit, propagate
-from qreferee.simulators.photonic.lanes import WIDTH, load, padded, store
+from qreferee.simulators.photonic.lanes import WIDTH, load, several_padded, store
 from qreferee.simulators.photonic.noisy import NoisyModel, noisy_clicks
 from qreferee.simulators.photonic.permanents import Expansion, expand, expand_back
 
@@ -16,15 +16,15 @@ from qreferee.simulators.photonic.permanents import Expansion, expand, expand_ba
 def propagated(circuit: Circuit, phases: np.ndarray) -> np.ndarray:
     """The columns that the photons enter, for each row of `phases`."""
     columns = np.empty((len(phases), circuit.photons, circuit.modes), complex)
-    real, imag = (padded(circuit.photons * circuit.stride) for _ in range(2))
-    _propagate_rows(circuit, phases, padded(phases.shape[1]), real, imag, columns)
+    angles, real, imag = several_padded(3, max(phases.shape[1], circuit.photons * circuit.stride))
+    _propagate_rows(circuit, phases, angles, real, imag, columns)
     return columns
 
 
 def permanents(plan: Expansion, columns: np.ndarray, squared: bool) -> np.ndarray:
     """Each output state's permanent, (rows, states): its squared modulus, or else its real part."""
     out = np.empty(len(columns) * plan.patterns + WIDTH)
-    real, imag = padded(plan.size), padded(plan.size)
+    real, imag = several_padded(2, plan.size)
     _expand_rows(plan, np.ascontiguousarray(columns), squared, real, imag, out)
     return out[:-WIDTH].reshape(len(columns), plan.patterns)
 
@@ -34,7 +34,7 @@ def permanents_back(
 ) -> np.ndarray:
     """The derivatives of sum(cotangent × `permanents`) by the columns."""
     out = np.empty(columns.shape, complex)
-    spaces = (padded(plan.size) for _ in range(4))
+    spaces = several_padded(4, plan.size)
     columns, cotangent = np.ascontiguousarray(columns), np.ascontiguousarray(cotangent)
     _expand_rows_back(plan, columns, squared, cotangent, *spaces, out)
     return out
@@ -43,7 +43,7 @@ def permanents_back(
 def clicks(model: NoisyModel, columns: np.ndarray) -> np.ndarray:
     """The chance of each pattern of as many clicks as there are photons, (rows, patterns)."""
     out = np.empty((len(columns), len(model.subsets)))
-    real, imag = (padded(columns.shape[1] * model.stride) for _ in range(2))
+    real, imag = several_padded(2, columns.shape[1] * model.stride)
     _click_rows(model, np.ascontiguousarray(columns), real, imag, out)
     return out
 
@@ -115,8 +115,8 @@ def _expand_rows_back(
     for row in range(len(columns)):
         _place(columns, row, stride, real, imag)
         expand(plan, real, imag, None)
-        for at in range(plan.size):
-            pull_real[at] = pull_imag[at] = 0.0
+        for place in range(plan.size):
+            pull_real[place] = pull_imag[place] = 0.0
         for state in range(plan.patterns):
             at, pull = np.uint64(start + state), cotangent[row, state]
             pull_real[at] = 2 * pull * real[at] if squared else pull

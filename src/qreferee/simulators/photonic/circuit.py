@@ -11,8 +11,8 @@ from qreferee.simulators.photonic.lanes import (
     WIDTH,
     load,
     nearest_integer,
-    padded,
     round_up,
+    several_padded,
     spread,
     store,
     zeros,
@@ -53,12 +53,11 @@ def lay_out_circuit(interferometers: np.ndarray, sources: Sequence[int]) -> Circ
     by_column = interferometers.transpose(0, 2, 1)
     columns = np.concatenate([by_column[0, sources], *by_column[1:]])
     size = len(columns) * stride
-    real, imag = padded(size), padded(size)
+    real, imag = several_padded(2, size)
     for flat, part in ((real, columns.real), (imag, columns.imag)):
         flat[:size].reshape(-1, stride)[:, :m] = part
-    angles = [padded((layers - 1) * m) for _ in range(2)]
-    shifted = [padded(n_photons * stride) for _ in range(2)]
-    return Circuit(m, n_photons, layers - 1, stride, real, imag, *angles, *shifted)
+    scratch = several_padded(4, max((layers - 1) * m, n_photons * stride))
+    return Circuit(m, n_photons, layers - 1, stride, real, imag, *scratch)
 
 
 @kernel(error_model="numpy", forceinline=True)

@@ -36,6 +36,12 @@ def padded(size: int) -> np.ndarray:
     return memory[start : start + length]
 
 
+def several_padded(count: int, size: int) -> list[np.ndarray]:
+    """So many arrays like those of `padded`, for the price of one."""
+    length = round_up(size) + WIDTH
+    return list(padded(count * length)[: count * length].reshape(count, length))
+
+
 @_operation
 def zeros(_: Any) -> Any:
     return _LANES(), lambda *_: _VECTOR(None)

@@ -29,7 +29,8 @@ _LEAST_KEPT = 1e-28
 class Interferometer(Protocol):
     """The columns of a circuit's unitary that the photons enter, (rows, photons, modes)."""
 
-    multiply_adds: int
+    @property
+    def multiply_adds(self) -> int: ...
 
     def columns(self, x: np.ndarray, w: np.ndarray) -> np.ndarray: ...
 
