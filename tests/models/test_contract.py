@@ -21,6 +21,7 @@ SETTINGS["circuit_kernel"] = SETTINGS["circuit"]
 SETTINGS["trained_circuit"] = {"code": "pennylane_features.py:circuit", "steps": 20}
 SETTINGS["kernel_function"] = {"code": "models/scikit_models.py:cauchy"}
 SETTINGS["qiskit_model"] = {"code": "models/qiskit_pipeline.py:model"}
+SETTINGS["torch_module"] = {"code": "hybrid_network.py:top", "epochs": 20}
 Z = np.random.default_rng(0).normal(size=(60, 4))
 IDS = np.array([f"row{n}" for n in range(60)], dtype=object)
 Y = (Z[:, 0] > 0).astype(int)
@@ -45,7 +46,8 @@ def folder(tmp_path_factory):
 
 
 @pytest.mark.filterwarnings("ignore:.*Maximum iterations")
-@pytest.mark.parametrize("name", MODELS)
+# The convolutional network takes only images, and is tried on those with the Torch modules.
+@pytest.mark.parametrize("name", [name for name in MODELS if name != "convolutional"])
 def test_a_model_is_finite_repeatable_and_blind_to_later_rows(name, folder):
     arm = Arm.model_validate(SETTINGS.get(name, {}) | {"role": "challenger", "model": name})
     (variant,) = arm.variants(name, {}, Parity(width=20), ["standard"])

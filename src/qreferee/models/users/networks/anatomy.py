@@ -1,5 +1,6 @@
 """What a few passes through a module show: its quantum parts, their weights, and what trains."""
 
+import warnings
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -101,7 +102,8 @@ def _with_all_gradients(
     frozen = [each.requires_grad_() for each in parameters if not each.requires_grad]
     recorder, leaf = Recorder(), x.clone().requires_grad_(x.is_floating_point())
     try:
-        shell.outputs(leaf.clone(), recorder)
+        with warnings.catch_warnings(action="ignore"):
+            shell.outputs(leaf.clone(), recorder)
     except RuntimeError:
         return None
     finally:

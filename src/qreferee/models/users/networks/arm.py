@@ -1,105 +1,41 @@
 """The arm `torch_module`: a user's module as it is, or with each quantum part replaced."""
 
-from math import ceil
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar
 
-from pydantic import Field, model_validator
-
-from qreferee.circuits.twin_names import TWIN_LABELS
 from qreferee.findings import Departure
-from qreferee.models.abilities import Channel
-from qreferee.models.contract import Choice, Predictor, Range, Request, Shape, Shelled
-from qreferee.models.users.circuits import Twin
-from qreferee.models.users.code import Code
+from qreferee.models.contract import Choice, Range, Request, Shape
+from qreferee.models.users.networks.settings import ModuleSettings
 
-Returns = Literal[
-    "logits", "log_probabilities", "probabilities", "expectation", "value", "unit_value"
-]  # fmt: skip
-Feeding = Literal["batch", "layers_by_row", "batch_of_one", "row"]
-RowType = Literal["float32", "float64", "int64"]
-StandInName = Literal["bypass", "network", "fourier", "products"]
-Start = Literal["own", "small", "wide"]
-
-USUAL_BATCH = 32
-_LEAST_STEPS, _LEAST_EPOCHS = 240, 4
-_STAND_INS = {
+_VARIANTS = {
+    "mean_field": "the mean-field network",
+    "gates_removed": "the network without entangling gates",
+    "distinguishable": "the network with distinguishable photons",
     "bypass": "the network without its circuit",
-    "network": "the network with a tanh layer for its circuit",
-    "fourier": "the network with Fourier features for its circuit",
-    "products": "the network with products for its circuit",
+    "network": "the network with tanh units",
+    "fourier": "the network with Fourier features",
+    "products": "the network with products",
 }
-_RATE = Range(low=0.1, high=6, log=True)
-_DECAY = Choice(choices=[0.0, 0.2])
+_ONE_AT_A_TIME = "It cannot be given a batch, so it got its rows one at a time."
+_OTHER_FEEDINGS = {
+    "layers_by_row": "Its TorchLayers cannot be given a batch, so they got one row at a time.",
+    "batch_of_one": _ONE_AT_A_TIME,
+    "row": _ONE_AT_A_TIME,
+    "predict": "Its `forward` does not run on rows alone, so its `predict` was trained.",
+}
 
 
-class TorchSchedule(Predictor):
-    """The settings of the loop that trains a Torch module."""
-
-    rate_factor: float = Field(1.0, gt=0, description="Multiplies the optimiser's learning rate.")
-    weight_decay: float = Field(0.0, ge=0, description="Adam's decay of the classical matrices.")
-    epochs: int | None = Field(
-        None, ge=1, le=100_000, description=f"By default, enough for {_LEAST_STEPS} steps."
-    )
-    batch_size: int = Field(USUAL_BATCH, ge=1, description="Rows in each step.")
-
-    search: ClassVar[dict[str, Range | Choice]] = {"rate_factor": _RATE, "weight_decay": _DECAY}
-
-    def batches_for(self, rows: int) -> int:
-        """In one epoch. None is left with a lone row, which a batch norm would refuse."""
-        return max(1, min(ceil(rows / self.batch_size), rows // min(2, self.batch_size)))
-
-    def steps_for(self, rows: int) -> int:
-        batches = self.batches_for(rows)
-        return self.epochs * batches if self.epochs else max(_LEAST_STEPS, _LEAST_EPOCHS * batches)
-
-
-class TorchModule(Shelled, TorchSchedule, Code):
-    """A Torch module that holds circuits, or a class or function that makes one.
-
-    What is frozen in it is kept, and the rest is drawn afresh. `init` fills in `returns`,
-    `feeding`, `row_type` and `step_seconds` by running it.
-    """
-
-    twin: Twin | None = Field(None, description="Each quantum part becomes this twin of itself.")
-    stand_in: StandInName | None = Field(None, description="Each becomes this classical part.")
-    returns: Returns | None = Field(None, description="What its outputs are.")
-    feeding: Feeding = Field("batch", description="How `forward` takes its rows.")
-    row_type: RowType = Field("float32", description="The type of the tensor that it is given.")
-    start: Start = Field("own", description="The spread of its quantum parts' first weights.")
-    factors: Literal["waves", "inputs", "unit_length"] = Field(
-        "waves", description="What the products of that stand-in are made of."
-    )
-    optimiser: str | None = Field(
-        None, description="The variable that holds an optimiser, or makes one of the parameters."
-    )
-    loss: str | None = Field(None, description="The variable that holds loss(outputs, targets).")
-    training: str | None = Field(
-        None, description="The variable that holds a function that trains: training(module, X, y)."
-    )
-    shots: int | None = Field(
-        None, ge=1, le=10**9, description="Per setting. If absent, those of each circuit's device."
-    )
-    exact: bool = Field(False, description="Take no shots, even under noise.")
-    noise_channel: Channel | None = None
-    noise_strength: float = Field(0.0, ge=0, le=1, description="Per gate and qubit.")
-    step_seconds: float = Field(1e-3, gt=0, description="A step on 32 rows. It sizes jobs.")
+class TorchModule(ModuleSettings):
+    """A Torch module that holds circuits, or a class or function that makes one."""
 
     label = "the network"
     has_random_weights = True
-
-    @model_validator(mode="after")
-    def _check_keys_that_go_together(self) -> Self:
-        if self.twin and self.stand_in:
-            raise ValueError("give either 'twin' or 'stand_in'")
-        if self.noise_strength and not self.noise_channel:
-            raise ValueError("'noise_strength' needs a 'noise_channel'")
-        if self.training and (self.optimiser or self.loss):
-            raise ValueError("'training' is the whole loop, so it takes no 'optimiser' or 'loss'")
-        return self
+    search: ClassVar[dict[str, Range | Choice]] = ModuleSettings.search | {
+        "start": Choice(choices=["own", "small", "wide"])
+    }
 
     @classmethod
     def search_space(cls, fixed: dict[str, Any]) -> dict[str, Range | Choice]:
-        space = cls.search | {"start": Choice(choices=["own", "small", "wide"])}
+        space = dict(cls.search)
         if fixed.get("optimiser") or fixed.get("training"):
             # Rates that were chosen for long runs, such as Adam's default, are too low more often
             # than too high.
@@ -109,15 +45,13 @@ class TorchModule(Shelled, TorchSchedule, Code):
         return space
 
     def described(self) -> str:
-        if self.twin:
-            return f"the network with {TWIN_LABELS[self.twin]}".replace(
-                "the circuit", "its circuit"
-            )
-        return _STAND_INS[self.stand_in] if self.stand_in else self.label
+        return _VARIANTS.get(self.twin or self.stand_in or "", self.label)
 
     def departures(self) -> list[Departure]:
         drawn = "circuits' trainable" if self.weights_from else "trainable"
-        return [Departure(sentence=f"Its {drawn} weights were drawn afresh for each seed.")]
+        sentences = [f"Its {drawn} weights were drawn afresh for each seed."]
+        sentences += [_OTHER_FEEDINGS[self.feeding]] if self.feeding != "batch" else []
+        return [Departure(sentence=sentence) for sentence in sentences]
 
     def make(self, request: Request) -> Any:
         from qreferee.models.users.networks.estimator import estimator_for
@@ -125,6 +59,4 @@ class TorchModule(Shelled, TorchSchedule, Code):
         return estimator_for(self, request)
 
     def seconds(self, shape: Shape) -> float:
-        # Small batches cost as much as usual ones, since most of a step is Torch's own overhead.
-        step = self.step_seconds * max(1, self.batch_size / USUAL_BATCH)
-        return 0.01 + step * self.steps_for(shape.rows)
+        return 0.01 + self.step_seconds * self.steps_for(shape.rows)

@@ -2,9 +2,11 @@
 
 from typing import Any
 
+from pydantic import Field
+
 from qreferee.errors import ModelError
 from qreferee.models.contract import Request, Shape
-from qreferee.models.users.networks.arm import TorchSchedule
+from qreferee.models.users.networks.settings import TorchSchedule
 
 _LEAST_SIDE, _MOST_CHANNELS = 4, 4
 
@@ -20,16 +22,17 @@ def image_shape(row_shape: tuple[int, ...] | None) -> tuple[int, int, int] | Non
 
 
 class Convolutional(TorchSchedule):
+    rate_factor: float = Field(0.3, gt=0, description="Multiplies Adam's learning rate.")
+
     label = "convolutional network"
 
     def build(self, request: Request) -> Any:
         from qreferee.models.users.networks.small_network import SmallClassifier, SmallNetwork
 
-        if not image_shape(request.row_shape):
+        if not (shape := image_shape(request.row_shape)):
             raise ModelError("it needs rows that are images. Give the table a `row_shape`.")
-        return (SmallClassifier if request.task == "classification" else SmallNetwork)(
-            self, request
-        )
+        kind = SmallClassifier if request.task == "classification" else SmallNetwork
+        return kind(self, request, shape)
 
     def multiply_adds(self, shape: Shape) -> float:
         return 200 * shape.inputs

@@ -10,7 +10,7 @@ from qreferee.circuits.circuit import Circuit
 from qreferee.hybrids.parts import Part, flat_arrays
 from qreferee.models.users.circuit_runs import circuit_facts
 from qreferee.models.users.networks.anatomy import Anatomy, Recorder
-from qreferee.models.users.networks.arm import TorchModule
+from qreferee.models.users.networks.settings import ModuleSettings
 from qreferee.store.digests import digest_bytes
 
 _POINTS_ON_A_CURVE = 20
@@ -18,7 +18,7 @@ _MOST_ROWS = 64
 
 
 def diagnosed(
-    model: TorchModule,
+    model: ModuleSettings,
     anatomy: Anatomy,
     recorder: Recorder,
     circuit_of: Callable[[Part], Circuit],

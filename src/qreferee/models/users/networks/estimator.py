@@ -17,10 +17,10 @@ from qreferee.hybrids.swap import Swap
 from qreferee.models.contract import Request
 from qreferee.models.users.circuits import SHOTS_UNDER_NOISE
 from qreferee.models.users.networks.anatomy import Recorder
-from qreferee.models.users.networks.arm import TorchModule
 from qreferee.models.users.networks.diagnostics import diagnosed
 from qreferee.models.users.networks.fronts import set_training
 from qreferee.models.users.networks.heads import Head
+from qreferee.models.users.networks.settings import ModuleSettings
 from qreferee.models.users.networks.shell import Shell, Snapshot
 from qreferee.models.users.networks.stand_ins import StandIns
 from qreferee.models.users.networks.survey import Survey, survey
@@ -43,7 +43,7 @@ class _Kept:
     twins: dict[tuple[Part, str], Circuit] = field(default_factory=dict)
 
 
-def estimator_for(model: TorchModule, request: Request) -> "Network":
+def estimator_for(model: ModuleSettings, request: Request) -> "Network":
     named, kept = model.named(request), model.origin(request).kept
     # A class or a function makes another module for each seed, and a file is run again for each.
     making = None if isinstance(named, nn.Module) else (request.seed, repr(model.model_extra))
@@ -65,7 +65,7 @@ class Network:
     """`given` holds the user's optimiser, loss or training function."""
 
     def __init__(
-        self, model: TorchModule, request: Request, kept: _Kept, given: dict[str, Any]
+        self, model: ModuleSettings, request: Request, kept: _Kept, given: dict[str, Any]
     ) -> None:
         self._model, self._request, self._kept, self._given = model, request, kept, given
         self._shell = kept.shell
@@ -123,8 +123,10 @@ class Network:
     def _drawn(self, x: Tensor, y: np.ndarray) -> Runner:
         """Draw the borrowed module's weights, and make what runs in place of its quantum parts."""
         model, request, anatomy = self._model, self._request, self._found.anatomy
-        # Every arm starts from the same classical weights.
-        torch.manual_seed(_seed_of(request.seed, request.draw, *model.start.encode()))
+        # Each trial has a start of its own, since circuits have many poor optima. At one setting,
+        # all arms have the same classical weights.
+        trial = f"{model.start} {model.rate_factor} {model.weight_decay}".encode()
+        torch.manual_seed(_seed_of(request.seed, request.draw, *trial))
         if not model.weights_from:
             redraw_classical(self._shell.root, self._trainable, set(anatomy.angles))
         if model.stand_in:

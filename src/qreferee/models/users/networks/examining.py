@@ -1,6 +1,7 @@
 """Find how a Torch module takes its rows and what it returns, and make it the model under test."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import product
 from math import prod
@@ -15,15 +16,16 @@ from qreferee.models.contract import Comparison
 from qreferee.models.subject import Subject
 from qreferee.models.users.examination import Examination
 from qreferee.models.users.networks.anatomy import Recorder, exactly, two_batches
-from qreferee.models.users.networks.arm import (
+from qreferee.models.users.networks.arm import TorchModule
+from qreferee.models.users.networks.convolutional import image_shape
+from qreferee.models.users.networks.estimator import rate_names
+from qreferee.models.users.networks.settings import (
+    USUAL_BATCH,
     Feeding,
     Returns,
     RowType,
     StandInName,
-    TorchModule,
 )
-from qreferee.models.users.networks.convolutional import image_shape
-from qreferee.models.users.networks.estimator import rate_names
 from qreferee.models.users.networks.shell import Shell
 from qreferee.models.users.networks.survey import Survey, step_seconds, survey
 from qreferee.spelling import setting
@@ -31,6 +33,7 @@ from qreferee.strict import unknown
 
 _LONGEST_SHORTER_ROW = 32
 _DRAWS = 4
+_LARGEST_BATCH, _AFFORDABLE = 128, 1.25
 _IMPERFECTIONS = ("shots", "noise_channel", "noise_strength")
 _OWN_TRAINING = ("optimiser", "loss", "training")
 _ONLY_PREDICTORS = "Only a classifier or a regressor can be judged, and not a generative model."
@@ -74,7 +77,7 @@ def examine_module(module: nn.Module, examination: Examination) -> Subject:
     entry = {"model": "torch_module", "returns": found.returns} | keys
     entry |= {"feeding": feeding} if feeding != "batch" else {}
     entry |= {"row_type": shell.row_type} if shell.row_type != "float32" else {}
-    entry["step_seconds"] = step_seconds(shell, found, x)
+    entry |= _batches(keys, lambda rows: step_seconds(shell, found, x, rows))
     if not found.anatomy.trainable.issuperset(found.anatomy.angles):
         entry["draws"] = _DRAWS
     inputs = x[0].numel()
@@ -98,6 +101,17 @@ def _with_own_training(examination: Examination) -> dict[str, Any]:
             raise ModelError(f"`outputs`: {unknown('kind', returns, get_args(Returns))}")
         keys["returns"] = returns
     return keys
+
+
+def _batches(keys: dict[str, Any], seconds_for: Callable[[int], float]) -> dict[str, Any]:
+    """The batch size and its cost. Larger ones train a circuit better, and often cost no more."""
+    if keys.keys() & {"batch_size", "epochs", "training"}:
+        return {"step_seconds": seconds_for(keys.get("batch_size", USUAL_BATCH))}
+    size, least = USUAL_BATCH, seconds_for(USUAL_BATCH)
+    seconds = least
+    while size < _LARGEST_BATCH and (longer := seconds_for(2 * size)) <= _AFFORDABLE * least:
+        size, seconds = 2 * size, longer
+    return {"batch_size": size, "step_seconds": seconds}
 
 
 def _working_shell(module: nn.Module, examination: Examination) -> tuple[Shell, Feeding, Tensor]:
@@ -171,7 +185,8 @@ def _comparisons(
 
 def _notes(entry: dict[str, Any], shell: Shell, found: Survey) -> list[str]:
     anatomy = found.anatomy
-    parts = "; ".join(f"{part.name}, on {part.circuit.size}" for part in anatomy.parts)
+    counts = Counter(f"{part.name} ({part.circuit.size})" for part in anatomy.parts)
+    parts = ", ".join(name + f" in {n} forms" * (n > 1) for name, n in counts.items())
     trained = sum(each.numel() for each in anatomy.trainable)
     frozen = sum(each.numel() for each in shell.root.parameters()) - trained
     notes = [
@@ -186,4 +201,9 @@ def _notes(entry: dict[str, Any], shell: Shell, found: Survey) -> list[str]:
         for part in anatomy.parts
         if not part.circuit.traced
     ]
+    if any("constant" in roles for roles in anatomy.roles.values()):
+        notes.append(
+            "Some weights of its circuits are not among its parameters, so they are never trained. "
+            "If it keeps layers in a plain list or dict, use a ModuleList or a ModuleDict."
+        )
     return notes

@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from qreferee.circuits.source import describe
 from qreferee.errors import ModelError
-from qreferee.models.users.networks.arm import Returns
+from qreferee.models.users.networks.settings import Returns
 
 Loss = Callable[[Tensor, Tensor], Tensor]
 

@@ -16,7 +16,7 @@ from qreferee.errors import ModelError
 from qreferee.hybrids.parts import Runner
 from qreferee.hybrids.swap import Readings, Swap
 from qreferee.models.contract import FailedTrial
-from qreferee.models.users.networks.arm import Feeding, RowType
+from qreferee.models.users.networks.settings import Feeding, RowType
 
 
 class Snapshot:
@@ -55,6 +55,17 @@ class _OneByOne(nn.Module):
         return torch.stack([first_of(self.module(row)).squeeze() for row in rows])
 
 
+class _ByPredict(nn.Module):
+    """A module whose `forward` takes the labels too and returns a loss."""
+
+    def __init__(self, module: Any) -> None:
+        super().__init__()
+        self.module = module
+
+    def forward(self, x: Tensor) -> Any:
+        return self.module.predict(x)
+
+
 def first_of(returned: Any) -> Tensor:
     """A module that returns several things, such as its features too, predicts with the first."""
     while isinstance(returned, tuple | list) and returned:
@@ -65,7 +76,7 @@ def first_of(returned: Any) -> Tensor:
 
 
 class Shell:
-    """`root` is the user's `module`, or a wrapper that gives it a batch one row at a time."""
+    """`root` is the user's `module`, or a wrapper that takes a batch of rows for it."""
 
     def __init__(
         self,
@@ -77,6 +88,7 @@ class Shell:
         self.module, self.row_shape, self.row_type = module, row_shape or (-1,), row_type
         by_row = feeding in ("batch_of_one", "row")
         self.root = _OneByOne(module, feeding == "batch_of_one") if by_row else module
+        self.root = _ByPredict(module) if feeding == "predict" else self.root
         self.readings = Readings(module)
         self.readings.unstacks_layers = feeding == "layers_by_row"
 

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from qreferee.models.contract import Request
-from qreferee.models.users.networks.convolutional import Convolutional, image_shape
 from qreferee.models.users.networks.heads import Head
+from qreferee.models.users.networks.settings import TorchSchedule
 from qreferee.models.users.networks.training import Adam, train
 
 _FIRST_CHANNELS, _MOST_CHANNELS, _LAST_SIDE = 12, 48, 4
@@ -18,8 +18,8 @@ _ROWS_AT_ONCE = 256
 class SmallNetwork:
     """Convolutions that halve the image until it is at most 4 by 4, and then a linear layer."""
 
-    def __init__(self, schedule: Convolutional, request: Request) -> None:
-        self._schedule, self._request = schedule, request
+    def __init__(self, schedule: TorchSchedule, request: Request, shape: tuple[int, ...]) -> None:
+        self._schedule, self._request, self._shape = schedule, request, shape
 
     def fit(self, z: np.ndarray, y: np.ndarray) -> Self:
         classes = int(y.max()) + 1 if self._request.task == "classification" else 0
@@ -46,10 +46,9 @@ class SmallNetwork:
     def _images(self, z: np.ndarray) -> Tensor:
         given = self._request.row_shape or ()
         x = torch.tensor((z - self._centre) / self._spread, dtype=torch.float32)
-        shape = image_shape(given) or ()
-        if len(given) == 3 and shape != given:
+        if len(given) == 3 and self._shape != given:
             return x.reshape(-1, *given).permute(0, 3, 1, 2)
-        return x.reshape(-1, *shape)
+        return x.reshape(-1, *self._shape)
 
     @torch.no_grad()
     def _outputs(self, z: np.ndarray) -> Tensor:

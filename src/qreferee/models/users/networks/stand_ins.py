@@ -19,7 +19,7 @@ from qreferee.hybrids.parts import Part, flat_arrays
 from qreferee.models.products.factors import Factors
 from qreferee.models.products.maps import ProductMap
 from qreferee.models.users.networks.anatomy import Anatomy, Recorder
-from qreferee.models.users.networks.arm import TorchModule
+from qreferee.models.users.networks.settings import ModuleSettings
 from qreferee.models.users.networks.shell import Shell
 
 _SPREADS = {"own": 1.0, "small": 0.4, "wide": 2.5}
@@ -178,7 +178,9 @@ class StandIns:
         outputs = _SQUASHES[self._anatomy.ranges[part]](outputs) if self._confined else outputs
         return outputs.to(part.dtype)
 
-    def fit(self, model: TorchModule, shell: Shell, x: Tensor, y: np.ndarray, classes: int) -> None:
+    def fit(
+        self, model: ModuleSettings, shell: Shell, x: Tensor, y: np.ndarray, classes: int
+    ) -> None:
         """Draw the weights of a borrowed module, and fit each part in turn to what reaches it."""
         spread = _SPREADS[model.start]
         for parameter in self._anatomy.angles:

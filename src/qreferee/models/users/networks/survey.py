@@ -10,10 +10,10 @@ from torch.overrides import TorchFunctionMode
 
 from qreferee.hybrids.parts import Part, Runner
 from qreferee.models.users.networks.anatomy import Anatomy, anatomy_of, exactly, two_batches
-from qreferee.models.users.networks.arm import USUAL_BATCH, Returns
 from qreferee.models.users.networks.fronts import Front
 from qreferee.models.users.networks.heads import kind_of
 from qreferee.models.users.networks.row_loops import RowLoop, find_row_loops
+from qreferee.models.users.networks.settings import Returns
 from qreferee.models.users.networks.shell import Shell
 
 # A frozen front within a loop over rows is worth more than the mapping of that loop from this size.
@@ -21,8 +21,8 @@ _LARGE_FRONT = 20_000
 _WEIGHT_FACTORS = (1, 4, -4, 30, -30)
 # Forward and backward, in seconds: a step, a call of Torch or of a circuit, a value that a call
 # makes, and a multiply-add in Torch and on the simulator.
-_STEP, _CALL, _CIRCUIT_CALL, _VALUE, _IN_TORCH, _IN_CIRCUIT = 6e-5, 8e-6, 6e-5, 4e-9, 1.5e-10, 5e-10
-_MAPPING, _CALL_OF_A_LIBRARY = 2e-4, 2e-3
+_STEP, _CALL, _CIRCUIT_CALL, _VALUE, _IN_TORCH, _IN_CIRCUIT = 8e-5, 8e-6, 8e-5, 1e-8, 3e-10, 5e-10
+_MAPPING, _CALL_OF_A_LIBRARY = 4e-4, 2e-3
 
 
 @dataclass(frozen=True)
@@ -107,9 +107,9 @@ class _Counter(TorchFunctionMode):
         return torch.full((count, circuit.n_outputs), 1 / circuit.n_outputs, dtype=part.dtype)
 
 
-def step_seconds(shell: Shell, found: Survey, x: Tensor) -> float:
-    """A rough time for one step of training on a usual batch."""
-    rows = torch.arange(USUAL_BATCH) % len(x)
+def step_seconds(shell: Shell, found: Survey, x: Tensor, batch_size: int) -> float:
+    """A rough time for one step of training."""
+    rows = torch.arange(batch_size) % len(x)
     with shell.borrowed():
         shell.root.eval()
         for loop in found.loops:

@@ -11,9 +11,9 @@ from torch import Tensor
 
 from qreferee.errors import ModelError
 from qreferee.models.contract import FailedTrial
-from qreferee.models.users.networks.arm import TorchSchedule
+from qreferee.models.users.networks.settings import TorchSchedule
 
-_RATE = 0.05
+_RATE = 0.1
 # A unit's input moves by the rate times its number of inputs, so wider layers get lower rates.
 _USUAL_FAN_IN = 8
 _MOMENTUM, _SECOND_MOMENTUM = 0.9, 0.99
@@ -47,7 +47,8 @@ class Adam:
                 each.data, each.grad = value.view(each.shape), slope.view(each.shape)
                 fan_in = each[0].numel() if each.dim() > 1 and each not in angles else 0
                 rates.append(sqrt(_USUAL_FAN_IN / max(fan_in, _USUAL_FAN_IN)))
-                decays.append(schedule.weight_decay * bool(fan_in))
+                # The decay is the same whatever the rate, so that each is tuned for itself.
+                decays.append(schedule.weight_decay / schedule.rate_factor * bool(fan_in))
             flat = values.numpy()
             each_value = (np.repeat(np.array(of, flat.dtype), sizes) for of in (rates, decays))
             moments = np.zeros((2, len(flat)), flat.dtype)

@@ -6,7 +6,7 @@ from math import pi
 import torch
 from torch import Tensor, nn
 
-from qreferee.models.users.networks.arm import Start
+from qreferee.models.users.networks.settings import Start
 
 # Angles that are all 0 often sit where every gradient is 0, so they start this far from there.
 _NUDGE = 0.01
