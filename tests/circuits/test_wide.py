@@ -93,6 +93,30 @@ def test_a_wide_qnode_has_gradients_shots_noise_and_twins():
     assert_allclose(removed.kernel(X)[0], np.prod(np.cos((X - X[0]) / 2) ** 2, axis=1), atol=1e-12)
 
 
+def test_an_untraced_circuit_has_a_kernel_unless_its_gates_differ_between_rows():
+    def line(turn):
+        @qml.qnode(qml.device("default.qubit", wires=30))
+        def circuit(x):
+            [turn(x[wire], wire) for wire in range(30)]
+            [qml.CZ([wire, wire + 1]) for wire in range(29)]
+            [qml.RX(x[wire], wire) for wire in range(30)]
+            return qml.expval(qml.X(0))
+
+        return Circuit(circuit, 30)
+
+    traced, untraced = line(qml.RY), line(lambda angle, wire: qml.RY(float(angle), wire))
+    assert (traced.traced, untraced.traced) == (True, False)
+    assert_allclose(untraced.kernel(NEAR), traced.kernel(NEAR), atol=1e-12)
+    assert_allclose(untraced.kernel(NEAR[1:], NEAR), traced.kernel(NEAR)[1:], atol=1e-12)
+    assert untraced.cost("state", NEAR).method == "matrix product states of bond dimension 2"
+    for twin in traced.twins:
+        assert_allclose(
+            untraced.twin(twin).kernel(NEAR), traced.twin(twin).kernel(NEAR), atol=1e-12
+        )
+    with pytest.raises(TooLarge, match="differ from row to row"):
+        line(lambda angle, wire: qml.H(wire) if angle > 0.5 else None).kernel(X)
+
+
 def test_a_deep_circuit_is_refused_unless_its_rows_are_easy_or_it_is_cut(monkeypatch):
     monkeypatch.setattr(simulation, "MOST_BOND", 16)
     source = zz_feature_map(30, reps=12, entanglement="pairwise")

@@ -17,11 +17,11 @@ from qreferee.circuits.translation import RunOptions
 from qreferee.circuits.twins import backend_of
 from qreferee.circuits.variances import columns_returned
 from qreferee.errors import ModelError
-from qreferee.simulators.backend import RowCost, Wanted
+from qreferee.simulators.backend import RowCost, TooLarge, Wanted
 from qreferee.simulators.gates import fidelities
 from qreferee.simulators.gates.expressions import Expressions, Node
 from qreferee.simulators.gates.fidelities import product_coordinates
-from qreferee.simulators.gates.program import Hermitian, Matrix, Process, Program
+from qreferee.simulators.gates.program import MAX_QUBITS, Hermitian, Matrix, Process, Program
 from qreferee.simulators.gates.qubit_backend import QubitBackend
 
 _MOST_REMEMBERED_NUMBERS = 4_000_000
@@ -44,6 +44,7 @@ class SharedGates:
     """A gate list that some rows share, with its back ends."""
 
     program: Program
+    form: Hashable = None  # equal for equal gate lists
     backends: dict[RunOptions, QubitBackend] = field(default_factory=dict)
 
     def backend(self, options: RunOptions) -> QubitBackend:
@@ -119,7 +120,7 @@ class RowReader:
                     ) from error
                 self.traces_weights = False
                 return self._remembered(row, w)
-            self._rows[key] = self._gate_lists.setdefault(form, SharedGates(program)), numbers
+            self._rows[key] = self._gate_lists.setdefault(form, SharedGates(program, form)), numbers
             self._numbers_held += len(numbers) + len(key) // 8 + 40
         return self._rows[key]
 
@@ -167,12 +168,16 @@ class RowByRow(QubitBackend):
         added = self._options.channel is not None or bool(self._options.closing)
         noisy = added or self._typical.program.noisy
         count = self._n_qubits
-        if self._options.twin == "mean_field":
+        if self._options.twin == "mean_field" or (
+            self.is_product and count > _MOST_NOISY_KERNEL_QUBITS
+        ):
 
             def states(rows: np.ndarray) -> np.ndarray:
                 return product_coordinates(self.bloch_vectors(rows, w), noisy)
 
             gram = fidelities.gram(states, 4 * count, fidelities.product_overlaps, x, y)
+        elif count > MAX_QUBITS or (self._options.bond and not self.is_product):
+            gram = self._kernel_of_one_gate_list(x, y, w)
         elif noisy:
             paulis = partial(self._pauli_coordinates, w=w)
             gram = fidelities.gram(paulis, 4**count, fidelities.mixed_overlaps, x, y)
@@ -185,6 +190,33 @@ class RowByRow(QubitBackend):
 
     def cost(self, of: Wanted = "outputs") -> RowCost:
         return self._typical.backend(self._options).cost(of)
+
+    def cost_on(self, x: np.ndarray, w: np.ndarray, of: Wanted = "outputs") -> RowCost:
+        groups = self._reader.groups(x, w)
+        costs = [
+            gates.backend(self._options).cost_on(numbers, w, of) for gates, _, numbers in groups
+        ]
+        return max(costs, key=lambda cost: cost.multiply_adds or 0, default=self.cost(of))
+
+    def _kernel_of_one_gate_list(
+        self, x: np.ndarray, y: np.ndarray | None, w: np.ndarray
+    ) -> np.ndarray:
+        """Matrix product states can be compared only if they come from the same gates."""
+        rows = x if y is None else np.vstack([x, y])
+        if not (groups := list(self._reader.groups(rows, w))):
+            return np.full((len(x), len(x if y is None else y)), np.nan)
+        shared = groups[0][0]
+        if any(other.form != shared.form for other, _, _ in groups):
+            raise TooLarge(
+                f"The circuit's gates differ from row to row, so its kernel is limited to "
+                f"{MAX_QUBITS} qubits and takes no `bond`. Let only angles depend on the row, as "
+                "with np.where in place of an `if`."
+            )
+        numbers = np.full((len(rows), shared.program.n_inputs), np.nan)
+        for _, places, own in groups:
+            numbers[places] = own
+        others = None if y is None else numbers[len(x) :]
+        return shared.backend(self._options).kernel(numbers[: len(x)], others, w)
 
     def _amplitudes(self, x: np.ndarray, w: np.ndarray) -> np.ndarray:
         def run(shared: SharedGates, numbers: np.ndarray) -> np.ndarray:
