@@ -23,9 +23,9 @@ def follow_near_ties(published: Study, run: Run, job: Job) -> bool:
     )
     if not differs_elsewhere(recorded, recomputed):
         return False
-    command = [*run.python, Path(__file__).with_name("replay.py"), recorded.absolute()]
+    command = [*run.python, str(Path(__file__).with_name("replay.py")), str(recorded.absolute())]
     command += [str(RELATIVE_TOLERANCE), str(ABSOLUTE_TOLERANCE)]
-    command += [run.study.name, run.job_file(job).absolute(), run.user_folder]
+    command += [run.study.name, str(run.job_file(job).absolute()), run.user_folder]
     done = subprocess.run(command, cwd=run.study.project, env=os.environ | ONE_THREAD, check=False)
     if done.returncode:
         raise RunError(f"The tune job of {run.study.name} failed.")

@@ -48,7 +48,8 @@ def read_target(column: Column, visible: np.ndarray, cells: Cells, source: Table
         values = column.numbers
     elif seen.text is None and cells.in_memory and cells.columns[column.name].type == "string":
         # The labels "1.1" and "1.10" are one number, but two classes.
-        values = np.where(np.isnan(column.numbers), None, cells.as_written(column.name))
+        values = cells.as_written(column.name).to_numpy(object, copy=True)
+        values[np.isnan(column.numbers)] = None
     elif seen.text is None:
         values = np.where(column.words, column.values.astype(object), spelt(column.numbers))
     else:
