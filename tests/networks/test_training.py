@@ -161,3 +161,9 @@ def test_the_shots_of_a_device_reach_the_model_and_not_its_twins():
 def test_what_cannot_be_judged_is_refused_with_its_cause(net, cause):
     with pytest.raises(ModelError, match=cause):
         Arms(X, Y, net)
+
+
+def test_a_class_that_a_fold_lacks_is_never_predicted():
+    y = np.append(2 * Y[:-1], 1)
+    fit = Arms(X, y, hybrid(nn.Linear(2, 3)), QUICK).fitted()
+    assert fit.predict_proba(X).shape == (90, 2) and np.mean(fit.predict(X) == y) > 0.9

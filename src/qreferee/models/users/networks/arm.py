@@ -48,7 +48,7 @@ class TorchModule(ModuleSettings):
         return _VARIANTS.get(self.twin or self.stand_in or "", self.label)
 
     def departures(self) -> list[Departure]:
-        drawn = "circuits' trainable" if self.weights_from else "trainable"
+        drawn = "trainable circuit" if self.weights_from else "trainable"
         sentences = [f"Its {drawn} weights were drawn afresh for each seed."]
         sentences += [_OTHER_FEEDINGS[self.feeding]] if self.feeding != "batch" else []
         return [Departure(sentence=sentence) for sentence in sentences]

@@ -74,12 +74,11 @@ class Network:
         model, request, shell = self._model, self._request, self._shell
         x, classifies = shell.rows(z), request.task == "classification"
         found = self._found = self._kept.found = self._kept.found or survey(shell, x, classifies)
-        self.classes_ = np.arange(max(int(y.max()), 1) + 1) if classifies else np.arange(0)
         # The rows on which tuning chose this setting are trained on first, just as they were then.
         # Training anew on all rows could end in a worse optimum than the one that was chosen.
         tuned = len(z) if self._given or model.epochs else min(request.tuned_rows or len(z), len(z))
         returns, loss = model.returns or found.returns, self._given.get("loss")
-        self._head = Head(returns, y, len(self.classes_), tuned, loss, "training" in self._given)
+        self._head = Head(returns, y, classifies, tuned, loss, "training" in self._given)
         with shell.borrowed():
             self._trainable = trainable = self._find_trainable()
             shell.root.eval()
@@ -131,7 +130,7 @@ class Network:
             redraw_classical(self._shell.root, self._trainable, set(anatomy.angles))
         if model.stand_in:
             stand_ins = StandIns(anatomy, self._found.confined)
-            stand_ins.fit(model, self._shell, x, y, len(self.classes_))
+            stand_ins.fit(model, self._shell, x, y, request.task == "classification")
             return stand_ins
         redraw_angles([each for each in anatomy.angles if each in self._trainable], model.start)
         if request.draw:
@@ -230,8 +229,7 @@ class Classifier(Network):
         return self._head.probabilities(self._outputs(z))
 
     def predict(self, z: np.ndarray) -> np.ndarray:
-        chances = self.predict_proba(z)
-        return np.where(np.isfinite(chances).all(axis=1), chances.argmax(axis=1), np.nan)
+        return self._head.labels(self._outputs(z))
 
 
 def rate_names(function: Any) -> list[str]:

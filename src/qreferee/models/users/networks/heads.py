@@ -39,7 +39,7 @@ def kind_of(outputs: Tensor, classifies: bool) -> Returns:
 
 
 class Head:
-    """The meaning of the outputs for one fit. `classes` is 0 for a regression.
+    """The meaning of the outputs for one fit.
 
     A numeric target is rescaled by its first `tuned` values, to suit the outputs' range.
     If the user trains it, by their `loss` or `by_user` altogether, a lone score may be on any
@@ -50,17 +50,18 @@ class Head:
         self,
         returns: Returns,
         y: np.ndarray,
-        classes: int,
+        classifies: bool,
         tuned: int,
         loss: Loss | None = None,
         by_user: bool = False,
     ) -> None:
-        self._returns, self._y, self._classes, self._loss = returns, y, classes, loss
+        self._returns, self._y, self._classifies, self._loss = returns, y, classifies, loss
+        self._seen = np.unique(y)
         self._is_users = by_user or loss is not None
         self._link: Any = None
         self._shift, self._scale = 0.0, 1.0
         is_plain = type(loss) in _PLAIN_LOSSES or loss in _PLAIN_LOSSES
-        if not classes and (is_plain or not self._is_users):
+        if not classifies and (is_plain or not self._is_users):
             self._shift, self._scale = _rescaling(y[:tuned], _RANGES.get(returns))
 
     def targets(self, outputs: Tensor) -> Tensor:
@@ -81,7 +82,7 @@ class Head:
         if columns > 1:
             yield y.long()
             values = functional.one_hot(y.long(), columns)
-        elif self._classes and self._is_signed:
+        elif self._classifies and self._is_signed:
             values = 2 * y - 1
         else:
             values = (y - self._shift) / self._scale
@@ -99,7 +100,7 @@ class Head:
         if self._loss:
             loss = self._loss(outputs, targets)
             return loss.mean() if loss.dim() else loss
-        if not self._classes or self._returns == "expectation":
+        if not self._classifies or self._returns == "expectation":
             return functional.mse_loss(outputs, targets)
         if outputs.shape == targets.shape:
             if self._returns == "probabilities":
@@ -113,11 +114,11 @@ class Head:
     def described(self) -> str:
         if self._loss:
             return "its own loss"
-        is_squared = not self._classes or self._returns == "expectation"
+        is_squared = not self._classifies or self._returns == "expectation"
         return "squared error" if is_squared else "cross-entropy"
 
     def needs_link(self, columns: int) -> bool:
-        return bool(self._classes) and columns == 1 and self._is_users
+        return self._classifies and columns == 1 and self._is_users
 
     def fit_link(self, outputs: Tensor) -> None:
         scores = outputs.double().numpy()
@@ -128,10 +129,10 @@ class Head:
         return self._shift + self._scale * outputs[:, 0].double().numpy()
 
     def probabilities(self, outputs: Tensor) -> np.ndarray:
-        """(rows, classes), from outputs of the shape (rows, columns)."""
+        """A column for each class that it has seen, from outputs of the shape (rows, columns)."""
         outputs = outputs.double()
         if outputs.shape[1] > 1:
-            return self._logits(outputs[:, : self._classes]).softmax(1).numpy()
+            return self._logits(outputs[:, self._seen]).softmax(1).numpy()
         if self._link:
             slope = self._link.coef_[0, 0] / self._spread
             second = torch.sigmoid(slope * outputs + self._link.intercept_[0])
@@ -140,7 +141,13 @@ class Head:
         else:
             # This has the slope of (1 + ⟨Z⟩) / 2 at 0, and serves a stand-in that passes 1 too.
             second = torch.sigmoid(outputs * (2 if self._returns == "expectation" else 1))
-        return torch.hstack([1 - second, second]).numpy()
+        return torch.hstack([1 - second, second]).numpy()[:, self._seen]
+
+    def labels(self, outputs: Tensor) -> np.ndarray:
+        chances = self.probabilities(outputs)
+        return np.where(
+            np.isfinite(chances).all(axis=1), self._seen[chances.argmax(axis=1)], np.nan
+        )
 
 
 def _rescaling(y: np.ndarray, bounds: tuple[float, float] | None) -> tuple[float, float]:

@@ -23,7 +23,7 @@ class SmallNetwork:
 
     def fit(self, z: np.ndarray, y: np.ndarray) -> Self:
         classes = int(y.max()) + 1 if self._request.task == "classification" else 0
-        self._head = Head("logits" if classes else "value", y, classes, len(y))
+        self._head = Head("logits" if classes else "value", y, bool(classes), len(y))
         self._centre, self._spread = z.mean(), z.std() or 1
         x = self._images(z)
         with torch.random.fork_rng(devices=[]), torch.enable_grad():
@@ -60,7 +60,7 @@ class SmallClassifier(SmallNetwork):
         return self._head.probabilities(self._outputs(z))
 
     def predict(self, z: np.ndarray) -> np.ndarray:
-        return self.predict_proba(z).argmax(axis=1)
+        return self._head.labels(self._outputs(z))
 
 
 def _network(channels: int, height: int, width: int, outputs: int) -> nn.Module:

@@ -179,7 +179,7 @@ class StandIns:
         return outputs.to(part.dtype)
 
     def fit(
-        self, model: ModuleSettings, shell: Shell, x: Tensor, y: np.ndarray, classes: int
+        self, model: ModuleSettings, shell: Shell, x: Tensor, y: np.ndarray, classifies: bool
     ) -> None:
         """Draw the weights of a borrowed module, and fit each part in turn to what reaches it."""
         spread = _SPREADS[model.start]
@@ -199,7 +199,7 @@ class StandIns:
             if model.stand_in != "products":
                 self._made[part] = _Layer(seen, is_fourier=model.stand_in == "fourier")
             elif len(reaching) == len(y):
-                self._made[part] = _Products(seen, model.factors, y, bool(classes))
+                self._made[part] = _Products(seen, model.factors, y, classifies)
             else:
                 # Patches and steps have no labels of their own, so the circuit says what matters.
                 kept = torch.randperm(len(reaching))[:_MOST_ROWS]
