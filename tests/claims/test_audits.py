@@ -103,7 +103,7 @@ def test_the_answer_follows_the_verdicts():
     helps, why, use = opening({"ising": 0.8, "rff": 0.7, "uncoupled": 0.85, "svm": 0.7}, claims)
     assert helps.startswith("The quantum part does not help") and "without coupling" in helps
     assert why.startswith("Entanglement adds nothing")
-    assert use.startswith("A practitioner would use ising")
+    assert use.startswith("A practitioner would use the Ising")
 
 
 def test_beating_rivals_alone_is_not_called_a_quantum_gain():

@@ -17,6 +17,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 OWN = parse_document((EXAMPLES / "config/own_models.yaml").read_bytes(), "the example")["arms"]
 SETTINGS = {arm["model"]: arm for arm in OWN.values()}
 SETTINGS["external"] = {"file": "device.csv", "id": "id", "declared_trials": 1}
+SETTINGS["external_kernel"] = SETTINGS["external"]
 SETTINGS["circuit_kernel"] = SETTINGS["circuit"]
 SETTINGS["trained_circuit"] = {"code": "pennylane_features.py:circuit", "steps": 20}
 SETTINGS["kernel_function"] = {"code": "models/scikit_models.py:cauchy"}

@@ -132,7 +132,7 @@ def test_options_reach_the_entry_and_errors_name_them(tmp_path):
     (source,) = protocol.datasets.values()
     profile = source.profile(tmp_path)
     assert (profile.rows, profile.held_back, protocol.metric) == (240, 60, "roc_auc")
-    with pytest.raises(ProtocolError, match="--as goes with --circuit"):
+    with pytest.raises(ProtocolError, match="`--as` goes with --circuit"):
         started(tmp_path / "other", tmp_path / "a.csv", kind="kernel")
     with pytest.raises(DataError, match="`--group` and `--time` both say how to split"):
         started(tmp_path / "other", tmp_path / "a.csv", group="colour", time=["a"])

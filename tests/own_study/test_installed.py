@@ -85,6 +85,6 @@ def test_three_commands_in_an_empty_folder(request, tmp_path, origin):
     shrink(Study(project, "mine"))
     assert "Cite this digest" in call(command, "freeze", "mine", cwd=project)
     said = call(command, "run", "mine", cwd=project)
-    assert "The claim that ising beats" in said
+    assert "advantage: " in said
     assert "exploratory" not in said
     assert "mine: intact" in call(command, "verify", cwd=project)

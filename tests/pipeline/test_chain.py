@@ -79,7 +79,7 @@ def test_a_draft_stores_no_held_back_row(study):
 def test_the_report_names_the_best_challenger_and_its_cap(study):
     analysis = analysis_of(study)
     assert "best challenger" in analysis.headline
-    assert any("svm was trained on only 100" in caveat for caveat in analysis.caveats)
+    assert any("machine was trained on only 100" in each for each in analysis.departures)
 
 
 def test_a_copy_does_no_job_and_a_new_threshold_only_analysis(study, tmp_path):
@@ -88,7 +88,7 @@ def test_a_copy_does_no_job_and_a_new_threshold_only_analysis(study, tmp_path):
     claims = {"renamed": TINY["claims"]["advantage"] | {"min_effect": 0.9}}
     write_study(copy.project, arms=ARMS, metric="accuracy", claims=claims)
     assert run_here(copy) == ["analyse", "format_tables", "figures", "report"]
-    assert published(copy, "claims")["verdict"].item() == "unsupported"
+    assert "rules out a gain of 0.9" in published(copy, "claims")["reason"].item()
     assert not (copy.results / "figures/advantage_gaps.pdf").exists()
 
 

@@ -33,7 +33,7 @@ def test_a_run_shows_progress_and_prints_the_verdicts(first_run):
     _, done = first_run
     assert done.returncode == 0, done.stdout
     assert "] tune digits" in done.stdout
-    assert "The claim that ising beats rff" in done.stdout
+    assert "advantage: inconclusive" in done.stdout and "Ising reservoir" in done.stdout
     assert "results/tiny/report.html" in done.stdout
 
 

@@ -28,7 +28,7 @@ def miniature(**gate):
         "datasets": {"digits": {"source": "digits", "train": 200, "validation": 80, "test": 100}},
         "seeds": [11, 23],
         "sweep": protocol["sweep"] | {"rank": [6]},
-        "parity": {"width": 18, "trials": 2},
+        "parity": {"width": 18, "trials": 6},
     }
 
 

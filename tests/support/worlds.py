@@ -19,12 +19,14 @@ _RESULT = {
 }
 
 
-def world(truth, rows=3000, rng_seed=0, probes=None, trials=12, **replaced):
+def world(truth, rows=3000, rng_seed=0, probes=None, trials=None, **replaced):
     """Evidence for the tiny protocol with some keys replaced.
 
     `truth(dataset, variant)` is the variant's true accuracy or, under an error metric, its RMSE.
     """
     entry = TINY | {"seeds": [1, 2, 3, 4, 5]} | replaced
+    # Enough for a search to decide something, unless the test asks for fewer.
+    trials = trials or max(12, entry["parity"].get("trials", 16))
     protocol = parse_protocol(entry | {"parity": entry["parity"] | {"trials": trials}})
     rng, metric = np.random.default_rng(rng_seed), protocol.scoring
     ledger, results, scored = [], [], {}

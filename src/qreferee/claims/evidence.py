@@ -236,7 +236,7 @@ class Evidence:
 
     def had_short_search(self, dataset: str, variant: Variant) -> bool:
         """Whether a search ended before it had tried each number in its range at a few values."""
-        if variant.trials >= _ENOUGH_TRIALS:
+        if variant.trials >= _ENOUGH_TRIALS or variant.naive:
             return False
         first_search = self.trials_of(dataset, variant)["setting"].iloc[: variant.trials]
         tried = [json.loads(text) for text in first_search]

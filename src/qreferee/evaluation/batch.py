@@ -79,12 +79,13 @@ class Batch:
             drawn = self.seed_for(seed, "split")
             table = table.take(kept_rows(part, target, metric.classifies, size, drawn))
         part = np.asarray(table["part"].to_numpy(), dtype=str)
-        on_series, scaling = "present" in table.column_names, self._shared["scaling"]
+        on_series = "present" in table.column_names
         if on_series or (rank and not size):
             z = given = to_matrix(table["z"])[:, :rank]
         else:
             assert self._inputs is not None
             train, columns = np.flatnonzero(part == "train"), self._inputs.loc[table["row"]]
+            scaling = self._shared["scaling"]
             if rank:
                 z = given = components(columns, train, rank, scaling)
             else:
