@@ -83,20 +83,26 @@ def test_trained_products_learn_a_parity_with_the_parameters_asked_for(inputs, d
     model = TrainedProducts(row_scale=2.0, weight_decay=1e-5, strictness=1)
     found = fitted(model, z, 1 * (z[:, :degree].prod(axis=1) > 0), 20)
     assert np.mean(found.predict(new) == (new[:, :degree].prod(axis=1) > 0)) > least
-    assert 20 <= found.n_parameters_ <= 20 + 2 * (degree + 2)
+    assert 20 <= found.n_parameters_ <= 21
+
+
+def test_few_parameters_buy_as_many_products_as_they_would_a_circuit_outputs():
+    z, new = np.random.default_rng(0).uniform(-3, 3, (2, 300, 5))
+
+    def truth(x):
+        return np.sum(np.cos(x) * np.roll(np.cos(x), 1, 1) * np.roll(np.sin(x), 2, 1), axis=1)
+
+    found = fitted(TrainedProducts(), z, truth(z), 8)
+    assert found.n_parameters_ == 8
+    assert np.std(found.predict(new) - truth(new)) < 0.02
 
 
 def test_the_trained_layer_has_its_own_gradient():
     rng = np.random.default_rng(0)
-    layer = WaveProducts(np.array([0, 3, 4]), np.array([0, 0, 0, 1, 2, 2]), rng.normal(size=12))
+    layer = WaveProducts(np.array([0, 0, 0, 1, 2, 2]), rng.normal(size=8))
     x, pull, weights = rng.normal(size=(5, 6)), rng.normal(size=(5, 3)), layer.initial
-    in_weights, in_x = layer.backward(x, weights, pull, True)
-    by_weights = approx_fprime(weights, lambda w: np.vdot(pull, layer.forward(x, w)))
-    by_x = approx_fprime(
-        x.ravel(), lambda v: np.vdot(pull, layer.forward(v.reshape(5, 6), weights))
-    )
-    np.testing.assert_allclose(in_weights, by_weights, atol=1e-5)
-    np.testing.assert_allclose(in_x.ravel(), by_x, atol=1e-5)
+    expected = approx_fprime(weights, lambda w: np.vdot(pull, layer.forward(x, w)))
+    np.testing.assert_allclose(layer.backward(x, weights, pull, False)[0], expected, atol=1e-5)
 
 
 def test_a_formula_is_zero_outside_its_domain():

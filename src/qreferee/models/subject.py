@@ -12,7 +12,7 @@ MATCHED_RIVALS: dict[Family | None, tuple[str, ...]] = {
     "kernel": ("rbf_kernel", "laplacian_kernel", "polynomial_kernel", "product_kernel"),
     "trained": ("network", "trainable_fourier", "trained_products"),
 }
-_SERIES_RIVALS = ("esn", "rff", "polynomial", "linear")
+_SERIES_RIVALS = ("esn", "rff", "polynomial", "products", "linear")
 
 
 @dataclass(frozen=True)

@@ -119,8 +119,7 @@ class TrainedProducts(Schedule, SparseProducts):
     def build(self, request: Request) -> Any:
         from qreferee.models.products.trained import ProductLearner
 
-        # A product has at least a frequency, a phase and a weight in the head.
-        return ProductLearner(self.chooser(request, -(-request.shape.width // 3)), self, request)
+        return ProductLearner(self.chooser(request, request.shape.width), self, request)
 
     def multiply_adds(self, shape: Shape) -> float:
         return shape.width

@@ -70,7 +70,8 @@ def closed_form(circuit: "Circuit", family: Family) -> str | None:
 def _split(program: Program) -> tuple[list[Part], list[Part]]:
     """The parts that act on a qubit before anything has joined it to another, and the rest."""
     joined: set[int] = set()
-    encoding, later = [], []
+    encoding: list[Part] = []
+    later: list[Part] = []
     for part in program.parts:
         wires = wires_of(part)
         if isinstance(part, Permutation):

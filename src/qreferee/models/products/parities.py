@@ -35,7 +35,8 @@ def _scanned(signs: bytes, wanted: bytes, rows: int) -> list[tuple[int, ...]]:
     inputs, targets = (
         np.frombuffer(packed, np.uint64).reshape(-1, -(-rows // 64)).T for packed in (signs, wanted)
     )
-    found, joint = [], inputs
+    found: list[tuple[int, ...]] = []
+    joint = inputs
     for sets, parents in _sets(inputs.shape[1]):
         joint = joint.take(parents, axis=1) ^ inputs.take(sets[:, -1], axis=1)
         for target in targets.T if sets.shape[1] >= _LEAST_SIZE else ():
@@ -50,7 +51,7 @@ def _scanned(signs: bytes, wanted: bytes, rows: int) -> list[tuple[int, ...]]:
 def _sets(inputs: int) -> list[tuple[np.ndarray, np.ndarray]]:
     """For each size from 2: every set, and the place of each one's start among the size before."""
     sets, sizes, total = np.arange(inputs)[:, None], [], 0
-    while 0 < (count := np.sum(inputs - 1 - sets[:, -1])) <= _MOST_SETS - total:
+    while 0 < (count := int(np.sum(inputs - 1 - sets[:, -1]))) <= _MOST_SETS - total:
         parents, added = np.nonzero(sets[:, -1:] < np.arange(inputs))
         sets, total = np.column_stack([sets[parents], added]), total + count
         sizes.append((sets, parents))

@@ -132,7 +132,7 @@ class _Search:
         # Row k holds each column's part along the kth picked, once that is made orthogonal.
         parts, along = np.zeros((self._terms, len(pool))), columns @ self._targets
         reach = np.zeros((self._terms, self._targets.shape[1]))
-        error = total = self._targets.size
+        error = total = float(self._targets.size)
         picked: list[int] = []
         merit = 0.0
         for step in range(self._terms):
