@@ -3,12 +3,13 @@
 import warnings
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from qreferee.hybrids.parts import Part, Runner, simulate
 from qreferee.models.contract import FailedTrial
@@ -46,6 +47,7 @@ class Anatomy:
     """`angles` are the parameters that are weights of circuits, whether or not they train.
 
     A parameter that no gradient reaches, as under `torch.no_grad`, is as good as frozen.
+    The `head` is the last linear layer, if that comes after the circuits.
     `ranges` says of each part whether it gives "probabilities", "positive" or "signed" values.
     """
 
@@ -53,6 +55,7 @@ class Anatomy:
     ranges: dict[Part, str]
     trainable: set[Tensor]
     angles: list[Tensor]
+    head: set[Tensor]
 
     @property
     def parts(self) -> list[Part]:
@@ -74,7 +77,11 @@ def anatomy_of(shell: Shell, x: Tensor) -> Anatomy:
     parameters = [each for each in shell.root.parameters() if each.is_floating_point()]
     first, second = two_batches(x)
     seen, again = Recorder(), Recorder()
-    outputs = shell.outputs(first.clone(), seen)
+    linear: list[nn.Module] = []
+    with ExitStack() as hooks:
+        for each in (each for each in shell.root.modules() if isinstance(each, nn.Linear)):
+            hooks.enter_context(each.register_forward_hook(lambda ran, *_: linear.append(ran)))
+        outputs = shell.outputs(first.clone(), seen)
     if not (outputs.isfinite().all() and shell.outputs(second.clone(), again).isfinite().all()):
         raise FailedTrial("it gave NaN or infinite values")
     trainable = _sources([outputs], parameters)
@@ -92,7 +99,11 @@ def anatomy_of(shell: Shell, x: Tensor) -> Anatomy:
                 roles[part].append("learned" if sources else "constant")
                 angles |= sources
     ranges = {part: _range(torch.cat([c[2] for c in calls])) for part, calls in seen.calls.items()}
-    return Anatomy(roles, ranges, trainable, [each for each in parameters if each in angles])
+    before = _sources(
+        [value for part in roles for of in seen.operands(part) for value in of], parameters
+    )
+    head = {each for last in linear[-1:] for each in last.parameters() if each not in before}
+    return Anatomy(roles, ranges, trainable, [each for each in parameters if each in angles], head)
 
 
 def _with_all_gradients(

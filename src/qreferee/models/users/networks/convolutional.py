@@ -2,8 +2,6 @@
 
 from typing import Any
 
-from pydantic import Field
-
 from qreferee.errors import ModelError
 from qreferee.models.contract import Request, Shape
 from qreferee.models.users.networks.settings import TorchSchedule
@@ -22,8 +20,6 @@ def image_shape(row_shape: tuple[int, ...] | None) -> tuple[int, int, int] | Non
 
 
 class Convolutional(TorchSchedule):
-    rate_factor: float = Field(0.3, gt=0, description="Multiplies Adam's learning rate.")
-
     label = "convolutional network"
 
     def build(self, request: Request) -> Any:

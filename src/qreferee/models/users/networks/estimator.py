@@ -182,7 +182,7 @@ class Network:
         optimiser: Optimiser = (
             UsersOptimiser(given, parameters, model.rate_factor)
             if given
-            else Adam(parameters, angles, model)
+            else Adam(parameters, model, angles, self._found.anatomy.head)
         )
         set_training(shell.root, self._trainable)
         descend = partial(train, loss_of, optimiser, model, seed=self._request.seed)

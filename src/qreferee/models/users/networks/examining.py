@@ -33,7 +33,7 @@ from qreferee.strict import unknown
 
 _LONGEST_SHORTER_ROW = 32
 _DRAWS = 4
-_LARGEST_BATCH, _AFFORDABLE = 128, 1.25
+_LARGEST_BATCH, _AFFORDABLE = 128, 1.4
 _IMPERFECTIONS = ("shots", "noise_channel", "noise_strength")
 _OWN_TRAINING = ("optimiser", "loss", "training")
 _ONLY_PREDICTORS = "Only a classifier or a regressor can be judged, and not a generative model."

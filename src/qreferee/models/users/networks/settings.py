@@ -19,9 +19,9 @@ StandInName = Literal["bypass", "network", "fourier", "products"]
 Start = Literal["own", "small", "wide"]
 
 USUAL_BATCH = 32
-_LEAST_STEPS, _LEAST_EPOCHS = 240, 4
-_RATE = Range(low=0.1, high=5, log=True)
-_DECAY = Choice(choices=[0.0, 0.1])
+_LEAST_STEPS, _LEAST_EPOCHS = 360, 4
+_RATE = Range(low=0.15, high=3.5, log=True)
+_DECAY = Choice(choices=[0.0, 0.05])
 
 
 class TorchSchedule(Predictor):

@@ -30,7 +30,7 @@ class SmallNetwork:
             torch.manual_seed(self._request.seed)
             net = self._net = _network(*x.shape[1:], outputs=classes or 1)
             targets = self._head.targets(net(x[:2]))
-            optimiser = Adam(list(net.parameters()), (), self._schedule)
+            optimiser = Adam(list(net.parameters()), self._schedule)
             train(
                 lambda rows: self._head.loss(net(x[rows]), targets[rows]),
                 optimiser,

@@ -13,7 +13,9 @@ from qreferee.errors import ModelError
 from qreferee.models.contract import FailedTrial
 from qreferee.models.users.networks.settings import TorchSchedule
 
-_RATE = 0.1
+# Angles and the head must travel far. At their rate, hidden layers would saturate or die.
+_RATE, _HIDDEN_SHARE = 0.2, 0.1
+_WARM_UP = 0.1
 # A unit's input moves by the rate times its number of inputs, so wider layers get lower rates.
 _USUAL_FAN_IN = 8
 _MOMENTUM, _SECOND_MOMENTUM = 0.9, 0.99
@@ -25,14 +27,18 @@ class Optimiser(Protocol):
 
 
 class Adam:
-    """Adam with a rate that falls to 0 along a cosine.
+    """Adam with a rate that rises at first, and then falls to 0 along a cosine.
 
     The parameters become views of one array. A step of Torch's own Adam would cost as much as all
     the rest, for a network as small as most hybrids.
     """
 
     def __init__(
-        self, parameters: Sequence[Tensor], angles: Collection[Tensor], schedule: TorchSchedule
+        self,
+        parameters: Sequence[Tensor],
+        schedule: TorchSchedule,
+        angles: Collection[Tensor] = frozenset(),
+        head: Collection[Tensor] = frozenset(),
     ) -> None:
         self._parameters, self._steps, self._groups = parameters, 0, []
         ordered = sorted(parameters, key=lambda each: str(each.dtype))
@@ -46,7 +52,8 @@ class Adam:
             ):
                 each.data, each.grad = value.view(each.shape), slope.view(each.shape)
                 fan_in = each[0].numel() if each.dim() > 1 and each not in angles else 0
-                rates.append(sqrt(_USUAL_FAN_IN / max(fan_in, _USUAL_FAN_IN)))
+                share = 1 if each in angles or each in head else _HIDDEN_SHARE
+                rates.append(share * sqrt(_USUAL_FAN_IN / max(fan_in, _USUAL_FAN_IN)))
                 # The decay is the same whatever the rate, so that each is tuned for itself.
                 decays.append(schedule.weight_decay / schedule.rate_factor * bool(fan_in))
             flat = values.numpy()
@@ -58,7 +65,7 @@ class Adam:
     def step(self, loss: Callable[[], Tensor], progress: float) -> float:
         (value := loss()).backward(inputs=self._parameters)
         self._steps += 1
-        rate = self._rate * cos(pi / 2 * progress) ** 2
+        rate = self._rate * cos(pi / 2 * progress) ** 2 * min(1, 0.05 + progress / _WARM_UP)
         unbiased = sqrt(1 - _SECOND_MOMENTUM**self._steps) / (1 - _MOMENTUM**self._steps)
         for values, slopes, mean, square, rates, decays in self._groups:
             mean += (1 - _MOMENTUM) * (slopes - mean)
