@@ -6,6 +6,7 @@ import numpy as np
 import pennylane as qml
 import pytest
 import torch
+from sklearn.datasets import load_digits
 from support.networks import Arms, layer
 from torch import nn
 
@@ -167,3 +168,11 @@ def test_a_class_that_a_fold_lacks_is_never_predicted():
     y = np.append(2 * Y[:-1], 1)
     fit = Arms(X, y, hybrid(nn.Linear(2, 3)), QUICK).fitted()
     assert fit.predict_proba(X).shape == (90, 2) and np.mean(fit.predict(X) == y) > 0.9
+
+
+@pytest.mark.parametrize("start", ["own", "wide"])
+def test_the_default_rate_does_not_saturate_a_deep_front(start):
+    pixels, digits = (part[:600] for part in load_digits(return_X_y=True))
+    front = [nn.Conv2d(1, 4, 3), nn.ReLU(), nn.MaxPool2d(2), nn.Flatten(), nn.Linear(36, 4)]
+    net = nn.Sequential(*front, nn.Tanh(), layer(4), nn.Linear(4, 10))
+    assert Arms(pixels.reshape(-1, 1, 8, 8) / 16, digits, net).score(start=start) > 0.5

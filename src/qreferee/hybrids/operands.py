@@ -64,7 +64,7 @@ def constant_key(value: Any) -> Hashable:
         return array.shape, array.tobytes()
     if isinstance(value, qml.devices.Device):
         is_ideal = value.name in ("default.qubit", "lightning.qubit")
-        return (type(value), value.wires) if is_ideal else Same(value)
+        return (Same(type(value)), value.wires) if is_ideal else Same(value)
     if isinstance(value, FunctionType):
         return value.__code__, tuple(map(constant_key, value.__defaults__ or ()))
     if inspect.ismethod(value):
@@ -139,7 +139,7 @@ class Call:
         def key(*args: Any, **keywords: Any) -> Hashable:
             return Call(self.function, args, keywords).key, self.settings[1]
 
-        return self.made_with(values, key)  # type: ignore[no-any-return]
+        return self.made_with(values, key)
 
     def made_with(self, values: Sequence[Any], call: Callable[..., Any]) -> Any:
         """What `call` returns if it is called in this way, with `values` as the operands."""
@@ -187,7 +187,7 @@ class Call:
         modules = [each for top in (root, *owners) for each in _modules_of(top)]
         far = [held for each in modules for held in (each._parameters, each._buffers, vars(each))]
         names = getattr(getattr(self.function, "__code__", None), "co_names", ())
-        trained, watched, unplaced = [], [], dict(touches.found)
+        trained, watched, unplaced = list[Slot](), list[Slot](), dict(touches.found)
         for holder in {id(holder): holder for holder in near + far}.values():
             for name, value in holder.items():
                 if id(value) in touches.found:

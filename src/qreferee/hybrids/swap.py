@@ -55,7 +55,7 @@ class Readings:
     def remembered(self, key: Hashable, make: Callable[[], Reading]) -> Reading:
         if (found := self._known.get(key, self)) is self:
             found = self._known[key] = make()
-        return found  # type: ignore[no-any-return]
+        return found
 
     def read(self, key: Hashable, name: str, read: Callable[[], Reading]) -> Reading | None:
         """What `read` gave for this key, or None if the part is left to its library."""

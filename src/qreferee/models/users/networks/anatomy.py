@@ -74,7 +74,9 @@ def two_batches(x: Tensor) -> tuple[Tensor, Tensor]:
 def anatomy_of(shell: Shell, x: Tensor) -> Anatomy:
     """The module must be borrowed."""
     shell.root.eval()
-    parameters = [each for each in shell.root.parameters() if each.is_floating_point()]
+    parameters: list[Tensor] = [
+        each for each in shell.root.parameters() if each.is_floating_point()
+    ]
     first, second = two_batches(x)
     seen, again = Recorder(), Recorder()
     linear: list[nn.Module] = []
@@ -102,7 +104,7 @@ def anatomy_of(shell: Shell, x: Tensor) -> Anatomy:
     before = _sources(
         [value for part in roles for of in seen.operands(part) for value in of], parameters
     )
-    head = {each for last in linear[-1:] for each in last.parameters() if each not in before}
+    head = set[Tensor](linear[-1].parameters() if linear else ()) - before
     return Anatomy(roles, ranges, trainable, [each for each in parameters if each in angles], head)
 
 

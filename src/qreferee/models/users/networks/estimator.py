@@ -87,7 +87,7 @@ class Network:
             self._run = self._drawn(x[:tuned], y[:tuned])
             with torch.no_grad():
                 first = shell.outputs(x[:2].clone(), self._run)
-            targets, self._losses = self._head.targets(first), []
+            targets, self._losses = self._head.targets(first), list[float]()
             if "training" in self._given:
                 self._train_by_user(x, targets)
             else:

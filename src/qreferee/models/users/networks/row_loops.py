@@ -43,7 +43,7 @@ class RowLoop:
                 return _AllRows.apply((swap.run, part, len(rows)), row, *rows, *weights)
 
             with _BlanksForEachRow(row) if self.fills else nullcontext():
-                return Swap(swap.readings, run).call(forward, row)  # type: ignore[no-any-return]
+                return Swap(swap.readings, run).call(forward, row)
 
         return torch.vmap(of_row, randomness="different")(x.unsqueeze(1)).reshape(-1, *self.shape)
 
@@ -59,7 +59,7 @@ class _AllRows(torch.autograd.Function):
     def setup_context(*_: Any, **__: Any) -> None: ...
 
     @staticmethod
-    def vmap(info: Any, in_dims: Any, *args: Any) -> tuple[Tensor, int]:  # type: ignore[override]
+    def vmap(info: Any, in_dims: Any, *args: Any) -> tuple[Tensor, int]:
         (run, part, count), _, *tensors = args
         axes = in_dims[2:]
         if any(axis is not None for axis in axes[count:]) or not count:

@@ -28,7 +28,7 @@ class SmallNetwork:
         x = self._images(z)
         with torch.random.fork_rng(devices=[]), torch.enable_grad():
             torch.manual_seed(self._request.seed)
-            net = self._net = _network(*x.shape[1:], outputs=classes or 1)
+            net = self._net = _network(self._shape, classes or 1)
             targets = self._head.targets(net(x[:2]))
             optimiser = Adam(list(net.parameters()), self._schedule)
             train(
@@ -63,7 +63,8 @@ class SmallClassifier(SmallNetwork):
         return self._head.labels(self._outputs(z))
 
 
-def _network(channels: int, height: int, width: int, outputs: int) -> nn.Module:
+def _network(shape: tuple[int, ...], outputs: int) -> nn.Module:
+    channels, height, width = shape
     layers: list[nn.Module] = []
     after = _FIRST_CHANNELS
     while not layers or max(height, width) > _LAST_SIDE:

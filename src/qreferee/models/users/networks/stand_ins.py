@@ -123,7 +123,7 @@ class _Products(_StandIn):
 
         # For each product: its gain, then a frequency and a phase for each factor.
         degree = max(map(len, products))
-        table, places = torch.zeros(len(products), 1 + 2 * degree), []
+        table, places = torch.zeros(len(products), 1 + 2 * degree), list[int]()
         self._columns = torch.zeros(len(products), degree, dtype=torch.long)
         table[:, 0] = 1
         for unit, product in enumerate(products):

@@ -78,8 +78,8 @@ def _under_many_weights(
             noise = (factor != 1) * torch.randn_like(parameter)
             parameter.data = factor * (given[parameter] + noise)
         found.append(shell.outputs(x.clone(), run).reshape(len(x), -1))
-    for parameter, data in given.items():
-        parameter.data = data
+    for changed, data in given.items():
+        changed.data = data
     return torch.cat(found).double()
 
 
