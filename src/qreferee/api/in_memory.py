@@ -77,8 +77,8 @@ class _Study:
             )
         return batches
 
-    def __call__(self, number: int) -> Outcome:
-        dataset, variant, search, seeds = self.tasks[number]
+    def __call__(self, task: int) -> Outcome:
+        dataset, variant, search, seeds = self.tasks[task]
         tuning, scoring = self.batches[dataset]
         ledger, results = tune(tuning, variant, seeds, self.tuning_seeds, search), []
         for seed in seeds:

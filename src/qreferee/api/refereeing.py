@@ -181,8 +181,8 @@ def _adjusted(
         kept = {key: parity[key] for key in parity if key != "width" or "max_width" not in given}
         document["parity"] = kept | dict(given)
     if seeds is not None:
-        listed = np.arange(1, np.add(seeds, 1)) if np.ndim(seeds) == 0 else np.asarray(seeds)
-        document["seeds"] = listed.tolist()
+        listed = np.asarray(seeds).tolist()
+        document["seeds"] = [*range(1, listed + 1)] if isinstance(listed, int) else listed
     if folds is not None:
         document["folds"] = folds
     if trials is not None and isinstance(document["parity"], dict):

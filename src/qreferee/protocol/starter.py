@@ -104,7 +104,7 @@ def _on_tables(tables: Mapping[str, Inspection], given: Mapping[str, Subject]) -
         subjects, ranks = {"ising": reservoir}, {"ising": rank} if rank else {}
     if width := next(filter(None, (subject.width for subject in subjects.values())), None):
         parity = {"width": width} | parity
-    keys = {"folds": folds, "sweep": ranks and {"rank": sorted({*ranks.values()})}}
+    keys = {"folds": folds, "sweep": {"rank": sorted({*ranks.values()})} if ranks else None}
     final = _sizes(largest.profile, folds, draft=not largest.profile.held_back)
     return _Design(
         subjects,

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from qreferee.claims.arm_names import capitalised
 from qreferee.claims.claim import Contrast
-from qreferee.claims.exhibits import figure, gathered, table
+from qreferee.claims.exhibits import Row, figure, gathered, table
 from qreferee.claims.pairing import Pairing, check_swept
 from qreferee.claims.superiority import Superiority
 from qreferee.evaluation.experiment import Experiment
@@ -31,7 +31,7 @@ class FewerRows(Superiority):
     def annotate(self, finding: Finding, evidence: "Evidence", contrasts: list[Contrast]) -> None:
         pairings, labels = self.pairings(evidence.experiment), evidence.labels
         label = evidence.metric.label
-        curves = [
+        curves: list[Row] = [
             {
                 "Data set": pairing.dataset,
                 "Arm": labels[member.arm],

@@ -83,8 +83,7 @@ def _why_identical(evidence: Evidence, arm: str, piece: Slice) -> str | None:
     if evidence.is_its_twin_exactly(dataset, ours, theirs):
         is_product = is_never_entangled(evidence.diagnostics(dataset, ours))
         return ", since it is never entangled" if is_product else ", since their values are equal"
-    outcomes = [evidence.outcomes(dataset, variant) for variant in (ours, theirs)]
-    if not np.array_equal(*outcomes):
+    if not np.array_equal(evidence.outcomes(dataset, ours), evidence.outcomes(dataset, theirs)):
         return None
     is_perfect = evidence.metric.sign > 0 and evidence.mean(dataset, ours) == 1
     return ", since both are right on every row" if is_perfect else ""

@@ -69,7 +69,7 @@ def _arms(evidence: Evidence, role: str) -> str:
 
 
 def _others(evidence: Evidence) -> Iterator[str]:
-    roles = [arm.role for arm in evidence.experiment.arms.values()]
+    roles: list[str] = [arm.role for arm in evidence.experiment.arms.values()]
     for role, (one, several) in _ROLES.items():
         if count := roles.count(role):
             subject = f"{one} was" if count == 1 else f"{several} were"

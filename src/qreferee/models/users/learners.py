@@ -36,7 +36,8 @@ class CircuitLayer:
         if self.options:
             # Each step has new weights, and so draws new shots.
             seed = crc32(weights.tobytes(), self.options["seed"] % 2**32)
-            return self.circuit.features(x, weights=weights, **self.options | {"seed": seed})
+            options: dict[str, Any] = self.options | {"seed": seed}
+            return self.circuit.features(x, weights=weights, **options)
         return self.circuit.flat_features(x, weights)
 
     def backward(

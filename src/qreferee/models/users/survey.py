@@ -102,7 +102,7 @@ def examine_circuit(examination: Examination, only_twins: bool = False) -> Subje
     if read < np.count_nonzero(np.ptp(rows, axis=0)):
         notes.append(f"What it returns depends on only {read} of its {circuit.n_inputs} inputs.")
     if only_twins:
-        twins, about_twins = list(circuit.twins), []
+        twins, about_twins = list(circuit.twins), list[str]()
     else:
         notes += on_its_resource(circuit, next(iter(usable.values())), probe.weights)
         twins, about_twins = _twins(reading, probe, rows, read)
