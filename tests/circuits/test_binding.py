@@ -132,12 +132,11 @@ def test_a_row_outside_the_domain_gives_nan_and_its_cause(gates, cause):
     assert circuit.why_not_finite(X[:1]) is None
 
 
-def test_outputs_that_ignore_the_row_are_refused_but_the_kernel_stands():
+def test_outputs_may_ignore_the_row_while_the_kernel_stands():
     circuit = Circuit(measured(lambda x: (qml.H(0), qml.RZ(x[0], 0))))
-    with pytest.raises(ModelError, match="does not depend on the row"):
-        circuit.check_outputs_vary()
+    assert not circuit.inputs_used([[0.0], [1.0]]).any()
     assert_close(circuit.kernel([[0.0]], [[1.0]]), [[np.cos(0.5) ** 2]])
-    Circuit(measured(flipped_above)).check_outputs_vary([[0, 0, 0, 0, 130], [0, 0, 0, 0, 0]])
+    assert Circuit(measured(flipped_above)).inputs_used([[0, 0, 0, 0, 130], [0, 0, 0, 0, 0]])[4]
 
 
 def redrawn(draw):

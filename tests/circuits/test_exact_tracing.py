@@ -34,7 +34,27 @@ def after(change):
     return lambda x: (change(x), x)[1]
 
 
+def root_or_zero(value):
+    try:
+        return math.sqrt(value)
+    except ValueError:
+        return 0.0
+
+
+def lowered_entry_by_entry(x):
+    for entry in x:
+        entry -= torch.relu(entry - 250)
+    return x
+
+
+def entry_read_before_a_write(x):
+    first = x[0]
+    x[0] = torch.clamp(first, max=250)
+    return [first, x[1], x[2]]
+
+
 TRACED = {
+    "other types tested": lambda x: x * (2 if isinstance("RY", str) else 1),
     "clip out": after(lambda x: np.clip(x, -50, 50, out=x)),
     "clip method out": after(lambda x: x.clip(-50, 50, out=x)),
     "round out": after(lambda x: np.round(x, 9, out=x)),
@@ -68,6 +88,13 @@ GIVEN_UP = {
     "added truths": lambda x: x + ((x > 250) * (x > 251) + (x > 252)),
     "complex root": lambda x: abs(np.sqrt(x + 250 + 0j)),
     "masked": after(lambda x: np.putmask(x, [x[0] > 250, False, False], 0.0)),
+    "caught": lambda x: [root_or_zero(value + 250) for value in x],
+    "isinstance": lambda x: [np.minimum(v, 250) if isinstance(v, float) else v for v in x],
+    "isscalar": lambda x: [np.minimum(v, 250) if np.isscalar(v) else v for v in x],
+    "dtype": lambda x: np.minimum(x, 250) if x.dtype.kind == "f" else x,
+    "fillna": lambda x: pd.Series([*np.sqrt(x + 250)]).fillna(0.0).to_list(),
+    "frame": lambda x: pd.DataFrame({"a": np.sqrt(x + 250)}).fillna(0.0)["a"].to_list(),
+    "narrow factor": lambda x: x + np.where(x > 250, np.int8(100), np.int8(1)) * 2,
     "two bits": lambda x: x + (x[0] == 1000 and x[1] == 0),
     "looked up": lambda x: x + {1000: 1.0}.get(x[0], 0.0),
     "listed": lambda x: x + (x[0] in (999, 1000)),
@@ -82,6 +109,10 @@ IN_TORCH = {
     "int8": lambda x: x + torch.trunc(x / 3).long().to(torch.int8),
     "where": lambda x: x.where(x < 250, 0 * x),
     "fmod": lambda x: torch.fmod(x + 250, 7.0),
+    "entries": lowered_entry_by_entry,
+    "view": entry_read_before_a_write,
+    "is_tensor": lambda x: x.clamp(max=250) if torch.is_tensor(x) else x,
+    "traced spread": lambda x: x * (1 + 1e-7 * x.var()) + torch.sign(torch.sqrt(x + 250)),
     "traced": lambda x: torch.where(x > 1, torch.sigmoid(x), torch.relu(x).sqrt()) / torch.norm(x),
 }
 
@@ -145,7 +176,7 @@ def test_random_transformations_of_the_row(seed):
 def test_torchs_functions(name):
     qnode, X = in_pennylane(IN_TORCH[name], interface="torch"), wide_ranging_rows(2, 4)
     circuit = Circuit(qnode, 3)
-    assert circuit.traced == (name == "traced")
+    assert circuit.traced == name.startswith("traced")
     assert_close(circuit.features(X), by_pennylane(lambda row: qnode(torch.tensor(row)), X), 1e-8)
 
 
@@ -176,7 +207,7 @@ def test_a_function_for_qiskit_that_branches_on_two_bits():
 
 
 def test_a_real_row_on_which_the_trace_is_wrong_gets_a_slower_reading():
-    qnode = in_pennylane(lambda x: pd.Series([*np.sqrt(x + 250)]).fillna(0.0).to_list())
+    qnode = in_pennylane(lambda x: [np.maximum(v, -250) if type(v) is np.float64 else v for v in x])
     X = np.random.default_rng(0).normal(size=(5000, 3))
     circuit = Circuit(qnode, 3)
     assert circuit.checked_on(X).traced

@@ -6,7 +6,7 @@ import pytest
 from qiskit import QuantumCircuit, transpile
 from qiskit.circuit import Parameter, library
 from qiskit.providers.fake_provider import GenericBackendV2
-from qiskit.quantum_info import Pauli
+from qiskit.quantum_info import Kraus, Pauli
 from qiskit.transpiler import CouplingMap, generate_preset_pass_manager
 from qiskit_aer import AerSimulator, noise
 from qiskit_machine_learning.circuit.library import raw_feature_vector
@@ -245,3 +245,68 @@ def test_a_wide_circuit_keeps_its_noise():
 def test_bad_noise_names_the_cause(source, given, message):
     with pytest.raises(ModelError, match=message):
         Circuit(source, noise=given)
+
+
+def test_readout_error_on_measurements_that_share_wires_is_traced():
+    def shared(x):
+        gates_alone = qml.tape.make_qscript(gates)(x).operations
+        [qml.apply(gate) for gate in gates_alone]
+        return [*bloch(range(3)), qml.expval(qml.Z(0) @ qml.Z(2))]
+
+    model = pennylane_model(readout=True)
+    circuit = Circuit(on(3)(shared), noise=model)
+    assert circuit.traced
+    assert_close(
+        circuit.features(X), by_pennylane(qml.add_noise(qml.QNode(shared, mixed()), model), X)
+    )
+
+
+@pytest.mark.parametrize("as_kraus", [False, True])
+def test_a_channel_on_five_qubits_runs_in_qiskit(as_kraus):
+    error = noise.pauli_error([("XIIIZ", 0.2), ("IIIII", 0.8)])
+    matrices = [0.2**0.5 * Pauli("XIIIZ").to_matrix(), 0.8**0.5 * np.eye(32)]
+    source = QuantumCircuit(5)
+    source.ry(Parameter("x"), range(5))
+    source.append(Kraus(matrices) if as_kraus else error, range(5))
+    circuit = Circuit(source, observables=["ZIIII", "IIIIZ", "IIIIX"])
+    expected = [[0.6 * np.cos(1), np.cos(1), 0.6 * np.sin(1)]]
+    assert circuit.program is None
+    assert_close(circuit.features([[1.0]]), expected)
+    assert_close(circuit.features([[1.0]], shots=10**6), expected, 0.005)
+    assert_close(circuit.bloch_vectors([[1.0]], shots=10**6)[0, 4, 2], expected[0][0], 0.005)
+
+
+def test_a_model_whose_errors_miss_the_circuit_is_a_departure():
+    model = noise.NoiseModel()
+    model.add_quantum_error(noise.depolarizing_error(0.5, 2), "cx", [5, 6])
+    assert "ran without noise" in Circuit(SOURCE, noise=model).departures[0]
+    assert not Circuit(SOURCE, noise=aer_model()).departures
+
+
+def test_the_kernel_of_a_transpiled_circuit_ignores_the_devices_other_qubits():
+    model, source = aer_model(), library.zz_feature_map(3, reps=1)
+    model.add_all_qubit_readout_error([[0.98, 0.02], [0.1, 0.9]])
+    line = CouplingMap.from_full(27)
+    wide = transpile(source, coupling_map=line, initial_layout=[0, 1, 2], optimization_level=0)
+    circuit = Circuit(wide, noise=model)
+    assert circuit.n_qubits == 27
+    assert_close(circuit.kernel(X), Circuit(source, noise=model).kernel(X))
+    assert "Tr ρσ" in circuit.departures_of_run("state")[0]
+    assert not Circuit(source).departures_of_run("state")
+
+
+def test_a_ladder_under_relaxation_runs_at_any_width():
+    """Relaxation keeps the gates from commuting, so a qubit feels all of those before it."""
+    model = noise.NoiseModel()
+    relaxing = noise.thermal_relaxation_error(50, 70, 5)
+    model.add_all_qubit_quantum_error(relaxing.expand(relaxing), ["cx"])
+    source, row = library.zz_feature_map(24, reps=1, entanglement="linear"), rows(1, 24)
+    circuit = Circuit(source, noise=model)
+    assert circuit.cost().method.endswith("qubits at a time")
+    # Later gates do not reach the first seven qubits.
+    first = library.zz_feature_map(8, reps=1, entanglement="linear").assign_parameters(row[0, :8])
+    native = transpile(first, basis_gates=model.basis_gates, optimization_level=0)
+    native.save_density_matrix()
+    state = on_aer(model, native).data()["density_matrix"]
+    means = [state.expectation_value(Pauli(axis), [k]).real for k in range(7) for axis in "XYZ"]
+    assert_close(circuit.features(row)[0, :21], means)

@@ -86,7 +86,7 @@ def test_a_wide_qnode_has_gradients_shots_noise_and_twins():
     # Three channels shrink what an output reads: two after the rotations, and one after the CNOT.
     noisy = circuit.features(X, channel="depolarising", noise=0.075, shots=10**6)
     assert_allclose(noisy, 0.9**3 * expected, atol=0.005)
-    assert "shots of its own" in circuit.departures_of_shots()[0]
+    assert "shots of its own" in circuit.departures_of_run("outputs", shots=100)[0]
     assert_allclose(circuit.twin("mean_field").features(X, shots=10**6), expected, atol=0.005)
     removed = circuit.twin("gates_removed")
     assert_allclose(removed.features(X), np.cos(second), atol=1e-12)
@@ -187,3 +187,22 @@ def test_the_embedding_of_the_cells_equals_aers_and_is_linear_in_their_rows():
     assert_allclose(features[0], aer_features(source, rows[0]), rtol=0, atol=1e-6)
     design = np.column_stack([rows, np.ones(len(rows))])
     assert_allclose(design @ np.linalg.lstsq(design, features)[0], features, atol=1e-10)
+
+
+def test_shots_come_from_light_cones_where_the_whole_state_is_slow():
+    small, large = (Circuit(zz_feature_map(n, entanglement="linear")) for n in (10, 20))
+    assert not small.departures_of_run("outputs", shots=100)
+    assert large.departures_of_run("outputs", shots=100) == large.departures_of_run("bloch", 100)
+    assert "shots of its own" in large.departures_of_run("outputs", shots=100)[0]
+    exact = large.features(X[:, :20])
+    errors = large.features(X[:, :20], shots=400) - exact
+    assert 0.7 < np.sum(errors**2) / np.sum((1 - exact**2) / 400) < 1.3
+
+
+def test_a_cut_on_the_device_that_is_left_out_is_a_departure():
+    @qml.qnode(qml.device("default.tensor", wires=30, method="mps", max_bond_dim=2))
+    def cut(x):
+        qml.AngleEmbedding(x, range(30))
+        return qml.expval(qml.Z(0))
+
+    assert "bond dimension 2" in Circuit(cut, 30).departures[0]

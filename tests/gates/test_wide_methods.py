@@ -97,6 +97,27 @@ def test_light_cones_take_any_noise(seed):
     close(cones(program).features(x, w), Simulator(program).features(x, w))
 
 
+@pytest.mark.parametrize("seed", SEEDS[:6] + SEEDS[16:80])
+def test_reused_qubits_give_the_same_outputs_and_gradients(seed):
+    rng, graph = np.random.default_rng(seed), Expressions()
+    order, parts = rng.permutation(8).tolist(), []
+    for layer in range(2):
+        for wire in order:
+            parts += [Rotation("Y", (wire,), graph.weight(wire % 5))]
+            parts += [Rotation("ZX"[layer], (wire,), graph.input(rng.integers(3)))]
+        pairs = pairwise(order + order[: seed % 2 * layer])
+        parts += [Matrix(unitary_group.rvs(4, random_state=rng), pair) for pair in pairs]
+    program, (x, w) = program_of(8, graph, parts), random_rows(seed, 2)
+    if seed % 3 == 0:
+        program = program.with_noise("amplitude_damping", 0.05)
+    plain = rewritten(program)
+    whole, local = Simulator(program), LightCones(plain, cones_of(plain, 8, reusing=True))
+    assert local.method.endswith("at a time")
+    close(local.features(x, w), expected := whole.features(x, w))
+    cotangent = rng.normal(size=expected.shape)
+    close(local.gradient(x, w, cotangent), whole.gradient(x, w, cotangent))
+
+
 def zz_line(n_qubits, repeats, order=None):
     graph, parts, order = Expressions(), [], order or range(n_qubits)
     for _ in range(repeats):

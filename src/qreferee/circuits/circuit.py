@@ -2,8 +2,7 @@
 
 from collections.abc import Mapping
 from copy import copy
-from numbers import Integral
-from typing import Any, Literal, get_args
+from typing import Any
 
 import numpy as np
 
@@ -12,20 +11,32 @@ from qreferee.circuits.opening import open_source
 from qreferee.circuits.pairs import kernel_of_pairs, read_pair
 from qreferee.circuits.reading import read
 from qreferee.circuits.source import describe
-from qreferee.circuits.symbols import plain
 from qreferee.circuits.translation import RunOptions, Translation
 from qreferee.circuits.twins import joins_qubits
-from qreferee.circuits.used_inputs import SMALLEST_CHANGE, used_inputs
-from qreferee.circuits.weights import FLOAT
+from qreferee.circuits.used_inputs import used_inputs
+from qreferee.circuits.values import (
+    Asked,
+    as_cotangent,
+    as_rows,
+    check_asked,
+    check_device,
+    check_sizes,
+)
 from qreferee.errors import ModelError
 from qreferee.simulators.backend import Backend, RowCost, Wanted
-from qreferee.simulators.channels import CHANNELS
-from qreferee.simulators.gates.mps.simulation import MOST_BOND
-from qreferee.simulators.gates.program import MAX_NOISY_QUBITS, MAX_QUBITS, Program
+from qreferee.simulators.gates.program import Program
 from qreferee.simulators.gates.qubit_backend import QubitBackend
 
-# What may be asked of a circuit: its outputs, its qubits' Bloch vectors, or its state for a kernel.
-Asked = Literal["outputs", "bloch", "state"]
+__all__ = ["Asked", "Circuit"]
+
+_SEPARATE_SHOTS = (
+    "Each of its measurements drew shots of its own, so their errors are independent, "
+    "while on a device they are correlated as far as the qubits are."
+)
+_MIXED_KERNEL = (
+    "Its kernel is the overlap Tr ρσ of two noisy states. A device that runs one row's circuit "
+    "and then the other's inverse would give somewhat different values."
+)
 
 
 class Circuit:
@@ -83,12 +94,7 @@ class Circuit:
         noise: Any = None,
         bond: int | None = None,
     ) -> None:
-        if bond is not None:
-            _check_count("bond", bond, least=1)
-            if bond > MOST_BOND:
-                raise ModelError(f"bond must be at most {MOST_BOND}, but is {bond}.")
-        if n_inputs is not None:
-            _check_count("n_inputs", n_inputs, least=0)
+        check_sizes(n_inputs, bond)
         if inputs is not None:
             inputs = [inputs] if isinstance(inputs, str) or not np.iterable(inputs) else [*inputs]
         given = Given(
@@ -136,15 +142,20 @@ class Circuit:
         )
         return [*self._whole.departures, *([cut] if self._bond and not self._twin else [])]
 
-    def departures_of_shots(self, noisy: bool = False) -> list[str]:
-        """Sentences on how the shots of its outputs differ from a device's."""
-        noisy = noisy or (self.program is not None and self.program.noisy)
-        if self.n_qubits <= (MAX_NOISY_QUBITS if noisy else MAX_QUBITS) and not self._bond:
+    def departures_of_run(
+        self, of: Asked, shots: int | None = None, channel: str | None = None, noise: float = 0.0
+    ) -> list[str]:
+        """Sentences on how these values, with the options of `features`, differ from a device's."""
+        if of == "state":
+            is_mixed = self.has_feature_map and (self.noisy or noise) and not self._twin
+            return [_MIXED_KERNEL] if is_mixed else []
+        if not shots or self.program is None:
             return []
-        return [
-            "Each of its measurements drew shots of its own, so their errors are independent, "
-            "while on a device they are correlated as far as the qubits are."
-        ]
+        backend = self._with_options(shots, channel, noise, "bloch" if of == "bloch" else None)
+        return [_SEPARATE_SHOTS] if backend.cost().draws_apart else []
+
+    def departures_of_shots(self, noisy: bool = False) -> list[str]:
+        return self.departures_of_run("outputs", 1, "depolarising", 0.01 * noisy)
 
     @property
     def flat_weights(self) -> np.ndarray:
@@ -182,7 +193,7 @@ class Circuit:
 
         Matrix product states give the most that any row could need, or that these `rows` do.
         """
-        _check_asked(of)
+        check_asked(of)
         backend = self._exact
         if of == "bloch" and self.program is not None:
             backend = self._with_options(None, None, 0.0, measures="bloch")
@@ -254,14 +265,7 @@ class Circuit:
         if not self.has_feature_map:
             raise self._only_a_kernel()
         x = self._rows(X)
-        cotangent = _as_floats(cotangent, "cotangent")
-        if cotangent.shape != (len(x), self.n_outputs):
-            if self.n_outputs != 1 or cotangent.shape != (len(x),):
-                raise ModelError(
-                    f"cotangent must have the shape of the features, {(len(x), self.n_outputs)}, "
-                    f"but has {cotangent.shape}."
-                )
-            cotangent = cotangent[:, None]
+        cotangent = as_cotangent(cotangent, (len(x), self.n_outputs))
         flat, _ = self.flat_gradient(x, cotangent, self._layout.flatten(weights))
         return self._layout.shaped(flat, weights)
 
@@ -326,28 +330,8 @@ class Circuit:
                 return self.kernel(rows, others, flat)
             return (self.bloch_vectors if of == "bloch" else self.features)(rows, flat)
 
-        _check_asked(of)
+        check_asked(of)
         return used_inputs(self._rows(X), values)
-
-    def check_outputs_vary(self, X: Any = None) -> None:
-        """Refuse a circuit whose outputs are the same for made-up rows, and for X if it is given.
-
-        Its gates may still depend on the row, so it may yet serve as a kernel.
-        """
-        rows = self._source.made_up_rows(24)
-        if X is not None:
-            rows = np.vstack([rows, self._paired(self._rows(X)[:256])])
-        # Weights of zero can hide the row until they are trained.
-        moved = self._layout.flat + np.random.default_rng(0).uniform(0.05, 0.5, self.n_weights)
-        for flat in (self._layout.flat.copy(), moved):
-            outputs = self._exact.features(rows, flat)
-            outputs = outputs[np.isfinite(outputs).all(axis=1)]
-            if len(outputs) and np.ptp(outputs, axis=0).max() > SMALLEST_CHANGE:
-                return
-        raise ModelError(
-            "The circuit's output does not depend on the row: its gates do, but not in a way that "
-            "its measurements can see. Measure in another basis, or use it as a kernel."
-        )
 
     def why_not_finite(self, X: Any) -> str | None:
         """What the library says of the first row that gives NaN, or None if no row does."""
@@ -399,23 +383,13 @@ class Circuit:
     def _with_options(
         self, shots: int | None, channel: str | None, noise: float, measures: str | None = None
     ) -> Backend:
-        if shots is not None:
-            _check_count("shots", shots, least=1)
-        if channel not in CHANNELS and (channel is not None or noise):
-            raise ModelError(f"channel must be one of {', '.join(CHANNELS)}, but is {channel!r}.")
-        if not 0 <= noise <= 1:
-            raise ModelError(f"noise must be from 0 to 1, but is {noise}.")
+        check_device(shots, channel, noise)
         return self._translation.backend(
             RunOptions(self._twin, channel if noise else None, float(noise), measures, self._bond)
         )
 
     def _rows(self, X: Any, name: str = "X") -> np.ndarray:
-        x = _as_floats(X, name)
-        if x.ndim == 2 and x.shape[1] == self.n_inputs:
-            return x
-        if x.ndim == 1 and self.n_inputs == 1:
-            return x[:, None]
-        raise ModelError(f"{name} must have the shape (rows, {self.n_inputs}), but has {x.shape}.")
+        return as_rows(X, name, self.n_inputs)
 
     def _paired(self, x: np.ndarray) -> np.ndarray:
         """For a circuit that needs two rows, each row with the one before it."""
@@ -425,24 +399,3 @@ class Circuit:
         return ModelError(
             "This circuit takes two rows and has no state for one alone. Use it as a kernel."
         )
-
-
-def _as_floats(values: Any, name: str) -> np.ndarray:
-    if type(values) is np.ndarray and values.dtype is FLOAT:
-        return values
-    try:
-        if np.iscomplexobj(array := plain(values)):
-            raise TypeError("they are complex")
-        return np.ascontiguousarray(array, dtype=np.float64)
-    except (TypeError, ValueError) as error:
-        raise ModelError(f"{name} must hold real numbers: {error}.") from None
-
-
-def _check_asked(of: str) -> None:
-    if of not in get_args(Asked):
-        raise ModelError(f"`of` must be 'outputs', 'bloch' or 'state', but is {of!r}.")
-
-
-def _check_count(name: str, value: Any, least: int) -> None:
-    if not isinstance(value, Integral) or int(value) < least:
-        raise ModelError(f"{name} must be a whole number of at least {least}, but is {value!r}.")

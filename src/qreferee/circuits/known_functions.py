@@ -137,7 +137,7 @@ def _binary(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 _UNARY_IN_BOTH = """
-    abs absolute negative sign floor ceil trunc sqrt square reciprocal exp exp2 expm1 log log2 log10
+    abs absolute negative floor ceil trunc sqrt square reciprocal exp exp2 expm1 log log2 log10
     log1p sin cos tan asin acos atan arcsin arccos arctan sinh cosh tanh asinh acosh atanh arcsinh
     arccosh arctanh deg2rad rad2deg real imag conj ravel zeros_like ones_like max min
 """
@@ -172,6 +172,7 @@ TORCH_FUNCTIONS: dict[str, Callable[..., Any]] = {
     "norm": _norm,
     "linalg_norm": _unary(np.linalg.norm),
     "sigmoid": DERIVED["expit"],
+    "sign": lambda a: 1.0 * (a > 0) - (a < 0),  # 0 for NaN
     "relu": lambda a: np.maximum(a, 0.0),
     "linear": lambda a, weight, bias=None: a @ weight.T + (0.0 if bias is None else bias),
 }

@@ -32,6 +32,7 @@ class Device:
         )
         self._has_transforms = base is not device and not self.is_foreign
         self._readout = None if self.is_foreign else getattr(base, "readout_err", None)
+        self.bond = getattr(base, "_max_bond_dim", None)  # of default.tensor
         # default.mixed accepts `readout_prob`, but fails on it or ignores it as it measures.
         self.runs_as_given = noise_model is None and self._readout is None
 

@@ -63,10 +63,16 @@ class QNodeSource(Source):
         self._halved = self._folded = self._unjoined = False
         self._find_row(given)
         self._find_wires()
+        if self._device.bond and self.for_checking().n_qubits < self.n_qubits:
+            self.departures = (
+                f"Its device cuts states to bond dimension {self._device.bond}, and that cut was "
+                "left out.",
+            )
 
     def program(self, trace: Trace, row: np.ndarray, weights: np.ndarray) -> Program:
         if self.samples_outputs:
             raise Untraceable(f"its device, {self._qnode.device.name}, may add noise of its own")
+        trace.as_tensors = self._as_tensors is not None
         has_symbols = any(values.dtype == object and len(values) for values in (row, weights))
         wires = self._wires[:FOLDED_QUBITS] if self._folded else self._wires
         with admitting_symbols(self._qnode.func) if has_symbols else nullcontext():

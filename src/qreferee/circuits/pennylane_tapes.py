@@ -38,23 +38,26 @@ def has_channels(tape: Any) -> bool:
 
 
 def one_tape(tapes: Sequence[Any]) -> Any:
-    """One tape for several that differ only in last gates on wires that the others do not use.
+    """One tape for several that differ only in last gates, and agree on the wires that they share.
 
     That is how a noise model adds readout error to each measurement.
     """
     if len(tapes) == 1:
         return tapes[0]
     columns = zip(*(tape.operations for tape in tapes), strict=False)
-    shared = [gates[0] for gates in takewhile(_are_one_gate, columns)]
-    endings = [tape.copy(operations=tape.operations[len(shared) :]) for tape in tapes]
-    wires = [wire for ending in endings for wire in ending.wires]
-    is_apart = len(set(wires)) == len(wires) and all(m.wires for t in tapes for m in t.measurements)
-    if any(ending.operations for ending in endings) and not is_apart:
-        raise Untraceable("a transform turns it into several circuits")
-    return tapes[0].copy(
-        operations=shared + [gate for ending in endings for gate in ending.operations],
-        measurements=[part for tape in tapes for part in tape.measurements],
-    )
+    gates = [column[0] for column in takewhile(_are_one_gate, columns)]
+    endings = [tape.copy(operations=tape.operations[len(gates) :]) for tape in tapes]
+    every_wire = {wire for tape in tapes for wire in tape.wires}
+    on_wire: dict[Any, list[Any]] = {}
+    for ending in endings:
+        gates += [gate for gate in ending.operations if on_wire.keys().isdisjoint(gate.wires)]
+        for wire in ending.wires if all(m.wires for m in ending.measurements) else every_wire:
+            own = [gate for gate in ending.operations if wire in gate.wires]
+            known = on_wire.setdefault(wire, own)
+            if len(known) != len(own) or not all(map(_are_one_gate, zip(known, own, strict=True))):
+                raise Untraceable("a transform turns it into several circuits")
+    measurements = [part for tape in tapes for part in tape.measurements]
+    return tapes[0].copy(operations=gates, measurements=measurements)
 
 
 def _are_one_gate(gates: Sequence[Any]) -> bool:

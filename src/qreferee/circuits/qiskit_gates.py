@@ -15,7 +15,7 @@ from qiskit.circuit import library as standard
 from qiskit.quantum_info import Operator, SparsePauliOp
 
 from qreferee.circuits import parts
-from qreferee.circuits.qiskit_noise import DeviceError, channel_of, row_by_row
+from qreferee.circuits.qiskit_noise import DeviceError, channel_of, is_noise, row_by_row
 from qreferee.circuits.symbols import Symbol, Trace, Untraceable
 from qreferee.simulators.gates.program import (
     READOUT,
@@ -73,7 +73,7 @@ class CircuitReader:
         name = operation.name
         if isinstance(operation, _IDLE) or name == "delay":
             return []
-        if channel_of(operation) is not None:
+        if is_noise(operation):
             return [Gate(name, (_process(operation, wires),))]
         if direct := self._parts(operation, wires):
             return [Gate(name, direct)]

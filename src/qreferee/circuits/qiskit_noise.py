@@ -1,5 +1,6 @@
 """Put the errors of an Aer noise model, or of a backend, among a Qiskit circuit's gates."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,11 @@ from qiskit.circuit import Instruction
 from qiskit.circuit.library import get_standard_gate_name_mapping
 from qiskit.exceptions import QiskitError
 from qiskit.providers import BackendV2
-from qiskit.quantum_info import SuperOp
+from qiskit.quantum_info import DensityMatrix, SuperOp
 from qiskit.transpiler import generate_preset_pass_manager
 
 from qreferee.circuits.source import describe
+from qreferee.circuits.symbols import Untraceable
 from qreferee.errors import ModelError
 from qreferee.simulators.channels import readout_error
 from qreferee.simulators.gates.program import MOST_PROCESS_WIRES, READOUT
@@ -24,16 +26,43 @@ _CHANNELS = ("kraus", "quantum_channel")
 class DeviceError(Instruction):
     """The error of the gate before it, or of the measurement that follows the circuit."""
 
-    def __init__(self, name: str, channel: SuperOp) -> None:
-        super().__init__(name, channel.num_qubits, 0, [])
-        self.channel = channel
+    def __init__(self, name: str, error: Any) -> None:
+        super().__init__(name, error.num_qubits, 0, [])
+        self.error = error
+
+    @cached_property
+    def channel(self) -> SuperOp:
+        return SuperOp(self.error)
 
 
-def channel_of(operation: Any) -> SuperOp | None:
-    """The channel that an instruction stands for, or None if it is no noise."""
-    if isinstance(operation, DeviceError):
-        return operation.channel
-    return _superoperator(operation) if operation.name in _CHANNELS else None
+def is_noise(operation: Any) -> bool:
+    return isinstance(operation, DeviceError) or operation.name in _CHANNELS
+
+
+def channel_of(noise: Any) -> SuperOp:
+    """The superoperator of an instruction that is noise."""
+    if noise.num_qubits > MOST_PROCESS_WIRES:
+        raise Untraceable(f"its noise has a channel on more than {MOST_PROCESS_WIRES} qubits")
+    return noise.channel if isinstance(noise, DeviceError) else SuperOp(noise)
+
+
+def after_noise(state: DensityMatrix, noise: Any, qubits: list[int]) -> DensityMatrix:
+    """A wide channel acts term by term, since its superoperator has 16^qubits entries."""
+    if noise.num_qubits <= MOST_PROCESS_WIRES:
+        return state.evolve(channel_of(noise), qubits)
+    if noise.name == "kraus":
+        return DensityMatrix(sum(state.evolve(matrix, qubits).data for matrix in noise.params))
+    error = noise.error if isinstance(noise, DeviceError) else noise._quantum_error
+    error = error.to_quantum_error() if hasattr(error, "to_quantum_error") else error
+    total = np.zeros_like(state.data)
+    for circuit, chance in zip(error.circuits, error.probabilities, strict=True):
+        term = state
+        for item in circuit.data:
+            own = [qubits[circuit.find_bit(qubit).index] for qubit in item.qubits]
+            step = after_noise if is_noise(item.operation) else DensityMatrix.evolve
+            term = step(term, item.operation, own)
+        total += chance * term.data
+    return DensityMatrix(total)
 
 
 def row_by_row(channel: SuperOp) -> np.ndarray:
@@ -62,7 +91,10 @@ class AerNoise:
                 f"backend, but it is a {type(noise).__name__}."
             )
         if any(len(qubits) > 1 for qubits in noise._local_readout_errors):
-            raise ModelError("Readout errors must be given for each qubit alone.")
+            raise ModelError(
+                "The noise model has a readout error on several qubits at once. Aer never applies "
+                "one, since Qiskit measures qubits one by one. Give each qubit its own."
+            )
         self._model = noise
         self.is_ideal = noise.is_ideal()
         self._errors: dict[int, DeviceError] = {}
@@ -79,7 +111,11 @@ class AerNoise:
             qubits = tuple(native.find_bit(qubit).index for qubit in item.qubits)
             own = [number.setdefault(qubit, len(number)) for qubit in qubits]
             steps += [(step, own) for step in self._with_error(item.operation, qubits)]
-        steps += [(error, [k]) for k, place in enumerate(places) if (error := self._readout(place))]
+        # A transpiled circuit has all of the device's qubits, and reads only those that it uses.
+        read = set(range(len(places)))
+        if circuit.layout:
+            read &= {*circuit.layout.final_index_layout(), *(k for _, own in steps for k in own)}
+        steps += [(error, [k]) for k in sorted(read) if (error := self._readout(places[k]))]
         noisy = QuantumCircuit(len(number), global_phase=native.global_phase)
         for operation, own in steps:
             noisy.append(operation, own, copy=False)
@@ -115,7 +151,7 @@ class AerNoise:
         if (error := local.get(qubits, self._model._default_quantum_errors.get(name))) is None:
             return None
         if id(error) not in self._errors:
-            self._errors[id(error)] = DeviceError("error", _superoperator(error))
+            self._errors[id(error)] = DeviceError("error", error)
         return self._errors[id(error)]
 
     def _readout(self, qubit: int) -> DeviceError | None:
@@ -130,12 +166,3 @@ class AerNoise:
             return None
         by_rows = SuperOp(readout_error(chances[0, 1], chances[1, 0]))
         return DeviceError(READOUT, SuperOp(row_by_row(by_rows)))
-
-
-def _superoperator(error: Any) -> SuperOp:
-    if error.num_qubits > MOST_PROCESS_WIRES:
-        raise ModelError(
-            f"The noise has a channel on {error.num_qubits} qubits, and the limit is "
-            f"{MOST_PROCESS_WIRES}."
-        )
-    return SuperOp(error)

@@ -21,10 +21,10 @@ from qreferee.circuits.arguments import Given
 from qreferee.circuits.folding import FOLDED_QUBITS
 from qreferee.circuits.openqasm import HOW_TO_DECLARE, read_openqasm
 from qreferee.circuits.qiskit_gates import PREPARATIONS, CircuitReader, pauli_sum
-from qreferee.circuits.qiskit_noise import AerNoise, channel_of
+from qreferee.circuits.qiskit_noise import AerNoise, is_noise
 from qreferee.circuits.qiskit_parameters import assign_roles, family_of
 from qreferee.circuits.qiskit_states import final_state, folded, steps
-from qreferee.circuits.source import Source, real_columns
+from qreferee.circuits.source import NOISE_MISSES, Source, real_columns, sampled_means
 from qreferee.circuits.symbols import Trace, Untraceable
 from qreferee.circuits.weights import WeightLayout
 from qreferee.errors import ModelError
@@ -79,8 +79,10 @@ class QiskitSource(Source):
         self.n_helpers = as_run.num_qubits - self.n_qubits
         operations = [step[0] for step in steps(as_run, range(as_run.num_qubits))]
         self.prepares_state = any(operation.name in PREPARATIONS for operation in operations)
-        self._is_mixed = any(channel_of(operation) is not None for operation in operations)
+        self._is_mixed = any(map(is_noise, operations))
         self.noisy |= self._is_mixed
+        if self._noise is not None and not self._is_mixed:
+            self.departures = (NOISE_MISSES,)
 
     def program(self, trace: Trace, row: np.ndarray, weights: np.ndarray) -> Program:
         # Some gates have a definition only when their parameters are numbers.
@@ -105,6 +107,22 @@ class QiskitSource(Source):
             return state.data if observable == "state" else state.probabilities(self._measured)
 
         return real_columns(list(map(value, self._observables)))
+
+    def sampled_outputs(
+        self, row: np.ndarray, weights: np.ndarray, shots: int, rng: np.random.Generator
+    ) -> np.ndarray:
+        state = self._state(row, weights)
+
+        def estimate(observable: Any) -> np.ndarray:
+            if isinstance(observable, str):
+                chances = np.maximum(state.probabilities(self._measured), 0)
+                return rng.multinomial(shots, chances / chances.sum()) / shots
+            means = np.array([state.expectation_value(word).real for word in observable.paulis])
+            return np.array(observable.coeffs.real @ sampled_means(means, shots, rng))
+
+        if any(isinstance(each, str) and each == "state" for each in self._observables):
+            raise ModelError("A state cannot be estimated from shots.")
+        return real_columns(list(map(estimate, self._observables)))
 
     def density_matrix(self, row: np.ndarray, weights: np.ndarray) -> np.ndarray:
         return DensityMatrix(self._state(row, weights)).reverse_qargs().data

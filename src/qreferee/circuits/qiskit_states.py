@@ -9,7 +9,7 @@ from qiskit.quantum_info import DensityMatrix, Statevector
 
 from qreferee.circuits.folding import FOLDED_QUBITS, LAST_TURNS, folded_places
 from qreferee.circuits.qiskit_gates import PREPARATIONS, has_commuting_terms
-from qreferee.circuits.qiskit_noise import channel_of
+from qreferee.circuits.qiskit_noise import after_noise, is_noise
 
 Step = tuple[Any, tuple[int, ...]]
 
@@ -23,8 +23,8 @@ def final_state(circuit: Any, noisy: bool = False) -> Statevector | DensityMatri
         state = DensityMatrix.from_int(0, 2**count)
         for operation, qubits in steps(circuit, range(count)):
             if qubits:
-                channel = channel_of(operation)
-                state = state.evolve(operation if channel is None else channel, list(qubits))
+                step = after_noise if is_noise(operation) else DensityMatrix.evolve
+                state = step(state, operation, list(qubits))
         return state
     if count <= _MOST_QUBITS_AS_GIVEN:
         return Statevector(circuit)
@@ -65,7 +65,7 @@ def folded(circuit: Any) -> QuantumCircuit:
 def _narrow(circuit: Any, qubits: Sequence[int]) -> Iterator[Step]:
     """Gates that fit the folded qubits. Noise would hide a fault, so it is left out."""
     for operation, own in steps(circuit, qubits):
-        if not own or operation.name in ("reset", "barrier") or channel_of(operation) is not None:
+        if not own or operation.name in ("reset", "barrier") or is_noise(operation):
             continue
         if len(own) <= FOLDED_QUBITS:
             yield operation, own

@@ -22,6 +22,7 @@ REDRAWN = (
     "angles each time it is called. Draw them once, outside the circuit, or give a seed "
     "to whatever draws them."
 )
+NOISE_MISSES = "It ran without noise, since none of the noise model's errors acts on its gates."
 
 # Past these, the library takes too long for a state vector and for a density matrix.
 _MOST_QUBITS_CHECKED_WHOLE, _MOST_NOISY_QUBITS_CHECKED_WHOLE = 14, 7
@@ -184,6 +185,11 @@ def describe(error: BaseException) -> str:
     """An error of the user's code or library, as part of a sentence."""
     text = " ".join(str(error).split())[:400].rstrip(".")
     return text if isinstance(error, ModelError) else f"{type(error).__name__}: {text}"
+
+
+def sampled_means(means: np.ndarray, shots: int, rng: np.random.Generator) -> np.ndarray:
+    """Estimates of measurements that give ±1, each from shots of its own."""
+    return 2 * rng.binomial(shots, np.clip((1 + means) / 2, 0, 1)) / shots - 1
 
 
 def real_columns(values: list[Any]) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Stand-ins for the functions that symbols cannot intercept. Each lasts for one trace.
 
-`math` and `jax.numpy` accept only numbers. NumPy's `nan_to_num` does nothing to a list of symbols.
+`math` and `jax.numpy` accept only numbers. NumPy's `nan_to_num` does nothing to a list of symbols,
+and pandas takes none of them for missing.
 """
 
 import inspect
@@ -32,7 +33,7 @@ def standing_in(function: Callable[..., Any], *wrappings: Wrapping) -> Iterator[
     """Put the stand-ins in their libraries, and among the global names of this function."""
     with _LOCK, ExitStack() as undo:
         stand_ins = {id(math): _MATH, id(sys.modules.get("jax.numpy", np)): np}
-        for owner, name, wrap in ((np, "nan_to_num", only_for_numbers), *wrappings):
+        for owner, name, wrap in (*_blind_to_symbols(), *wrappings):
             original = getattr(owner, name)
             undo.callback(setattr, owner, name, original)
             setattr(owner, name, stand_ins.setdefault(id(original), wrap(original)))
@@ -44,10 +45,17 @@ def standing_in(function: Callable[..., Any], *wrappings: Wrapping) -> Iterator[
         yield
 
 
+def _blind_to_symbols() -> Iterator[Wrapping]:
+    yield np, "nan_to_num", only_for_numbers
+    if pandas := sys.modules.get("pandas"):
+        yield pandas.Series, "__init__", only_for_numbers
+        yield pandas.DataFrame, "__init__", only_for_numbers
+
+
 def only_for_numbers(function: Callable[..., Any]) -> Callable[..., Any]:
     def call_or_refuse(*args: Any, **options: Any) -> Any:
         if is_symbolic(given := (*args, *options.values())):
-            refuse(given, f"it calls {function.__name__}, which cannot be followed exactly")
+            refuse(given, f"it calls {function.__qualname__}, which cannot be followed exactly")
         return function(*args, **options)
 
     return call_or_refuse

@@ -7,10 +7,12 @@ not known to mean for symbols what it means for double-precision numbers.
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import islice
 from typing import Any, Literal, NoReturn
 
 import numpy as np
 
+from qreferee.circuits import callers
 from qreferee.circuits import known_functions as known
 from qreferee.simulators.gates.expressions import ARITY, Expressions, Node
 
@@ -23,6 +25,8 @@ _KEEPING_WHOLE = (
     "negative", "absolute", "sign", "floor", "ceil", "trunc", "add", "subtract", "multiply",
     "minimum", "maximum", "mod", "where",
 )  # fmt: skip
+# These give a finite number for any others, and so never raise an error.
+_NEVER_FAILING = ("add", "subtract", "multiply", "negative", "sin", "cos", "arctan", "tanh")
 
 
 class Untraceable(Exception):
@@ -35,6 +39,8 @@ class Trace:
     def __init__(self, expressions: Expressions | None = None) -> None:
         self.expressions = Expressions() if expressions is None else expressions
         self.refusal: str | None = None
+        # Whether the function expects tensors. An entry of one is a view, and a symbol is not.
+        self.as_tensors = False
         # A library whose gates accept only its own parameters puts a maker of those here.
         self.symbol: Callable[[Node, Kind], Symbol] = partial(Symbol, self)
 
@@ -84,6 +90,8 @@ def refuse(value: Any, reason: str) -> NoReturn:
 def _scalars(value: Any) -> Iterator["_Scalar"]:
     if isinstance(value, _Scalar):
         yield value
+    elif isinstance(value, dict):
+        yield from _scalars(list(value.values()))
     elif isinstance(value, list | tuple):
         for item in value:
             yield from _scalars(item)
@@ -95,14 +103,44 @@ def _holds_integers(value: Any) -> bool:
     return any(getattr(scalar, "kind", "real") != "real" for scalar in _scalars(value))
 
 
+def _stands_for_tensor(value: Any) -> bool:
+    return any(scalar.trace.as_tensors for scalar in islice(_scalars(value), 1))
+
+
+def _check_write(target: Any) -> None:
+    if callers.is_called_by_user() and _stands_for_tensor(target):
+        refuse(target, "it changes a tensor in place")
+
+
+def _check_integers(values: tuple[Any, ...]) -> None:
+    """Among integers and truths, NumPy keeps a narrow type, whose sums then wrap around."""
+    kinds = (value.dtype for value in values if isinstance(value, np.ndarray | np.generic))
+    if any(kind.kind in "iu" and kind != np.int64 for kind in kinds) and _holds_integers(values):
+        refuse(values, "it computes with a narrow type of integer")
+
+
 class _Dispatch:
-    """Sends the functions of NumPy and Torch to those that are known."""
+    """Sends the functions of NumPy and Torch to those that are known, and tells no one its type."""
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:  # type: ignore[override]
+        """`isinstance` asks for this before it answers no."""
+        if callers.asks_for("isinstance", "isscalar", "is_tensor"):
+            refuse(self, "it tests the type of an input or a weight")
+        return type(self)
+
+    @property
+    def dtype(self) -> np.dtype:
+        if callers.asks_for("dtype"):
+            refuse(self, "it tests the type of an input or a weight")
+        return np.dtype(object)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         (target,) = options.pop("out", (None,))
         dtype, where = options.pop("dtype", None), options.pop("where", True)
         if dtype not in (None, object, float, np.float64) or where is not True or method == "at":
             refuse(inputs, f"it calls {ufunc.__name__} with a type or on chosen entries")
+        _check_integers(inputs)
         if ufunc is np.matmul:
             result = np.matmul(*(plain(value).astype(object) for value in inputs), **options)
         else:
@@ -171,7 +209,7 @@ class _Scalar(_Dispatch):
     trace: Trace
     real: Any
     imag: Any
-    shape, ndim, size, dtype = (), 0, 1, np.dtype(object)
+    shape, ndim, size = (), 0, 1
 
     def __bool__(self) -> NoReturn:
         self.trace.refuse("it branches on the value of an input or a weight")
@@ -250,7 +288,20 @@ class Symbols(_Dispatch, np.ndarray):
     def round(self, decimals: int = 0, out: Any = None) -> Any:  # type: ignore[override]
         return np.round(self, decimals, out=out)
 
+    def std(self, *args: Any, **options: Any) -> Any:  # type: ignore[override]
+        return self._spread("std", *args, **options)
+
+    def var(self, *args: Any, **options: Any) -> Any:  # type: ignore[override]
+        return self._spread("var", *args, **options)
+
+    def _spread(self, name: str, *args: Any, **options: Any) -> Any:
+        """A tensor's method divides by one less than an array's."""
+        if callers.is_called_by_user() and _stands_for_tensor(self):
+            return _called_as_in_torch(name, self, *args, **options)
+        return getattr(super(), name)(*args, **options)
+
     def __setitem__(self, index: Any, value: Any) -> None:
+        _check_write(self)
         if _holds_integers(plain(self)[index]):
             refuse(self, "it writes into an array of integers or truths")
         super().__setitem__(index, value)
@@ -271,6 +322,8 @@ def _operate(name: str, *values: Any) -> Any:
     trace = next((value.trace for value in values if isinstance(value, _Scalar)), None)
     if trace is None:
         return getattr(np, name)(*values)
+    if name not in _NEVER_FAILING and callers.may_catch_errors():
+        trace.refuse(f"it may catch an error of {name}")
     if any(isinstance(value, ComplexSymbol | complex | np.complexfloating) for value in values):
         if name not in known.COMPLEX:
             trace.refuse(f"it takes {name} of a complex number")
@@ -305,6 +358,7 @@ def _kind_of(value: Any) -> Kind:
 
 
 def _elementwise(name: str, *arrays: Any) -> Any:
+    _check_integers(arrays)
     return _wrapped(np.frompyfunc(partial(_operate, name), len(arrays), 1)(*map(plain, arrays)))
 
 
@@ -347,7 +401,14 @@ def _method(name: str, reflected: bool = False) -> Callable[..., Any]:
     return method
 
 
+def _in_place(self: _Scalar, other: Any) -> Any:
+    """Python goes on to the plain operator, as it does for a number."""
+    _check_write(self)
+    return NotImplemented
+
+
 for _operator, _name in _OPERATORS.items():
+    setattr(_Scalar, f"__i{_operator}__", _in_place)
     setattr(_Scalar, f"__{_operator}__", _method(_name))
     setattr(_Scalar, f"__r{_operator}__", _method(_name, reflected=True))
 # On a plain array of objects, np.sin calls each object's method `sin`.

@@ -5,7 +5,7 @@ from typing import NoReturn
 
 import numpy as np
 
-from qreferee.circuits.source import Source, describe, real_columns
+from qreferee.circuits.source import Source, describe, real_columns, sampled_means
 from qreferee.circuits.translation import RunOptions
 from qreferee.errors import ModelError
 from qreferee.simulators.backend import RowCost, Wanted
@@ -23,8 +23,7 @@ class ThroughLibrary(QubitBackend):
         self._n_outputs, self._reason = n_outputs, reason
         if options.channel is not None or source.depolarising:
             self._refuse("added noise")
-        if options.measures is not None:
-            self._refuse("Bloch vectors from shots")
+        self._gives_bloch = options.measures == "bloch"
         if options.twin == "mean_field":
             self._refuse("a mean-field twin")
         if options.bond is not None:
@@ -36,12 +35,16 @@ class ThroughLibrary(QubitBackend):
         self, x: np.ndarray, w: np.ndarray, shots: int | None = None, seed: int = 0
     ) -> np.ndarray:
         def outputs(row: np.ndarray) -> np.ndarray:
+            if self._gives_bloch:
+                means = self.bloch_vectors(row[None], w).ravel()
+                return means if shots is None else sampled_means(means, shots, rng)
             if shots is None:
                 return self._source.outputs(row, w)
             return self._source.sampled_outputs(row, w, shots, rng)
 
         rng = np.random.default_rng(seed)
-        return self._each_row(x, outputs, (self._n_outputs,))
+        width = 3 * self._source.n_qubits if self._gives_bloch else self._n_outputs
+        return self._each_row(x, outputs, (width,))
 
     def bloch_vectors(self, x: np.ndarray, w: np.ndarray) -> np.ndarray:
         self._check_density_size()

@@ -30,6 +30,8 @@ class RowCost:
     multiply_adds: int | None
     executions: int | None
     overlap: int | None = None
+    # Whether each measurement would draw shots of its own, and not share bit strings.
+    draws_apart: bool = False
 
 
 class Backend(ABC):

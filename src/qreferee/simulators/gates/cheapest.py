@@ -15,13 +15,14 @@ from qreferee.simulators.gates.mps.simulation import MatrixProductStates, obstac
 from qreferee.simulators.gates.program import (
     MAX_NOISY_QUBITS,
     MAX_QUBITS,
+    Gate,
     Output,
     Program,
     State,
     bloch_outputs,
 )
 from qreferee.simulators.gates.qubit_backend import QubitBackend
-from qreferee.simulators.gates.rewriting import rewritten
+from qreferee.simulators.gates.rewriting import moved, rewritten
 from qreferee.simulators.gates.separate_shots import SeparateShots
 from qreferee.simulators.gates.simulator import Simulator
 
@@ -30,6 +31,8 @@ Method = Simulator | LightCones | MatrixProductStates
 # Methods are compared by time, in units of a state vector's counted multiply-adds.
 _FOR_EACH_CONE = 5_000
 _FOR_EACH_CHAIN_GATE, _CHAIN_SLOWNESS = 100_000, 10
+_SLOW = 2e7  # some milliseconds for a row
+_WORTH_A_DEPARTURE = 10  # times the speed
 _PARTNERS = 100  # the overlaps that a row's state is taken to have in a kernel
 
 
@@ -40,6 +43,16 @@ def fits_whole(program: Program) -> bool:
 
 def _most_qubits(program: Program) -> int:
     return MAX_NOISY_QUBITS if program.noisy else MAX_QUBITS
+
+
+def _without_idle_qubits(program: Program) -> Program:
+    """A rewritten circuit without outputs, on the qubits that it uses of a device's many."""
+    used = sorted({wire for gate in program.gates for wire in gate.wires})
+    if len(used) in (0, program.n_qubits):
+        return program
+    places = {wire: place for place, wire in enumerate(used)}
+    gates = tuple(Gate(gate.name, (moved(gate.parts[0], places),)) for gate in program.gates)
+    return replace(program, n_qubits=len(used), gates=gates)
 
 
 class Cheapest(QubitBackend):
@@ -58,7 +71,7 @@ class Cheapest(QubitBackend):
     ) -> np.ndarray:
         if shots is None:
             return self._for_outputs.features(x, w)
-        if self._whole:
+        if self._whole and not self._draws_apart:
             return self._whole.features(x, w, shots, seed)
         sampler, backend = self._sampling
         return sampler.estimates(backend.features(x, w), x, shots, seed)
@@ -95,7 +108,8 @@ class Cheapest(QubitBackend):
             return method.cost(of)
         if of == "state" and isinstance(method, MatrixProductStates):
             return RowCost(method.method, method.multiply_adds(), 1, method.overlap_multiply_adds())
-        return RowCost(method.method, method.multiply_adds(), counts.executions(self.program))
+        executions = counts.executions(self.program)
+        return RowCost(method.method, method.multiply_adds(), executions, None, self._draws_apart)
 
     def cost_on(self, x: np.ndarray, w: np.ndarray, of: Wanted = "outputs") -> RowCost:
         method = self._for_states if of == "state" else self._for_outputs
@@ -122,28 +136,47 @@ class Cheapest(QubitBackend):
     def _rewritten(self) -> Program:
         return rewritten(self.program)
 
-    @cached_property
-    def _cones(self) -> LightCones | None:
+    def _cones(self, most_qubits: int, reusing: bool) -> LightCones | None:
         if self._bond or any(isinstance(output, State) for output in self.program.outputs):
             return None
-        widest = min(self.program.n_qubits - 1, _most_qubits(self.program))
-        cones = cones_of(self._rewritten, widest)
+        cones = cones_of(self._rewritten, min(self.program.n_qubits - 1, most_qubits), reusing)
         return None if cones is None else LightCones(self._rewritten, cones)
 
     @cached_property
+    def _whole_or_cones(self) -> Simulator | LightCones | None:
+        """Reusing qubits takes a density matrix, so it is free only where there is noise."""
+        whole, cones = self._whole, self._cones(_most_qubits(self.program), reusing=False)
+        methods = [method for method in (whole, cones) if method]
+        slow = _SLOW * self.program.n_qubits  # since long cones take seconds to prepare
+        if self.program.noisy and all(_time(method) > slow for method in methods):
+            methods += filter(None, [self._cones(MAX_NOISY_QUBITS, reusing=True)])
+        return min(methods, key=_time, default=None)
+
+    @cached_property
     def _with_adjoints(self) -> Simulator | LightCones | None:
-        """The better of the methods that have an exact gradient."""
-        whole, cones = self._whole, self._cones
-        return cones if whole is None or (cones and _time(cones) < _time(whole)) else whole
+        """A method with an exact gradient, unless differences for each weight are quicker."""
+        if method := self._whole_or_cones:
+            return method
+        cones = self._cones(MAX_NOISY_QUBITS, reusing=True)
+        by_differences = self.program.n_weights * _time(self._for_outputs)
+        return cones if cones and _time(cones) < by_differences else None
+
+    @cached_property
+    def _draws_apart(self) -> bool:
+        """Whether each reading draws its own shots, as the whole state is too large or too slow."""
+        whole = self._whole
+        return not whole or _time(whole) > max(_SLOW, _WORTH_A_DEPARTURE * _time(self._for_outputs))
 
     @cached_property
     def _for_outputs(self) -> Method:
         cones = f"an output's light cone has more than {_most_qubits(self.program)} qubits"
-        return self._or_chain(self._with_adjoints, self._rewritten, cones, partners=0)
+        return self._or_chain(self._whole_or_cones, self._rewritten, cones, partners=0)
 
     @cached_property
     def _for_states(self) -> Simulator | MatrixProductStates:
         unmeasured = replace(self._rewritten, outputs=())
+        if (used := _without_idle_qubits(unmeasured)) is not unmeasured:
+            return Cheapest(used, self._bond)._for_states
         whole = f"its whole state has more than {_most_qubits(self.program)} qubits"
         method = self._or_chain(self._whole, unmeasured, whole, _PARTNERS)
         assert not isinstance(method, LightCones)

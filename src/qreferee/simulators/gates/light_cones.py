@@ -1,14 +1,14 @@
 """A wide circuit's local outputs, each from a small circuit that holds only its light cone."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from qreferee.simulators.gates import counts
-from qreferee.simulators.gates.cones import Cone, ConeFinder, merged
+from qreferee.simulators.gates.cones import ConeFinder, merged
 from qreferee.simulators.gates.expressions import Expressions, Node
 from qreferee.simulators.gates.output_map import OutputMap, as_output
 from qreferee.simulators.gates.program import (
@@ -23,34 +23,47 @@ from qreferee.simulators.gates.program import (
 )
 from qreferee.simulators.gates.qubit_backend import counted_qubits
 from qreferee.simulators.gates.remembered import Remembered
+from qreferee.simulators.gates.reuse import PlacedCone, side_by_side, with_reuse
 from qreferee.simulators.gates.rewriting import moved
 from qreferee.simulators.gates.settings import Reading, readings_of
 from qreferee.simulators.gates.simulator import Simulator
 
+_NARROW = 4  # qubits, from which reuse would save too little
 _WORTH_REMEMBERING = 10**6  # multiply-adds for a row, beside which looking it up costs little
 
 
-def cones_of(program: Program, widest: int) -> list[Cone] | None:
-    """The cones of a rewritten circuit's outputs, or None if one is wider than `widest`."""
+def cones_of(program: Program, widest: int, reusing: bool = False) -> list[PlacedCone] | None:
+    """The cones of a rewritten circuit's outputs, or None if one is wider than `widest`.
+
+    With `reusing`, a wider one will do if it has no more than that many qubits in use at once.
+    """
     sharing: dict[Wires, list[Reading]] = defaultdict(list)
     for reading in readings_of(program.outputs):
         sharing[reading.wires].append(reading)
-    finder, cones = ConeFinder(program.parts), []
+    parts = program.parts
+    finder, narrow, long = ConeFinder(parts), [], []
     for readings in sharing.values():
-        if (cone := finder.cone(readings, widest)) is None:
+        if cone := finder.cone(readings, min(widest, _NARROW) if reusing else widest):
+            narrow.append(cone)
+        elif reusing and (placed := with_reuse(parts, readings, widest)):
+            long.append(placed)
+        elif reusing and (cone := finder.cone(readings, widest)):
+            narrow.append(cone)
+        else:
             return None
-        cones.append(cone)
-    return merged(cones)
+    return [side_by_side(parts, cone) for cone in merged(narrow)] + long
 
 
 class LightCones:
     """The exact outputs of a rewritten circuit, and their gradients."""
 
-    def __init__(self, program: Program, cones: Sequence[Cone]) -> None:
+    def __init__(self, program: Program, cones: Sequence[PlacedCone]) -> None:
         self._map, self.n_cones = OutputMap(program.outputs), len(cones)
         self._pieces = [_Piece(program, cone, self._map) for cone in cones]
-        widest = max((len(cone.wires) for cone in cones), default=0)
+        widest = max((cone.width for cone in cones), default=0)
         self.method = f"light cones of at most {counted_qubits(widest)}"
+        if any(cone.reuses for cone in cones):
+            self.method += " at a time"
 
     def multiply_adds(self) -> int:
         return sum(counts.multiply_adds(piece.program) for piece in self._pieces)
@@ -85,16 +98,15 @@ class LightCones:
 class _Piece:
     """One cone as a circuit of its own, which reads only some of the inputs and weights."""
 
-    def __init__(self, whole: Program, cone: Cone, output_map: OutputMap) -> None:
+    def __init__(self, whole: Program, cone: PlacedCone, output_map: OutputMap) -> None:
         self._whole, self._expressions = whole.expressions, Expressions()
         self._nodes: dict[Node, Node] = {}
         self._read: dict[str, list[int]] = {"input": [], "weight": []}
-        places = {wire: place for place, wire in enumerate(sorted(cone.wires))}
-        gates = tuple(self._gate(whole.gates[place], places) for place in sorted(cone.places))
-        outputs = tuple(moved(as_output(reading), places) for reading in cone.readings)
+        gates = tuple(Gate(type(part).__name__, (self._part(part),)) for part in cone.parts)
+        outputs = tuple(moved(as_output(reading), cone.places) for reading in cone.readings)
         self.inputs, self.weights = (np.array(read, int) for read in self._read.values())
         self.columns = np.concatenate([output_map.columns[reading] for reading in cone.readings])
-        sizes = len(places), len(self.inputs), len(self.weights)
+        sizes = cone.width, len(self.inputs), len(self.weights)
         self.program = Program(*sizes, self._expressions, gates, outputs)
 
     @cached_property
@@ -105,9 +117,6 @@ class _Piece:
     def features(self) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
         is_slow = self.simulator.multiply_adds() > _WORTH_REMEMBERING
         return Remembered(self.simulator.features) if is_slow else self.simulator.features
-
-    def _gate(self, gate: Gate, places: Mapping[int, int]) -> Gate:
-        return Gate(gate.name, tuple(self._part(moved(part, places)) for part in gate.parts))
 
     def _part(self, part: Part) -> Part:
         if isinstance(part, Rotation | Phase):
