@@ -1,6 +1,7 @@
 """What a report calls an arm."""
 
 from collections import Counter
+from collections.abc import Iterable
 
 from qreferee.evaluation.experiment import Experiment
 
@@ -22,15 +23,25 @@ def arm_labels(experiment: Experiment) -> dict[str, str]:
         label, code = variant.typical_model.described(), variant.fixed.get("code")
         label = "the device" if arm == "device" and variant.role == "quantum" else label
         if owner := next((name for name in named if code and named[name] == code), None):
-            for noun in ("the circuit", "the network", "the model"):
+            for noun in ("the circuit", "the model", variant.declaration.label):
                 label = label.replace(noun, owner, 1)
         is_theirs = code and variant.role != "control" and not variant.typical_model.is_derived
         labels[arm] = arm if arm in named or (is_theirs and variant.role != "quantum") else label
     repeats = Counter(labels.values())
-    return {
-        arm: f"{label} ({arm})" if repeats[label] > 1 and first[arm].role != "quantum" else label
+    marked = {
+        arm: label + _distinction(arm, experiment, named) * (repeats[label] > 1)
         for arm, label in labels.items()
     }
+    repeats = Counter(marked.values())
+    return {arm: f"{labels[arm]} ({arm})" if repeats[m] > 1 else m for arm, m in marked.items()}
+
+
+def _distinction(arm: str, experiment: Experiment, subjects: Iterable[str]) -> str:
+    """What tells an arm from others of the same model: whose rival it is, or its size."""
+    if owner := next((name for name in subjects if arm.startswith(f"{name}_")), None):
+        return f" for {owner}"
+    width = experiment.arms[arm].width
+    return f" of size {width}" if width else ""
 
 
 def in_prose(experiment: Experiment) -> dict[str, str]:
