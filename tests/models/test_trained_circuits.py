@@ -58,10 +58,13 @@ def test_a_mean_field_twin_is_trained_until_it_matches_a_circuit_that_needs_no_e
     @qml.qnode(qml.device("default.qubit", wires=3))
     def wider(inputs, weights):
         qml.AngleEmbedding(inputs, range(2))
-        qml.StronglyEntanglingLayers(weights, range(3))
+        # No two qubits meet twice, so each one's own state is all that its next gate needs.
+        for wire in range(2):
+            qml.Rot(*weights[wire], wire)
+            qml.CNOT([wire, 2])
         return [qml.expval(qml.Z(wire)) for wire in range(3)]
 
-    code = handed(wider, weight_shapes={"weights": (3, 3, 3)})
+    code = handed(wider, weight_shapes={"weights": (2, 3)})
     whole, mean_field, removed = (
         np.mean(fitted(quadrants(Z), code=code, twin=twin).predict(NEW) == quadrants(NEW))
         for twin in (None, "mean_field", "gates_removed")
