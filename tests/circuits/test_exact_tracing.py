@@ -1,6 +1,7 @@
 """Whatever a function does to its row, the circuit gives its library's values on any row."""
 
 import math
+import operator
 
 import numpy as np
 import pandas as pd
@@ -112,6 +113,7 @@ IN_TORCH = {
     "entries": lowered_entry_by_entry,
     "view": entry_read_before_a_write,
     "is_tensor": lambda x: x.clamp(max=250) if torch.is_tensor(x) else x,
+    "traced sums": lambda x: [operator.iadd(v, 0.3) for v in map(torch.sin, operator.imul(x, 2))],
     "traced spread": lambda x: x * (1 + 1e-7 * x.var()) + torch.sign(torch.sqrt(x + 250)),
     "traced": lambda x: torch.where(x > 1, torch.sigmoid(x), torch.relu(x).sqrt()) / torch.norm(x),
 }

@@ -108,8 +108,10 @@ def _stands_for_tensor(value: Any) -> bool:
 
 
 def _check_write(target: Any) -> None:
-    if callers.is_called_by_user() and _stands_for_tensor(target):
-        refuse(target, "it changes a tensor in place")
+    """An entry that was taken from a tensor would change with it, and change it in turn."""
+    is_shared = any(scalar.was_taken and scalar.trace.as_tensors for scalar in _scalars(target))
+    if is_shared and callers.is_called_by_user():
+        refuse(target, "it changes a tensor in place, whose entries it has read")
 
 
 def _check_integers(values: tuple[Any, ...]) -> None:
@@ -125,7 +127,8 @@ class _Dispatch:
     @property  # type: ignore[misc]
     def __class__(self) -> type:  # type: ignore[override]
         """`isinstance` asks for this before it answers no."""
-        if callers.asks_for("isinstance", "isscalar", "is_tensor"):
+        asks = callers.asks_for("isinstance", "isscalar", "is_tensor")
+        if asks and (isinstance(self, _Scalar) or _stands_for_tensor(self)):
             refuse(self, "it tests the type of an input or a weight")
         return type(self)
 
@@ -210,6 +213,7 @@ class _Scalar(_Dispatch):
     real: Any
     imag: Any
     shape, ndim, size = (), 0, 1
+    was_taken = False  # from an array, by an index
 
     def __bool__(self) -> NoReturn:
         self.trace.refuse("it branches on the value of an input or a weight")
@@ -300,8 +304,17 @@ class Symbols(_Dispatch, np.ndarray):
             return _called_as_in_torch(name, self, *args, **options)
         return getattr(super(), name)(*args, **options)
 
+    def flatten(self, *args: Any) -> Any:  # type: ignore[override]
+        """A tensor's is a view."""
+        return self.ravel() if _stands_for_tensor(self) else super().flatten(*args)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(item := super().__getitem__(index), _Scalar):
+            item.was_taken = True
+        return item
+
     def __setitem__(self, index: Any, value: Any) -> None:
-        _check_write(self)
+        _check_write(plain(self)[index])
         if _holds_integers(plain(self)[index]):
             refuse(self, "it writes into an array of integers or truths")
         super().__setitem__(index, value)

@@ -169,8 +169,9 @@ class Cheapest(QubitBackend):
 
     @cached_property
     def _for_outputs(self) -> Method:
+        advice = "Use fewer layers, measure fewer qubits together"
         cones = f"an output's light cone has more than {_most_qubits(self.program)} qubits"
-        return self._or_chain(self._whole_or_cones, self._rewritten, cones, partners=0)
+        return self._or_chain(self._whole_or_cones, self._rewritten, cones, advice, partners=0)
 
     @cached_property
     def _for_states(self) -> Simulator | MatrixProductStates:
@@ -178,12 +179,13 @@ class Cheapest(QubitBackend):
         if (used := _without_idle_qubits(unmeasured)) is not unmeasured:
             return Cheapest(used, self._bond)._for_states
         whole = f"its whole state has more than {_most_qubits(self.program)} qubits"
-        method = self._or_chain(self._whole, unmeasured, whole, _PARTNERS)
+        advice = "Use fewer qubits or the projected kernel"
+        method = self._or_chain(self._whole, unmeasured, whole, advice, _PARTNERS)
         assert not isinstance(method, LightCones)
         return method
 
     def _or_chain(
-        self, other: Method | None, program: Program, why_no_other: str, partners: int
+        self, other: Method | None, program: Program, why_no_other: str, advice: str, partners: int
     ) -> Method:
         """Matrix product states, unless another method is sure to be quicker."""
         if (cause := obstacle(program)) is None:
@@ -196,7 +198,8 @@ class Cheapest(QubitBackend):
             return other
         if self._bond:
             raise ModelError(f"This circuit takes no `bond`, since {cause}.")
-        raise too_large(program.n_qubits, f"{why_no_other}, and {cause}", can_cut=False)
+        advice += ", leave out the noise" * program.noisy
+        raise too_large(program.n_qubits, f"{why_no_other}, and {cause}", advice)
 
     @cached_property
     def _of_each_qubit(self) -> "Cheapest":

@@ -21,6 +21,7 @@ MOST_GATE_WIRES = 6
 MOST_MULTIPLY_ADDS = 4e10  # for a row, which takes some seconds
 _MATRIX_BYTES = 2**25  # of the gates of the rows that a thread has in hand
 _MOST_CHUNK_ROWS = 128
+_FEWER_OR_CUT = "Use fewer layers or qubits, give `bond=16` or the like for an approximation"
 
 
 def obstacle(program: Program) -> str | None:
@@ -163,17 +164,15 @@ class MatrixProductStates:
         )
         if self._bond:
             return TooLarge(f"The circuit is too slow: {cause}. Give a smaller `bond`.")
-        return too_large(self._program.n_qubits, cause, can_cut=True)
+        return too_large(self._program.n_qubits, cause, _FEWER_OR_CUT)
 
 
 def _overlap_multiply_adds(bonds: np.ndarray) -> int:
     return int(8 * np.sum(bonds[:-1] * bonds[1:] * (bonds[:-1] + bonds[1:])))
 
 
-def too_large(n_qubits: int, cause: str, can_cut: bool) -> TooLarge:
-    cut = "give `bond=16` or the like for an approximation, " if can_cut else ""
+def too_large(n_qubits: int, cause: str, advice: str) -> TooLarge:
     return TooLarge(
         f"This circuit of {n_qubits} qubits cannot be simulated exactly: {cause}. "
-        f"Use fewer layers or qubits, {cut}or give what a device measured as `measured=`. "
-        "Its twins run at any width."
+        f"{advice}, or give what a device measured as `measured=`. Its twins run at any width."
     )
