@@ -25,6 +25,7 @@ SCRIPTS = [
     "studies",
     "own_table",
     "trials",
+    "second_circuit",
     "cores",
     "verification",
     "planning",

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from qreferee.claims.evidence import Evidence
+from qreferee.evaluation.comparisons import arms_of_kind
 from qreferee.evaluation.variant import Variant, spell
 from qreferee.findings import Column, Exhibits, Figure, Panel, Series, Table
 
@@ -114,6 +115,10 @@ def is_never_entangled(found: list[dict[str, Any]]) -> bool:
 
 def circuit_caveats(evidence: Evidence) -> Iterator[str]:
     names = evidence.names
+    for name, (variant, *_) in evidence.experiment.all_variants.items():
+        has_twin = arms_of_kind(evidence.experiment, name, "unentangled")
+        if variant.role == "quantum" and variant.typical_model.is_users and not has_twin:
+            yield f"Without a twin of {names[name]}, nothing here shows if entanglement matters."
     for _, variant, found in _recorded(evidence):
         if variant.role == "quantum" and found[0].get("traced") is False:
             name = names[variant.arm]

@@ -37,6 +37,8 @@ def simulation(evidence: Evidence, winners: Sequence[str]) -> list[str]:
         name, has_won = names[variant.arm], variant.arm in winners
         if variant.declaration.reads == "row_ids":
             exact = arms_of_kind(evidence.experiment, variant.arm, "approximation")
+            if not exact and arms_of_kind(evidence.experiment, variant.arm, "unentangled"):
+                said.append(f"We did not compute the circuit behind {name}, but only its twins.")
             variant = evidence.experiment.variants(dataset, exact[0])[0] if exact else variant
             name = "the circuit"
         found = evidence.diagnostics(dataset, variant)[0]

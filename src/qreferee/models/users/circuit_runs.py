@@ -114,18 +114,22 @@ class CircuitRun:
         # Weights that no seed changes may have been fitted on the very rows that are scored.
         if circuit.n_weights and trained is None:
             found["weights_digest"] = digest_bytes(circuit.flat_weights.tobytes())[:16]
-        found |= circuit_facts(circuit, rows, of, weights)
-        if self.shots and of != "state":
-            said = circuit.departures_of_shots(bool(self.noise))
-            found["departures"] += [{"sentence": sentence} for sentence in said]
+        device: dict[str, Any] = {"shots": self.shots, "channel": self.channel, "noise": self.noise}
+        found |= circuit_facts(circuit, rows, of, weights, **device)
+        if self.shots and circuit.noisy and not circuit.shots:
+            sentence = (
+                f"It is noisy, so it was sampled with {self.shots:,} shots. Its twins were not."
+            )
+            found["departures"].append({"sentence": sentence})
         return found | {"executions": executions, "shots": self.shots, "inputs": varying}
 
 
 def circuit_facts(
-    circuit: Circuit, rows: np.ndarray, of: Asked, weights: np.ndarray | None = None
+    circuit: Circuit, rows: np.ndarray, of: Asked, weights: np.ndarray | None = None, **device: Any
 ) -> dict[str, Any]:
     """The diagnostics that describe a circuit and what it cost, in whatever model it sits."""
     cost = circuit.cost(of, rows=rows[:: -(-len(rows) // _ROWS_FOR_COST)], weights=weights)
+    departures = *circuit.departures, *circuit.departures_of_run(of, **device)
     return circuit.diagnostics(rows, weights) | {
         "resource": circuit.resource,
         "size": circuit.size,
@@ -135,7 +139,7 @@ def circuit_facts(
         "closed_form": closed_form(circuit, "kernel" if of == "state" else "features"),
         "traced": circuit.traced,
         "drawing": circuit.draw() if circuit.n_qubits <= _MOST_QUBITS_DRAWN else None,
-        "departures": [{"sentence": sentence} for sentence in circuit.departures],
+        "departures": [{"sentence": sentence} for sentence in departures],
     }
 
 

@@ -44,11 +44,11 @@ class _Probe:
     of: Asked
     weights: np.ndarray | None
 
-    def values(self, circuit: Circuit, rows: np.ndarray) -> np.ndarray:
+    def values(self, circuit: Circuit, rows: np.ndarray, **noise: Any) -> np.ndarray:
         if self.of == "state":
-            return circuit.kernel(rows, rows[:4])
+            return circuit.kernel(rows, rows[:4], **noise)
         run = circuit.bloch_vectors if self.of == "bloch" else circuit.features
-        return run(rows, self.weights)
+        return run(rows, self.weights, **noise)
 
     def inputs_read(self, circuit: Circuit, rows: np.ndarray) -> int:
         return int(circuit.inputs_used(rows, self.of, self.weights).sum())
@@ -78,6 +78,9 @@ def examine_circuit(examination: Examination, only_twins: bool = False) -> Subje
     if not usable:
         raise ModelError(why_not_finite(tried, scaled["given"]))
     rows = np.vstack(list(usable.values()))
+    if strength := examination.keys.get("noise_strength"):
+        # Noise has limits of its own, which are better met here than in every trial.
+        probe.values(tried, rows[:1], channel=examination.keys["noise_channel"], noise=strength)
     if not (read := probe.inputs_read(tried, rows)):
         raise ModelError(why_constant(tried, rows, family))
 
@@ -230,6 +233,7 @@ def _derived(
     exact = {key: value for key, value in entry.items() if key not in dropped}
     exact |= {"exact": True} if circuit.shots or circuit.noisy or "noise_model" in exact else {}
     derived = [Comparison(twin, "unentangled", exact | {"twin": twin}) for twin in twins]
-    if "bond" not in asked and asked.keys() & _IMPERFECTIONS:
+    is_given_shots = "shots" in entry and not circuit.shots
+    if "bond" not in asked and (is_given_shots or asked.keys() & _IMPERFECTIONS):
         derived.append(Comparison("exact", "approximation", exact | {"exact": True}))
     return derived
