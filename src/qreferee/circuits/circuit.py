@@ -148,7 +148,7 @@ class Circuit:
         """Sentences on how these values, with the options of `features`, differ from a device's."""
         if of == "state":
             is_mixed = self.has_feature_map and (self.noisy or noise) and not self._twin
-            return [_MIXED_KERNEL] if is_mixed else []
+            return [_MIXED_KERNEL] if is_mixed and self.n_qubits else []
         if not shots or self.program is None:
             return []
         backend = self._with_options(shots, channel, noise, "bloch" if of == "bloch" else None)

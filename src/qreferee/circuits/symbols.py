@@ -125,7 +125,7 @@ class _Dispatch:
     """Sends the functions of NumPy and Torch to those that are known, and tells no one its type."""
 
     @property  # type: ignore[misc]
-    def __class__(self) -> type:  # type: ignore[override]
+    def __class__(self) -> type:
         """`isinstance` asks for this before it answers no."""
         asks = callers.asks_for("isinstance", "isscalar", "is_tensor")
         if asks and (isinstance(self, _Scalar) or _stands_for_tensor(self)):
@@ -292,10 +292,10 @@ class Symbols(_Dispatch, np.ndarray):
     def round(self, decimals: int = 0, out: Any = None) -> Any:  # type: ignore[override]
         return np.round(self, decimals, out=out)
 
-    def std(self, *args: Any, **options: Any) -> Any:  # type: ignore[override]
+    def std(self, *args: Any, **options: Any) -> Any:
         return self._spread("std", *args, **options)
 
-    def var(self, *args: Any, **options: Any) -> Any:  # type: ignore[override]
+    def var(self, *args: Any, **options: Any) -> Any:
         return self._spread("var", *args, **options)
 
     def _spread(self, name: str, *args: Any, **options: Any) -> Any:
@@ -304,7 +304,7 @@ class Symbols(_Dispatch, np.ndarray):
             return _called_as_in_torch(name, self, *args, **options)
         return getattr(super(), name)(*args, **options)
 
-    def flatten(self, *args: Any) -> Any:  # type: ignore[override]
+    def flatten(self, *args: Any) -> Any:
         """A tensor's is a view."""
         return self.ravel() if _stands_for_tensor(self) else super().flatten(*args)
 

@@ -198,7 +198,7 @@ class Cheapest(QubitBackend):
             return other
         if self._bond:
             raise ModelError(f"This circuit takes no `bond`, since {cause}.")
-        advice += ", leave out the noise" * program.noisy
+        advice += ", leave those out" * program.noisy
         raise too_large(program.n_qubits, f"{why_no_other}, and {cause}", advice)
 
     @cached_property

@@ -27,7 +27,7 @@ _FEWER_OR_CUT = "Use fewer layers or qubits, give `bond=16` or the like for an a
 def obstacle(program: Program) -> str | None:
     """Why a rewritten circuit cannot be run in this way at all, or None."""
     if program.noisy:
-        return "matrix product states take no noise"
+        return "matrix product states take no noise, and no measurement among the gates"
     if (widest := max((len(gate.wires) for gate in program.gates), default=0)) > MOST_GATE_WIRES:
         return f"matrix product states take gates on {MOST_GATE_WIRES} qubits, and one has {widest}"
     if not all(map(can_be_strings, program.outputs)):
