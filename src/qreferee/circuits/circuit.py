@@ -154,9 +154,6 @@ class Circuit:
         backend = self._with_options(shots, channel, noise, "bloch" if of == "bloch" else None)
         return [_SEPARATE_SHOTS] if backend.cost().draws_apart else []
 
-    def departures_of_shots(self, noisy: bool = False) -> list[str]:
-        return self.departures_of_run("outputs", 1, "depolarising", 0.01 * noisy)
-
     @property
     def flat_weights(self) -> np.ndarray:
         return self._layout.flat.copy()
