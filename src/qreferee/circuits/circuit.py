@@ -34,8 +34,8 @@ _SEPARATE_SHOTS = (
     "while on a device they are correlated as far as the qubits are."
 )
 _MIXED_KERNEL = (
-    "Its kernel is the overlap Tr ρσ of two noisy states. A device that runs one row's circuit "
-    "and then the other's inverse would give somewhat different values."
+    "It was computed as the overlap Tr ρσ of two noisy states. A device that runs one row's "
+    "circuit and then the other's inverse would give somewhat different values."
 )
 
 
