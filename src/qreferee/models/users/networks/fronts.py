@@ -3,6 +3,7 @@
 from collections import OrderedDict, defaultdict
 from collections.abc import Collection, Hashable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from hashlib import blake2b
 from itertools import pairwise
 from typing import Any
@@ -15,7 +16,9 @@ from qreferee.models.users.networks.anatomy import Anatomy, exactly, two_batches
 from qreferee.models.users.networks.shell import Shell, Snapshot
 from qreferee.models.users.networks.weights import frozen_modules
 
-_MOST_BYTES = 2**30
+_MOST_BYTES = 2**29
+# A front that holds a circuit differs from arm to arm, and from one draw to the next.
+_MOST_ARMS = 4
 _ROWS_AT_ONCE = 64
 
 
@@ -50,7 +53,7 @@ class Front:
 
     def __init__(self, shell: Shell, anatomy: Anatomy, x: Tensor) -> None:
         self._shell, root = shell, shell.root
-        self._rows: OrderedDict[Hashable, list[Tensor]] = OrderedDict()
+        self._rows_of = lru_cache(_MOST_ARMS)(lambda _: OrderedDict[bytes, list[Tensor]]())
         idle = [m for m in root.modules() if anatomy.trainable.isdisjoint(m.parameters())]
         batch, order = two_batches(x)[0], torch.tensor([3, 0, 2])
         with _recording(shell, idle) as first:
@@ -82,9 +85,9 @@ class Front:
         """
         if not self.modules:
             return None
-        arm = arm if self._quantum.intersection(self.modules) else None
-        keys = [(arm, blake2b(row.tobytes(), digest_size=16).digest()) for row in x.numpy()]
-        missing = torch.tensor([at for at, key in enumerate(keys) if key not in self._rows])
+        known = self._rows_of(arm if self._quantum.intersection(self.modules) else None)
+        keys = [blake2b(row.tobytes(), digest_size=16).digest() for row in x.numpy()]
+        missing = torch.tensor([at for at, key in enumerate(keys) if key not in known])
         read = [module for module in self.modules if module not in self._unread]
         for chunk in missing.long().split(_ROWS_AT_ONCE) if len(missing) else ():
             # A lone row is doubled, since many modules squeeze its axis away.
@@ -97,12 +100,12 @@ class Front:
             if self._row_bytes * len(x) > _MOST_BYTES:
                 return None
             for place, at in enumerate(chunk.tolist()):
-                self._rows[keys[at]] = [outputs[place] for outputs in calls]
+                known[keys[at]] = [outputs[place] for outputs in calls]
         for key in keys:
-            self._rows.move_to_end(key)
-        tables = [torch.stack(call) for call in zip(*map(self._rows.get, keys), strict=True)]
-        while self._row_bytes * len(self._rows) > _MOST_BYTES:
-            self._rows.popitem(last=False)
+            known.move_to_end(key)
+        tables = [torch.stack(call) for call in zip(*(known[key] for key in keys), strict=True)]
+        while self._row_bytes * len(known) > _MOST_BYTES:
+            known.popitem(last=False)
         return tables
 
     @contextmanager
