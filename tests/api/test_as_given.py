@@ -4,6 +4,7 @@ import itertools
 import subprocess
 import sys
 import time
+import warnings
 
 import numpy as np
 import pennylane as qml
@@ -19,7 +20,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from qreferee import Circuit, referee
-from qreferee.api import in_memory
+from qreferee.api import expected_time, in_memory
 from qreferee.errors import ModelError, ProtocolError
 
 QUICK = {"seeds": 3, "folds": 2, "trials": 8, "cores": 1, "progress": False}
@@ -64,7 +65,7 @@ def test_a_spare_column_costs_a_circuit_little_and_is_a_departure():
     assert plain.departures == []
     assert score(cut) > score(plain) - 0.08 > 0.8
     (sentence,) = cut.departures
-    assert "3 most informative columns" in sentence
+    assert "3 of the most informative columns" in sentence
     assert sentence in cut.analysis.methods and sentence in cut._repr_html_()
     assert sentence in " ".join(str(cut).split())
 
@@ -190,6 +191,7 @@ def test_the_protocol_of_a_result_runs_again():
 
 THREADED = """
 import time
+import warnings
 import numpy as np
 from lightgbm import LGBMClassifier
 from qreferee import referee
@@ -221,3 +223,12 @@ def test_workers_end_with_a_parent_that_is_killed():
     parent.wait()
     _, alive = psutil.wait_procs(children, timeout=60)
     assert [child for child in alive if child.status() != psutil.STATUS_ZOMBIE] == []
+
+
+def test_a_call_of_hours_says_so_before_anything_is_fitted(monkeypatch):
+    monkeypatch.setattr(expected_time, "_timed", lambda work: 1.0)
+    monkeypatch.setattr(in_memory, "tune", None)
+    options = {"circuit": layered, "kind": "trained", "weights": np.ones((1, 1, 3, 3))}
+    with warnings.catch_warnings(action="error", category=UserWarning):  # noqa: SIM117
+        with pytest.raises(UserWarning, match=r"roughly [\d,]+ hours"):
+            referee(X, NOISE, **options, **QUICK)

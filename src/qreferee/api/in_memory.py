@@ -14,6 +14,7 @@ import sklearn.ensemble  # noqa: F401  Its thread pools must be loaded before th
 from threadpoolctl import threadpool_limits
 from tqdm.auto import tqdm
 
+from qreferee.api.expected_time import announce, circuit_seconds
 from qreferee.api.packing import packed
 from qreferee.api.sharing import shared
 from qreferee.claims.claim import Claim
@@ -38,7 +39,6 @@ Outcome = tuple[pa.Table, list[dict[str, Any]]]
 # The outcomes of built-in arms, so that another model on the same table pays only for its own.
 REMEMBERED: OrderedDict[str, Outcome] = OrderedDict()
 _MOST_REMEMBERED = 400
-_LONG_SECONDS = 60
 
 
 class _Task(NamedTuple):
@@ -117,9 +117,17 @@ def evidence_in_memory(
     # As in the workflow, where a sum's last bits must not depend on how threads split it.
     with threadpool_limits(1):
         study = _study(protocol, tables, objects)
+        keys = _keys(study, protocol, tables)
+        known = {number: REMEMBERED[key] for number, key in keys.items() if key in REMEMBERED}
+        pending = [number for number in range(len(study.tasks)) if number not in known]
+        announce(_seconds(study, pending, protocol, tables) / cores, progress)
         _refuse_unrepeatable(study)
         study.packed = packed((study.objects, study.samples)) if cores > 1 else None
-        outcomes = _outcomes(study, protocol, tables, cores, progress)
+        # The user's arms come first, so that other processes need their libraries last, if at all.
+        work = shared(study, sorted(pending, key=keys.__contains__), cores)
+        known |= iter(tqdm(work, "Fitting arms", len(pending), leave=False, disable=not progress))
+        _remember({key: known[number] for number, key in keys.items()})
+        outcomes = [known[number] for number in range(len(study.tasks))]
         ledger = pa.concat_tables(ledger for ledger, _ in outcomes)
         probes = {
             name: pd.concat(measured, ignore_index=True)
@@ -174,31 +182,12 @@ def _refuse_unrepeatable(study: _Study) -> None:
         study.samples[model.code] = model, request, outputs
 
 
-def _outcomes(
-    study: _Study, protocol: Supervised, tables: Mapping[str, Inspection], cores: int, shown: bool
-) -> list[Outcome]:
-    """The outcome of each task, in their order."""
-    keys = _keys(study, protocol, tables)
-    outcomes = {number: REMEMBERED[key] for number, key in keys.items() if key in REMEMBERED}
-    seconds = {
-        number: _seconds(task, protocol, tables[task.dataset])
-        for number, task in enumerate(study.tasks)
-        if number not in outcomes
-    }
-    if shown and (expected := sum(seconds.values()) / cores) > _LONG_SECONDS:
-        tqdm.write(f"This will take roughly {expected / 60:.0f} min. Fewer `seeds` shorten it.")
-    # The user's arms come first, so that other processes need their libraries last, if at all.
-    pending = sorted(seconds, key=lambda number: number in keys)
-    with tqdm(total=len(pending), desc="Fitting arms", leave=False, disable=not shown) as bar:
-        for number, outcome in shared(study, pending, cores):
-            outcomes[number] = outcome
-            bar.update()
-    for number, key in keys.items():
-        REMEMBERED[key] = outcomes[number]
+def _remember(outcomes: dict[str, Outcome]) -> None:
+    for key, outcome in outcomes.items():
+        REMEMBERED[key] = outcome
         REMEMBERED.move_to_end(key)
     while len(REMEMBERED) > _MOST_REMEMBERED:
         REMEMBERED.popitem(last=False)
-    return [outcomes[number] for number in range(len(study.tasks))]
 
 
 def _keys(study: _Study, protocol: Supervised, tables: Mapping[str, Inspection]) -> dict[int, str]:
@@ -224,10 +213,19 @@ def _keys(study: _Study, protocol: Supervised, tables: Mapping[str, Inspection])
     }
 
 
-def _seconds(task: _Task, protocol: Supervised, found: Inspection) -> float:
-    splitter = protocol.splitter(task.dataset, found.profile, draft=True)
-    each = trial_seconds(task.variant, splitter.sizes(found.profile.rows, 0), found.profile)
-    return each * (task.variant.distinct_trials + 1) * splitter.folds * len(task.seeds)
+def _seconds(
+    study: _Study, pending: list[int], protocol: Supervised, tables: Mapping[str, Inspection]
+) -> float:
+    total, each = 0.0, dict[tuple[str, str], float]()
+    for dataset, variant, _, seeds in (study.tasks[number] for number in pending):
+        profile = tables[dataset].profile
+        splitter = protocol.splitter(dataset, profile, draft=True)
+        if (key := (dataset, variant.name)) not in each:
+            each[key] = trial_seconds(variant, splitter.sizes(profile.rows, 0), profile)
+            if variant.typical_model.is_users:
+                each[key] += circuit_seconds(study.batches[dataset][0].cell(seeds[0], variant))
+        total += each[key] * (variant.distinct_trials + 1) * splitter.folds * len(seeds)
+    return total
 
 
 def _probed(

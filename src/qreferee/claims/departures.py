@@ -44,7 +44,7 @@ def _chosen_by_tuning(variant: Variant, chosen: pd.DataFrame) -> Iterator[Depart
         ways = {"columns": "most informative columns", "components": "first principal components"}
         taken = {setting.get(COLUMNS, "components") for setting in settings}
         got = " or ".join(words for way, words in ways.items() if way in taken)
-        yield Departure(sentence=f"It got the {variant.rank} {got}, in place of the whole row.")
+        yield Departure(sentence=f"It got {variant.rank} of the {got}, in place of the whole row.")
     if redrawn := sum(bool(setting.get(DRAW)) for setting in settings):
         yield Departure(sentence=f"It was better with redrawn weights in {redrawn} of {fits} fits.")
 

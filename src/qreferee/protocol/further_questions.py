@@ -24,7 +24,9 @@ class FurtherQuestions:
 
     def comparisons(self, subject: Subject, has_rank: bool) -> Iterator[Comparison]:
         if self.bonds and "bond" not in model_class(subject.entry["model"]).model_fields:
-            raise ProtocolError(f"{setting('bonds')} needs a circuit of qubits.")
+            raise ProtocolError(
+                f"{setting('bonds')} needs a bare circuit of qubits that we simulate."
+            )
         if self.bonds and subject.entry.keys() & {"noise_strength", "noise_model"}:
             raise ProtocolError(f"{setting('bonds')} cuts pure states, so it takes no noise.")
         if self.parameter_counts and subject.family in (None, "kernel"):

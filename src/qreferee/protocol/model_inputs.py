@@ -52,8 +52,9 @@ def components_for(found: Inspection, inputs: int | None) -> int | None:
 def _inputs_note(found: Inspection, inputs: int | None) -> str:
     if rank := components_for(found, inputs):
         return (
-            f"It gets {rank} principal components or the {rank} most informative columns, as "
-            "tuning prefers. So do its matched rivals. To choose its columns, ignore the others."
+            f"Its rows are cut down to a length of {rank}: principal components or the most "
+            "informative columns, as tuning prefers. So are its matched rivals'. To choose its "
+            "columns, ignore the others."
         )
     if found.profile.row_shape:
         return f"It gets each row whole, in the shape {tuple(found.profile.row_shape)}."
