@@ -110,3 +110,11 @@ def test_beating_rivals_alone_is_not_called_a_quantum_gain():
     accuracies = {"ising": 0.8, "rff": 0.7, "uncoupled": 0.85, "svm": 0.7}
     (said,) = opening(accuracies, {"advantage": beats("rff")})
     assert "cannot show that the quantum part helps" in said
+
+
+def test_a_loss_to_a_rival_with_more_rows_decides_nothing():
+    evidence = world(lambda _, variant: 0.6 if variant.arm == "ising" else 0.8)
+    assert findings(evidence)["advantage"].verdict == "unsupported"
+    evidence = world(lambda _, variant: 0.6 if variant.arm == "ising" else 0.8)
+    evidence.results.loc[evidence.results["variant"].str.startswith("ising"), "fitted_rows"] = 400
+    assert "fewer rows than that rival" in findings(evidence)["advantage"].sentence

@@ -7,12 +7,13 @@ import pytest
 from support.handed import entangles, handed, request_for, subject
 from support.own_tables import started
 
-from qreferee.errors import ModelError, ProtocolError
+from qreferee.errors import FreezeError, ModelError, ProtocolError
 from qreferee.evaluation.arm import Arm
 from qreferee.models.contract import Request, Shape
 from qreferee.models.users.circuits import CircuitMap
 from qreferee.models.users.imports import imported_files
 from qreferee.protocol.loading import load_protocol
+from qreferee.protocol.own_code import refuse_unrepeatable
 
 FILE = """\
 import numpy as np
@@ -286,3 +287,11 @@ def test_a_qnode_gives_each_rows_own_features_however_it_reads_them(tmp_path, de
     model = CircuitMap(code=handed(circuit))
     found = model.build(request_for(3, 3, 5)).transform(z)
     np.testing.assert_allclose(found, expected, atol=1e-12)
+
+
+def test_freeze_refuses_products_that_follow_an_earlier_circuit(tmp_path):
+    protocol = protocol_for(tmp_path)
+    refuse_unrepeatable(protocol, tmp_path)
+    write(tmp_path, gates=USUAL["gates"].replace("AngleEmbedding(x", "AngleEmbedding(np.sin(x)"))
+    with pytest.raises(FreezeError, match="'products' follows another circuit"):
+        refuse_unrepeatable(protocol, tmp_path)

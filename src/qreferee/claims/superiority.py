@@ -30,7 +30,11 @@ class Superiority(Gain, PairedClaim):
         failed = evidence.failed_audits(dataset, pairing.members)
         found = Contrast.to_hardest(pairing.where, gaps, failed)
         handicaps = evidence.handicaps(dataset, pairing.variant)
-        return replace(found, against=rivals[str(found.against)].arm, handicaps=handicaps)
+        hardest = rivals[str(found.against)]
+        own, theirs = (evidence.mean(dataset, v, "fitted_rows") for v in (pairing.variant, hardest))
+        if theirs > own and hardest.train_size == pairing.variant.train_size:
+            handicaps.append("its `max_rows` gave it fewer rows than that rival had")
+        return replace(found, against=hardest.arm, handicaps=handicaps)
 
     def conclude(self, name: str, evidence: "Evidence", contrasts: list[Contrast]) -> Finding:
         finding, labels = (

@@ -8,9 +8,13 @@ from qreferee.errors import FreezeError, ModelError
 from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.variant import Variant
 from qreferee.models.contract import Request
+from qreferee.models.users.circuits import UsersCircuit
 from qreferee.models.users.code import Code
 from qreferee.models.users.imports import imported_packages
+from qreferee.models.users.seeding import Streams
 from qreferee.protocol.schema import Protocol
+
+_STRUCTURE = ("angles", "subformulas", "candidates", "amplitudes")
 
 
 def own_library_versions(protocol: Protocol, project: Path) -> dict[str, str]:
@@ -40,10 +44,10 @@ def refuse_unrepeatable(protocol: Protocol, project: Path) -> None:
         if isinstance(model := variant.typical_model, Code) and not model.is_derived
     }
     for variant, source in own.values():
-        _check(variant, source, project, protocol.data_seeds())
+        _check(protocol, variant, source, project)
 
 
-def _check(variant: Variant, source: Source, project: Path, seeds: list[int]) -> None:
+def _check(protocol: Experiment, variant: Variant, source: Source, project: Path) -> None:
     from qreferee.models.users.repeats import UNREPEATABLE, repeated_outputs
 
     model, profile = variant.typical_model, source.profile(project)
@@ -54,10 +58,34 @@ def _check(variant: Variant, source: Source, project: Path, seeds: list[int]) ->
         request = Request(shape, 0, profile.task, project, row_shape=row_shape)
         repeats = repeated_outputs(model, request) is not None
     except ModelError as error:
-        inputs = source.load(project, seeds).filter(regex=f"^{INPUT_PREFIX}")
+        inputs = source.load(project, protocol.data_seeds()).filter(regex=f"^{INPUT_PREFIX}")
         if variant.rank or inputs.select_dtypes("number").notna().all().sum() == profile.inputs:
             raise FreezeError(f"Arm '{variant.arm}' cannot be built: {error}") from error
         # Text and gaps become more columns than were tried, and the model may need them all.
         return
     if not repeats:
         raise FreezeError(f"Arm '{variant.arm}' {UNREPEATABLE}")
+    if isinstance(model, UsersCircuit) and variant.role == "quantum":
+        _refuse_stale_products(protocol, variant, model, request)
+
+
+def _refuse_stale_products(
+    protocol: Experiment, variant: Variant, model: UsersCircuit, request: Request
+) -> None:
+    """Products that follow an earlier form of the circuit would be a weaker rival than is due."""
+    from qreferee.models.products.structure import structure_of
+
+    claims = getattr(protocol, "claims", {}).values()
+    own = (claim for claim in claims if getattr(claim, "arm", None) == variant.arm)
+    for name in sorted({arm for claim in own for arm in getattr(claim, "against", ())}):
+        arm = protocol.arms[name]
+        told = {key: arm.parameters[key] for key in _STRUCTURE if arm.parameters.get(key)}
+        if not told or "candidates" not in arm.declaration.model_fields:
+            continue
+        with model.origin(request).entered(Streams(request.seed)):
+            now = structure_of(model.reading(request).circuit, variant.family or "features")
+        if told != {key: now[key] for key in _STRUCTURE if now.get(key)}:
+            raise FreezeError(
+                f"Arm '{name}' follows another circuit than '{variant.arm}' now is. Run `qreferee "
+                f"init` under another name, and copy its arm '{name}' into this protocol."
+            )

@@ -111,7 +111,12 @@ class UsersCircuit(Code, Sampled, Noisy, Emulated, CountedOnRows):
     def described(self) -> str:
         if self.twin:
             return TWIN_LABELS[self.twin]
-        if self.exact and not self.is_noisy:
+        if self.noise_strength:
+            channel = str(self.noise_channel).replace("_", " ")
+            return f"{self.label} under {channel} noise of {self.noise_strength:g}"
+        if self.noise_model:
+            return f"{self.label} under its noise model"
+        if self.exact:
             return f"{self.label} with exact values"
         return self.label + (f" at bond dimension {self.bond}" if self.bond else "")
 
