@@ -209,7 +209,7 @@ def test_a_function_may_set_the_parameters_of_a_processor_that_it_keeps():
 
 def test_rows_on_which_a_reading_is_wrong_get_a_slower_one():
     def optics(x):
-        angle = 0.0 if isinstance(x[0], float) and x[0] < -500 else x[0]
+        angle = 0.0 if type(x[0]) is np.float64 and x[0] < -500 else x[0]
         return pcvl.BS(angle)
 
     circuit, rows = Circuit(optics, 1, input_state=[1, 0]), np.linspace(5, -501, 40)[:, None]
