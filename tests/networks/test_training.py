@@ -176,3 +176,13 @@ def test_the_default_rate_does_not_saturate_a_deep_front(start):
     front = [nn.Conv2d(1, 4, 3), nn.ReLU(), nn.MaxPool2d(2), nn.Flatten(), nn.Linear(36, 4)]
     net = nn.Sequential(*front, nn.Tanh(), layer(4), nn.Linear(4, 10))
     assert Arms(pixels.reshape(-1, 1, 8, 8) / 16, digits, net).score(start=start) > 0.5
+
+
+def test_a_default_training_that_ends_too_soon_is_a_departure_that_can_hurt():
+    def can_hurt(**keys):
+        departures = arms.fitted(**keys).diagnostics(X)["departures"]
+        return any(each.get("can_hurt") for each in departures)
+
+    arms = Arms(X, Y, hybrid(nn.Linear(2, 2)), optimiser=torch.optim.Adam)
+    assert can_hurt(rate_factor=2)
+    assert not can_hurt(rate_factor=50) and not can_hurt(rate_factor=2, epochs=360)

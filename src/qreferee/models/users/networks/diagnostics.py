@@ -15,6 +15,8 @@ from qreferee.store.digests import digest_bytes
 
 _POINTS_ON_A_CURVE = 20
 _MOST_ROWS = 64
+# Lowering a high rate can by itself bring the loss down by nearly this much.
+_STILL_FALLING = 0.2
 
 
 def diagnosed(
@@ -51,6 +53,12 @@ def diagnosed(
     if shots or model.noise_strength:
         sentence = "Its circuits gave values as a device would, but their gradients were exact."
         found["departures"].append({"sentence": sentence})
+    if losses and not model.epochs and _late_fall(losses) > _STILL_FALLING:
+        sentence = (
+            "Its loss was still falling fast when the default training ended, so it may be better "
+            "than it scored. Give it more `epochs`."
+        )
+        found["departures"].append({"sentence": sentence, "can_hurt": True})
     angles = set(anatomy.angles)
     # Frozen angles that no seed changes may have been fitted on the very rows that are scored.
     if fixed := [each for each in frozen if each in angles]:
@@ -64,6 +72,12 @@ def diagnosed(
         )
         found["departures"].append({"sentence": sentence})
     return found
+
+
+def _late_fall(losses: Sequence[float]) -> float:
+    """How far the loss fell in the second half of training, as a share of the first loss."""
+    tenths = [stretch.mean() for stretch in np.array_split(losses, 10)]
+    return float((np.mean(tenths[4:6]) - np.mean(tenths[8:])) / (abs(np.mean(losses[:3])) or 1))
 
 
 def _reaching(recorder: Recorder, part: Part) -> tuple[np.ndarray, np.ndarray]:

@@ -188,7 +188,7 @@ class Network:
         descend = partial(train, loss_of, optimiser, model, seed=self._request.seed)
         self._losses = descend(rows=tuned)
         if tuned < len(x):
-            self._losses += descend(rows=len(x), first_progress=_REJOINING)
+            descend(rows=len(x), first_progress=_REJOINING)
 
     def _train_by_user(self, x: Tensor, targets: Tensor) -> None:
         model, function, module = self._model, self._given["training"], self._shell.module
