@@ -31,7 +31,19 @@ def shifted_c(given: float, swap: Swap, y: Any, unit: float = 1.0) -> float:
 
 
 class Pegasos(ClassifierMixin, Replacement):
-    """A PegasosQSVC that is given whole Gram matrices, and not a row at each step."""
+    """A PegasosQSVC that is given whole Gram matrices, and not a row at each step.
+
+    Qiskit's scores are high for the first class, and the user's own code may count on that.
+    A wrapper such as `OneVsRestClassifier` reads them the other way round, so it gets them so.
+    """
+
+    _is_wrapped = False
+
+    def __sklearn_clone__(self) -> Self:
+        new = super().__sklearn_clone__()
+        # Qiskit's own cannot be cloned, so only a wrapper does this once the fit has begun.
+        new._is_wrapped = self._swap.labels is not None
+        return new
 
     def fit(self, X: Any, y: Any, sample_weight: None = None) -> Self:
         self.model_, self._rows = copy(self._given), X
@@ -43,8 +55,7 @@ class Pegasos(ClassifierMixin, Replacement):
         # Pegasos weighs its mean loss by C, where the others weigh the sum.
         self.model_.C = shifted_c(self._given.C, self._swap, y, unit=len(X) / 10)
         self.model_.fit(self._gram(X), np.asarray(y), sample_weight)
-        # Its scores are high for the first class, which scikit-learn lists last.
-        self.classes_ = np.unique(y)[::-1]
+        self.classes_ = np.unique(y) if self._is_wrapped else np.unique(y)[::-1]
         return self
 
     def _gram(self, X: Any) -> np.ndarray:
@@ -54,10 +65,12 @@ class Pegasos(ClassifierMixin, Replacement):
         return self._kernel.evaluate(X, self._rows) + self.model_._kernel_offset
 
     def decision_function(self, X: Any) -> np.ndarray:
-        return self.model_.decision_function(self._gram(X))
+        scores = self.model_.decision_function(self._gram(X))
+        return -scores if self._is_wrapped else scores
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        return self.model_.predict_proba(self._gram(X))
+        chances = self.model_.predict_proba(self._gram(X))
+        return chances[:, ::-1] if self._is_wrapped else chances
 
     def predict(self, X: Any) -> np.ndarray:
         return self.model_.predict(self._gram(X))

@@ -5,9 +5,21 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from qiskit.quantum_info import SparsePauliOp
+from qiskit_machine_learning.neural_networks import EstimatorQNN
 
 from qreferee.models.users.qiskit_models.parts import Part
 from qreferee.models.users.qiskit_models.swap import Swap
+
+
+def output_range(network: Any) -> tuple[float, float]:
+    """Bounds on a Qiskit network's first output, from its observable's coefficients."""
+    if not isinstance(network, EstimatorQNN):
+        return 0.0, 1.0
+    terms = SparsePauliOp(network.observables[0]).simplify().to_list()
+    centre = sum(factor.real for paulis, factor in terms if not paulis.strip("I"))
+    reach = sum(abs(factor) for paulis, factor in terms if paulis.strip("I"))
+    return centre - reach, centre + reach
 
 
 class CircuitNetwork:

@@ -20,6 +20,7 @@ from qreferee.errors import ModelError
 from qreferee.models.contract import FailedTrial
 from qreferee.models.users.circuit_runs import circuit_facts
 from qreferee.models.users.qiskit_models.copying import copy_with, found_in
+from qreferee.models.users.qiskit_models.earlier_fits import EarlierFits
 from qreferee.models.users.qiskit_models.intercepting import intercepting, replacement
 from qreferee.models.users.qiskit_models.parts import Unswappable
 from qreferee.models.users.qiskit_models.swap import Swap, Use
@@ -63,7 +64,14 @@ class SwappedModel:
 
     def fit(self, z: np.ndarray, y: np.ndarray) -> Self:
         self.swap.labels = y.copy()
+        earlier = EarlierFits(self.model)
         self._run("fit", z, y)
+        for name in () if self.swap.arm.weights_from else earlier.kept_in(self.model):
+            self.swap.departs(
+                f"Its {name} was fitted beforehand, perhaps on these rows, so no claim on it is "
+                "supported. If no scored row shaped it, say where it came from in `weights_from`.",
+                can_flatter=True,
+            )
         if not self.swap.uses:
             raise Unswappable("its fit uses no kernel or network of Qiskit's.")
         self.n_parameters_ = sum(use.n_parameters for use in self.swap.uses.values())

@@ -114,6 +114,15 @@ class Replacement(BaseEstimator):
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return {}
 
+    def set_params(self, **parameters: Any) -> Self:
+        if parameters:
+            reason = (
+                f"scikit-learn cannot set the `{next(iter(parameters))}` of a "
+                f"{type(self._given).__name__}. Leave out the search: every arm is tuned anyway."
+            )
+            raise self._swap.failed(ModelError(reason))
+        return self
+
     def __getattr__(self, name: str) -> Any:
         """The user's code may ask for what Qiskit's model has, such as its `weights`."""
         if name.startswith("_") or name.endswith("_") or hasattr(type(self), name):

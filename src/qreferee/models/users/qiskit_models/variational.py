@@ -13,13 +13,19 @@ from sklearn.base import ClassifierMixin, RegressorMixin, clone
 from sklearn.utils.metaestimators import available_if
 
 from qreferee.errors import ModelError
-from qreferee.models.users.qiskit_models.networks import CircuitNetwork, SwappedNetwork
+from qreferee.models.users.qiskit_models.networks import (
+    CircuitNetwork,
+    SwappedNetwork,
+    output_range,
+)
 from qreferee.models.users.qiskit_models.parts import Part
 from qreferee.models.users.qiskit_models.stand_ins import ClassicalNetwork, Outputs
 from qreferee.models.users.qiskit_models.swap import Replacement, Swap
 
 # A given starting point is compared with this many random ones.
 _DRAWS = 199
+# Noise may take targets this share of the output's range beyond it.
+_OVERSHOOT = 0.15
 
 Objective = Callable[[np.ndarray], Any]
 
@@ -199,8 +205,22 @@ class VariationalRegressor(RegressorMixin, Variational):
         part, y = self._swap.part_of(self._given), np.asarray(y, dtype=float).ravel()
         if (outputs := part.circuit.n_outputs) != 1:
             raise ModelError(f"its network has {outputs} outputs, but the target is one number.")
-        self._train(part, X, y, y)
+        if not (self._given.warm_start and "model_" in vars(self)):
+            self._shift, self._scale = self._rescaling(y)
+        self._train(part, X, y, (y - self._shift) / self._scale)
         return self
 
+    def _rescaling(self, y: np.ndarray) -> tuple[float, float]:
+        """The shift and scale that let the network's output reach the targets."""
+        low, high = output_range(self._given.neural_network)
+        if not high > low or np.abs(y - y.clip(low, high)).max() <= _OVERSHOOT * (high - low):
+            return 0.0, 1.0
+        self._swap.departs(
+            f"Its output lies between {low:g} and {high:g}, so the target was rescaled to that "
+            "range in each fit, for its twins and matched rivals too."
+        )
+        scale = float(np.ptp(y) or 1) / (high - low)
+        return float(y.min()) - low * scale, scale
+
     def predict(self, X: Any) -> np.ndarray:
-        return self._outputs(X).ravel()
+        return self._shift + self._scale * self._outputs(X).ravel()
