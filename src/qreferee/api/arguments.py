@@ -18,7 +18,7 @@ _ONE_TABLE = "data"
 def tables_by_name(X: Any, y: Any, **reading: Any) -> dict[str, Inspection]:
     if not isinstance(X, Mapping) or y is not None:
         if y is None:
-            raise DataError("`y` is missing. Give a value for each row of X.")
+            raise DataError("`y` is missing. Only a model that predicts a target can be judged.")
         return {_ONE_TABLE: table_in_memory(X, y, **reading)}
     tables = {}
     for name, pair in _named(X, "X").items():

@@ -70,6 +70,9 @@ def described(table: Table, alarms: list[Alarm], outliers: list[Outlier]) -> Pro
 
 
 def _leaks(table: Table) -> list[Alarm]:
+    # A pixel, or the only input, is meant to tell the target, and could not be left out.
+    if table.settled.row_shape or len(table.inputs) == 1:
+        return []
     frame = table.frame
     # One row per unit, so that repeats and groups do not pass for a leak.
     firsts = frame[~frame["held_back"]].drop_duplicates("unit")
