@@ -116,7 +116,7 @@ def test_a_win_without_a_twin_is_not_put_down_to_anything_quantum():
     x = np.random.default_rng(0).uniform(-4, 4, (400, 3))
     found = referee(x, np.sin(x).sum(axis=1) > 0, model=FunctionTransformer(np.sin), **TUNED)
     assert found.verdicts["advantage"] == "supported"
-    assert "no sound unentangled twin" in found.analysis.answer[0]
+    assert "no sound twin" in found.analysis.answer[0]
 
 
 @pytest.mark.parametrize("extra", [np.nan, "text"])

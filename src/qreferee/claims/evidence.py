@@ -112,6 +112,10 @@ class Evidence:
         """What the fitted model said of itself, in each seed's first fold."""
         return [json.loads(text) for text in self.cells_of(dataset, variant)["diagnostics"]]
 
+    def resource(self, dataset: str, variant: Variant) -> str:
+        """What the variant has and its twins lack: entanglement, or photons' interference."""
+        return self.diagnostics(dataset, variant)[0].get("resource", variant.declaration.resource)
+
     def departures(self, dataset: str, variant: Variant) -> list[Departure]:
         records = self.fits_of(dataset, variant), self.trials_of(dataset, variant)
         return departures_of(variant, self.diagnostics(dataset, variant), *records)

@@ -19,7 +19,7 @@ SOURCES = {
     "lorenz": "datasets.series.generated:Lorenz",
     "henon": "datasets.series.generated:Henon",
     "channel": "datasets.series.generated:Channel",
-    "parity": "datasets.series.generated:Parity",
+    "parity": "datasets.series.generated:ParityOfBits",
     "santa_fe": "datasets.series.recorded:SantaFe",
     "sp500_rv": "datasets.series.recorded:Sp500Volatility",
     "series_file": "datasets.series.file:SeriesFile",

@@ -18,7 +18,7 @@ from qreferee.simulators.channels import CHANNELS, Damping
 from qreferee.simulators.ising import counts
 from qreferee.simulators.ising.batches import Batch
 from qreferee.simulators.ising.bloch import BlochVectors
-from qreferee.simulators.ising.circuit import Circuit, Simulator
+from qreferee.simulators.ising.circuit import IsingDynamics, Simulator
 from qreferee.simulators.ising.density import DensityMatrices
 from qreferee.simulators.ising.draws import draw_hamiltonian, haar_unitary
 from qreferee.simulators.ising.observables import measurement_settings, pauli_names, pauli_pool
@@ -186,7 +186,7 @@ class IsingReservoir(TransformerMixin, BaseEstimator):
     def _simulator(self, paulis: np.ndarray) -> Simulator:
         couplings, fields = checked_hamiltonian(self)
         dt = 0.0 if self.dynamics == "none" else self.time / self.steps
-        circuit = Circuit(
+        circuit = IsingDynamics(
             gain=float(self.gain),
             steps=int(self.steps),
             pair_angles=dt * self.coupling * couplings,

@@ -95,6 +95,9 @@ class DatasetJobs:
         splitter = self._protocol.splitter(self._name, profile, draft=not profile.held_back)
         return splitter.scored_rows(profile.rows - profile.held_back, profile.held_back)
 
+    def _trial_seconds(self, variant: Variant) -> float:
+        return trial_seconds(variant, self._sizes, self.profile)
+
     def _code_of(self, variants: list[Variant]) -> dict[str, dict[str, str]]:
         """The digests of the user's files and of the simulators that these variants run."""
         paths = {path for variant in variants for path in variant.typical_model.files()}
@@ -114,7 +117,7 @@ class DatasetJobs:
             built_in = "matched arms" if variant.is_matched else "challengers"
             label = variant.arm if variant.typical_model.files() else built_in
             key = (label, _stores_features(variant), engines_of(variant.declaration.__module__))
-            seconds = repeats * trial_seconds(variant, self._sizes, self.profile)
+            seconds = repeats * self._trial_seconds(variant)
             groups.setdefault(key, []).append((variant, seconds))
         searches = list(enumerate(self._protocol.searches))
         return [

@@ -91,10 +91,8 @@ def _question(experiment: Experiment, asked: _Asked) -> str | None:
 def _words(evidence: Evidence, arm: str) -> dict[str, str]:
     """What the openings leave to be filled in."""
     experiment = evidence.experiment
-    variant = experiment.all_variants[arm][0]
     dataset = next(name for name in evidence.datasets if experiment.variants(name, arm))
-    recorded = evidence.diagnostics(dataset, experiment.variants(dataset, arm)[0])[0]
-    resource = recorded.get("resource", variant.declaration.resource)
+    resource = evidence.resource(dataset, experiment.variants(dataset, arm)[0])
     return {
         "arm": evidence.names[arm],
         "resource": resource,
@@ -186,4 +184,4 @@ def _doubt(evidence: Evidence, asked: _Asked) -> str:
             sound -= set(unsound_twins(fits, variant, controls))
     if sound:
         return ""
-    return " With no sound unentangled twin, that cannot show that anything quantum is the reason."
+    return " With no sound twin, that cannot show that anything quantum is the reason."

@@ -115,10 +115,13 @@ def is_never_entangled(found: list[dict[str, Any]]) -> bool:
 
 def circuit_caveats(evidence: Evidence) -> Iterator[str]:
     names = evidence.names
-    for name, (variant, *_) in evidence.experiment.all_variants.items():
-        has_twin = arms_of_kind(evidence.experiment, name, "unentangled")
-        if variant.role == "quantum" and variant.typical_model.is_users and not has_twin:
-            yield f"Without a twin of {names[name]}, nothing here shows if entanglement matters."
+    for dataset in evidence.datasets:
+        for variant in evidence.experiment.variants(dataset):
+            if variant.role != "quantum" or not variant.typical_model.is_users:
+                continue
+            if not arms_of_kind(evidence.experiment, variant.arm, "unentangled"):
+                name, resource = names[variant.arm], evidence.resource(dataset, variant)
+                yield f"Without a twin of {name}, nothing here shows whether {resource} matters."
     for _, variant, found in _recorded(evidence):
         if variant.role == "quantum" and found[0].get("traced") is False:
             name = names[variant.arm]

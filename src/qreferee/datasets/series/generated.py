@@ -97,7 +97,7 @@ class Channel(Generated):
         return self._frame(seed, *channel(seed, self.length))
 
 
-class Parity(Generated):
+class ParityOfBits(Generated):
     """The product of the random signs that came 3, 4 and 5 steps earlier."""
 
     def replicate(self, seed: int) -> "pd.DataFrame":

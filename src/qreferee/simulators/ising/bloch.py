@@ -7,7 +7,7 @@ import numpy as np
 
 from qreferee.simulators.channels import Damping
 from qreferee.simulators.compiled import kernel
-from qreferee.simulators.ising.circuit import Circuit
+from qreferee.simulators.ising.circuit import IsingDynamics
 from qreferee.simulators.ising.encoding import encode
 from qreferee.simulators.lanes import (
     LANES,
@@ -26,7 +26,7 @@ from qreferee.simulators.lanes import (
 class BlochVectors:
     """States are (groups, 3q + 1, lanes): x, y and z of each qubit, and last the constant 1."""
 
-    def __init__(self, circuit: Circuit, paulis: np.ndarray) -> None:
+    def __init__(self, circuit: IsingDynamics, paulis: np.ndarray) -> None:
         self.circuit = circuit
         self.bytes_per_row = 64 * circuit.n_qubits
         i, axis_i, j, axis_j = paulis.T

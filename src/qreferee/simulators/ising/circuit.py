@@ -9,7 +9,7 @@ from qreferee.simulators.channels import Damping
 
 
 @dataclass(frozen=True)
-class Circuit:
+class IsingDynamics:
     """Each step is exp(−i Σ_{i<j} pair_angles_ij Z_i Z_j), exp(−i Σ field_angles_j X_j), damping.
 
     A `unitary`, if given, takes the place of a layer's steps. Qubit j is bit j of an index.
@@ -41,7 +41,7 @@ class Circuit:
 class Simulator(Protocol):
     """Takes a chunk of rows to states, in a form of its own, and reads them."""
 
-    circuit: Circuit
+    circuit: IsingDynamics
     bytes_per_row: int
 
     def states(self, z: np.ndarray) -> np.ndarray:

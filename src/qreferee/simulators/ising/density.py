@@ -9,7 +9,7 @@ base-4 digit of the index. The last step leaves each digit in the Pauli basis.
 import numpy as np
 
 from qreferee.simulators.compiled import kernel
-from qreferee.simulators.ising.circuit import Circuit
+from qreferee.simulators.ising.circuit import IsingDynamics
 from qreferee.simulators.ising.encoding import encode
 from qreferee.simulators.ising.gates import undo_s_gates
 from qreferee.simulators.ising.observables import X, Y
@@ -33,7 +33,7 @@ _BLOCK = 256
 class DensityMatrices:
     """States are (groups, 4^q, lanes): the expectation of every Pauli string, up to its sign."""
 
-    def __init__(self, circuit: Circuit, paulis: np.ndarray) -> None:
+    def __init__(self, circuit: IsingDynamics, paulis: np.ndarray) -> None:
         self.circuit = circuit
         n_qubits = circuit.n_qubits
         self.bytes_per_row = 8 * 4**n_qubits

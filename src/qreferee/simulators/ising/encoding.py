@@ -5,7 +5,7 @@ from math import atan2, cos, isinf, sin
 import numpy as np
 
 from qreferee.simulators.compiled import kernel
-from qreferee.simulators.ising.circuit import Circuit
+from qreferee.simulators.ising.circuit import IsingDynamics
 from qreferee.simulators.ising.counts import layer_count
 from qreferee.simulators.lanes import (
     LANES,
@@ -19,7 +19,7 @@ from qreferee.simulators.lanes import (
 LEAST_COSINE = 1e-13
 
 
-def encode(z: np.ndarray, circuit: Circuit, least_sine: float = 0.0) -> np.ndarray:
+def encode(z: np.ndarray, circuit: IsingDynamics, least_sine: float = 0.0) -> np.ndarray:
     """(groups, layers, 2q, 2, lanes): cosine and sine of half of each RY angle, then of each RZ."""
     values = np.array(z, dtype=np.float64, order="C")
     layers = layer_count(z.shape[1], circuit.n_qubits)

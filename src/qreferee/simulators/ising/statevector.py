@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import entr
 
 from qreferee.simulators.compiled import kernel
-from qreferee.simulators.ising.circuit import Circuit
+from qreferee.simulators.ising.circuit import IsingDynamics
 from qreferee.simulators.ising.encoding import LEAST_COSINE, encode
 from qreferee.simulators.ising.gates import apply_matrix, phase_and_rotate, undo_s_gates
 from qreferee.simulators.ising.moments import one_bit_sums, two_bit_sums, write_group
@@ -25,7 +25,7 @@ from qreferee.simulators.lanes import (
 class StateVectors:
     """States are (groups, 2^q, 2, lanes), in the frame that `gates` describes, and unstretched."""
 
-    def __init__(self, circuit: Circuit, paulis: np.ndarray) -> None:
+    def __init__(self, circuit: IsingDynamics, paulis: np.ndarray) -> None:
         self.circuit = circuit
         n_qubits = circuit.n_qubits
         self.bytes_per_row = 16 * 2**n_qubits

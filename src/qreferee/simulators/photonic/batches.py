@@ -7,13 +7,13 @@ part, plus i times that by its imaginary part.
 import numpy as np
 
 from qreferee.simulators.compiled import kernel
-from qreferee.simulators.photonic.circuit import Circuit, propagate
+from qreferee.simulators.photonic.circuit import LaidOutMeshes, propagate
 from qreferee.simulators.photonic.lanes import WIDTH, load, several_padded, store
 from qreferee.simulators.photonic.noisy import NoisyModel, noisy_clicks
 from qreferee.simulators.photonic.permanents import Expansion, expand, expand_back
 
 
-def propagated(circuit: Circuit, phases: np.ndarray) -> np.ndarray:
+def propagated(circuit: LaidOutMeshes, phases: np.ndarray) -> np.ndarray:
     """The columns that the photons enter, for each row of `phases`."""
     columns = np.empty((len(phases), circuit.photons, circuit.modes), complex)
     angles, real, imag = several_padded(3, max(phases.shape[1], circuit.photons * circuit.stride))
@@ -66,7 +66,7 @@ def _take(columns: np.ndarray, row: int, stride: int, real: np.ndarray, imag: np
 
 @kernel(error_model="numpy")
 def _propagate_rows(
-    circuit: Circuit,
+    circuit: LaidOutMeshes,
     phases: np.ndarray,
     angles: np.ndarray,
     real: np.ndarray,

@@ -23,7 +23,7 @@ _COSINE = tuple((-1) ** k / factorial(2 * k) for k in range(8, -1, -1))
 _SINE = tuple((-1) ** k / factorial(2 * k + 1) for k in range(8, -1, -1))
 
 
-class Circuit(NamedTuple):
+class LaidOutMeshes(NamedTuple):
     """`real` and `imag` hold columns, `stride` apart; the arrays after them are scratch.
 
     First come the columns of A_0 that the photons enter, and then all of each later A_l.
@@ -46,7 +46,7 @@ def column_stride(n_modes: int) -> int:
     return round_up(n_modes) + WIDTH
 
 
-def lay_out_circuit(interferometers: np.ndarray, sources: Sequence[int]) -> Circuit:
+def lay_out_circuit(interferometers: np.ndarray, sources: Sequence[int]) -> LaidOutMeshes:
     """`sources` holds the mode that each photon enters."""
     layers, m, _ = interferometers.shape
     n_photons, stride = len(sources), column_stride(m)
@@ -57,11 +57,13 @@ def lay_out_circuit(interferometers: np.ndarray, sources: Sequence[int]) -> Circ
     for flat, part in ((real, columns.real), (imag, columns.imag)):
         flat[:size].reshape(-1, stride)[:, :m] = part
     scratch = several_padded(4, max((layers - 1) * m, n_photons * stride))
-    return Circuit(m, n_photons, layers - 1, stride, real, imag, *scratch)
+    return LaidOutMeshes(m, n_photons, layers - 1, stride, real, imag, *scratch)
 
 
 @kernel(error_model="numpy", forceinline=True)
-def propagate(circuit: Circuit, phases: np.ndarray, real: np.ndarray, imag: np.ndarray) -> None:
+def propagate(
+    circuit: LaidOutMeshes, phases: np.ndarray, real: np.ndarray, imag: np.ndarray
+) -> None:
     """Write column j of U for these phases at j·stride in `real` and `imag`."""
     m, n, depth, stride, a_real, a_imag, cosines, sines, shifted_real, shifted_imag = circuit
     for at in range(0, depth * m, WIDTH):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qreferee.simulators.compiled import kernel
-from qreferee.simulators.photonic.circuit import Circuit, propagate
+from qreferee.simulators.photonic.circuit import LaidOutMeshes, propagate
 from qreferee.simulators.photonic.lanes import (
     WIDTH,
     load,
@@ -119,7 +119,7 @@ def _count_coincidences(
 def run_steps(
     series: np.ndarray,
     drive: Drive,
-    circuit: Circuit,
+    circuit: LaidOutMeshes,
     plan: Expansion,
     noise: NoisyModel | None,
     coincidences: int,
