@@ -56,7 +56,8 @@ def run(study, seeds):
     torch.manual_seed(1)
     X, y, net, answer = study()
     start = time.process_time()
-    result = referee(X, y, model=net, seeds=seeds, cores=1, progress=False)
+    origin = "drawn before the labels were made" if study is teacher else None
+    result = referee(X, y, model=net, weights_from=origin, seeds=seeds, cores=1, progress=False)
     scores = result.scores.groupby(["role", "arm"]).score.mean()
     best = (scores[role].max() for role in ("quantum", "control", "classical", "challenger"))
     verdicts = (result.verdicts[claim] for claim in ("advantage", "entanglement"))

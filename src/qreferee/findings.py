@@ -167,12 +167,14 @@ class Departure(Record):
 
     One that `can_hurt` the model keeps a claim from "unsupported", and one that `can_flatter` it
     from "supported". Neither is set if the user chose it, if the untouched model was among the
-    trials, or if the model cannot run without it and all matched arms share it.
+    trials, or if the model cannot run without it and all matched arms share it. One that they
+    share and that `can_flatter_all_matched_arms` still keeps it from beating a challenger.
     """
 
     sentence: str
     can_hurt: bool = False
     can_flatter: bool = False
+    can_flatter_all_matched_arms: bool = False
 
 
 class Amendment(Record):

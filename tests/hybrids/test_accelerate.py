@@ -3,6 +3,7 @@
 import copy
 import io
 import math
+import types
 import warnings
 
 import numpy as np
@@ -217,3 +218,53 @@ def test_what_cannot_be_accelerated_is_named():
     x = torch.rand(2, 3, requires_grad=True)
     with pytest.raises(ModelError, match="first derivatives"):
         torch.autograd.grad(accelerate(layer())(x).sum(), x, create_graph=True)
+
+
+TILT = {"angle": 0.2}
+
+
+def tilt():
+    return [qml.RX(TILT["angle"], wire) for wire in WIRES]
+
+
+class WithHelpers(nn.Module):
+    depth = 1
+
+    def __init__(self):
+        super().__init__()
+        self.weights, self.pairs = nn.Parameter(torch.tensor([0.3, 0.6, 0.9])), [(0, 1)]
+        self.settings, self.steps = types.SimpleNamespace(scale=1.0), 0
+        self.circuit = qnode(self.gates)
+
+    def encode(self, x):
+        qml.AngleEmbedding(self.settings.scale * x + 0.4 * self.training, WIRES)
+        for pair in self.pairs * self.depth:
+            qml.CNOT(pair)
+        tilt()
+
+    def gates(self, x):
+        self.encode(x)
+        qml.AngleEmbedding(self.weights, WIRES, rotation="Y")
+        return qml.probs(WIRES)
+
+    def forward(self, x):
+        self.steps += 1
+        return self.circuit(x)
+
+
+def test_a_circuit_follows_the_settings_that_its_helpers_read(monkeypatch):
+    plain, fast, x = WithHelpers(), accelerate(WithHelpers()), torch.rand(4, 3)
+    last = [fast(x) for _ in range(80)][-1]
+    for change in (
+        lambda net: net.eval(),
+        lambda net: net.pairs.append((1, 2)),
+        lambda net: setattr(net.settings, "scale", 2.0),
+        lambda net: monkeypatch.setattr(WithHelpers, "depth", 2),
+        lambda net: monkeypatch.setitem(TILT, "angle", 1.0),
+    ):
+        change(plain), change(fast)
+        with warnings.catch_warnings(action="error"):
+            found = fast(x)
+        assert torch.allclose(found, plain(x), atol=1e-5)
+        assert not torch.allclose(found, last, atol=1e-3)
+        last = found

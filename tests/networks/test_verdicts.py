@@ -41,3 +41,18 @@ def test_the_manuals_example_runs():
     short = 'model=net, rivals=["bypass"], epochs=3, **SHORT)'
     exec(code.replace("model=net)", short), names := {"X": X, "y": y, "SHORT": SHORT})
     assert {"advantage", "entanglement"} <= names["result"].verdicts.keys()
+
+
+def test_a_frozen_front_that_learnt_random_labels_beats_no_challenger():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(200, 300)), rng.integers(2, size=200)
+    front = nn.Linear(300, 2, bias=False).requires_grad_(False)
+    front.weight[:] = torch.tensor(np.linalg.lstsq(X, np.column_stack([y, 1 - y]))[0].T)
+    torch.manual_seed(0)
+    net = nn.Sequential(front, layer(2), nn.Linear(2, 2))
+    options = {"rivals": ["bypass", "logistic"], "epochs": 10, "batch_size": 100, "trials": 12}
+    result = referee(X, y, model=net, **SHORT | options)
+    scores = result.scores.groupby("arm").score.mean()
+    assert scores["model"] > 0.9 > 0.65 > scores["logistic"]
+    assert "supported" not in result.verdicts.values()
+    assert "`weights_from`" in str(result)

@@ -221,7 +221,11 @@ class Evidence:
         only_twins = rivals and all(rival.typical_model.is_twin for rival in rivals)
         if only_twins and len(unsound_twins(fits, subject, rivals)) == len(rivals):
             failed.append("a sound twin")
-        if any(each.can_flatter for each in self.departures(dataset, subject)):
+        faces_challenger = any(rival.role == "challenger" for rival in rivals)
+        if any(
+            each.can_flatter or (faces_challenger and each.can_flatter_all_matched_arms)
+            for each in self.departures(dataset, subject)
+        ):
             failed.append("no departure that can flatter it")
         if any(self.had_short_search(dataset, rival) for rival in rivals):
             failed.append("enough trials to tune its rivals")

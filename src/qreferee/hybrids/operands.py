@@ -14,9 +14,11 @@ import numpy as np
 import pennylane as qml
 import torch
 from torch import Tensor, nn
-from torch.overrides import TorchFunctionMode
 
 from qreferee.errors import ModelError
+from qreferee.hybrids.surroundings import Named, named_around
+from qreferee.hybrids.touches import Touches, is_weight
+from qreferee.hybrids.trees import leaves, mapped
 
 # A dictionary of a module or of globals, and a name in it.
 Slot = tuple[dict[str, Any], str]
@@ -72,28 +74,12 @@ def constant_key(value: Any) -> Hashable:
     return Same(value)
 
 
-def mapped(change: Callable[[Any], Any], tree: Any) -> Any:
-    """Lists, tuples and dicts with each leaf changed. One with no change is returned itself."""
-    if not isinstance(tree, list | tuple | dict):
-        return change(tree)
-    before = list(tree.values() if isinstance(tree, dict) else tree)
-    after = [mapped(change, item) for item in before]
-    if all(new is old for new, old in zip(after, before, strict=True)):
-        return tree
-    if isinstance(tree, dict):
-        return dict(zip(tree, after, strict=True))
-    return tuple(after) if isinstance(tree, tuple) else after
+def _is_setting(value: Any) -> bool:
+    return all(isinstance(leaf, (*_PLAIN, np.ndarray)) for leaf in leaves(value))
 
 
-def leaves(tree: Any) -> list[Any]:
-    found: list[Any] = []
-
-    def keep(leaf: Any) -> Any:
-        found.append(leaf)
-        return leaf
-
-    mapped(keep, tree)
-    return found
+def _setting_key(value: Any) -> Hashable:
+    return _key(value, False, []) if isinstance(value, list | tuple | dict) else constant_key(value)
 
 
 def _cells(function: Any, seen: set[int]) -> Iterator[CellType]:
@@ -126,11 +112,11 @@ class Call:
             _key([cell.cell_contents for cell in self._cells], False, self.operands),
         )
 
-    def include(self, trained: Sequence[Slot], watched: Sequence[Slot]) -> None:
+    def include(self, trained: Sequence[Slot], watched: Sequence[Named]) -> None:
         """Add what `find_slots` found: more operands, and more that the key must hold."""
         self._slots = list(trained)
         shapes = _key([holder[name] for holder, name in trained], False, self.operands)
-        self.settings = shapes, tuple([constant_key(held.get(name)) for held, name in watched])
+        self.settings = shapes, tuple([_setting_key(held.get(name)) for held, name in watched])
         self.key = self.key, self.settings
 
     def key_with(self, values: Sequence[Tensor]) -> Hashable:
@@ -168,10 +154,10 @@ class Call:
     def tape(self, values: Sequence[Any]) -> Any:
         return self.made_with(values, qml.tape.make_qscript(self.function))
 
-    def find_slots(self, root: nn.Module) -> tuple[list[Slot], list[Slot]]:
+    def find_slots(self, root: nn.Module) -> tuple[list[Slot], list[Named]]:
         """Where the function finds further weights, and where it finds values that may change."""
         copies = [operand.detach().clone() for operand in self.operands]
-        touches = _Touches(copies)
+        touches = Touches(copies)
 
         def watch(*args: Any, **keywords: Any) -> None:
             with touches:
@@ -186,18 +172,19 @@ class Call:
         near = [getattr(self.function, "__globals__", {}), *map(vars, owners)]
         modules = [each for top in (root, *owners) for each in _modules_of(top)]
         far = [held for each in modules for held in (each._parameters, each._buffers, vars(each))]
-        names = getattr(getattr(self.function, "__code__", None), "co_names", ())
-        trained, watched, unplaced = list[Slot](), list[Slot](), dict(touches.found)
+        trained, unplaced = list[Slot](), dict(touches.found)
+        named = named_around(self.function, around)
+        watched = [(holder, name) for holder, name in named if _is_setting(holder[name])]
         for holder in {id(holder): holder for holder in near + far}.values():
             for name, value in holder.items():
                 if id(value) in touches.found:
-                    is_weight = _is_weight(value) and value.is_floating_point()
-                    (trained if is_weight else watched).append((holder, name))
-                    if is_weight:
+                    trains = is_weight(value) and value.is_floating_point()
+                    if trains:
+                        trained.append((holder, name))
                         unplaced.pop(id(value), None)
-                elif name in names and isinstance(value, (*_PLAIN, np.ndarray)):
-                    watched.append((holder, name))
-        if any(map(_is_weight, unplaced.values())):
+                    else:
+                        watched.append((holder, name))
+        if any(map(is_weight, unplaced.values())):
             raise ModelError(
                 "it reads a trainable tensor that is complex, or is neither an argument nor a "
                 "parameter of the module. Pass it as a real argument."
@@ -207,29 +194,3 @@ class Call:
 
 def _modules_of(value: Any) -> Iterator[nn.Module]:
     return value.modules() if isinstance(value, nn.Module) else iter(())
-
-
-def _is_weight(tensor: Tensor) -> bool:
-    return isinstance(tensor, nn.Parameter) or tensor.requires_grad
-
-
-class _Touches(TorchFunctionMode):
-    """Finds the tensors that a block uses and did not make, other than those already `known`."""
-
-    def __init__(self, known: Sequence[Tensor]) -> None:
-        super().__init__()
-        self._known = {id(tensor): tensor for tensor in known}
-        self.found: dict[int, Tensor] = {}
-
-    def note(self, values: Any) -> None:
-        for value in leaves(values):
-            if isinstance(value, Tensor) and id(value) not in self._known:
-                self.found[id(value)] = value
-
-    def __torch_function__(
-        self, function: Any, types: Any, args: Any = (), kwargs: Any = None
-    ) -> Any:
-        self.note((args, kwargs))
-        returned = function(*args, **(kwargs or {}))
-        self._known |= {id(value): value for value in leaves(returned)}
-        return returned

@@ -13,9 +13,10 @@ from torch import Tensor, nn
 
 from qreferee.circuits.circuit import Circuit
 from qreferee.errors import ModelError
-from qreferee.hybrids.operands import Call, Same, constant_key, leaves, mapped
+from qreferee.hybrids.operands import Call, Same, constant_key
 from qreferee.hybrids.parts import Part, check_agreement, flat_arrays
 from qreferee.hybrids.swap import Readings, Swap
+from qreferee.hybrids.trees import leaves, mapped
 
 # A function that needs more readings than this is given a new constant on every call.
 _MOST_READINGS = 64

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from qreferee.hybrids.parts import Part, Runner, simulate
+from qreferee.hybrids.touches import Touches, is_weight
 from qreferee.models.contract import FailedTrial
 from qreferee.models.users.networks.shell import Shell
 
@@ -47,6 +48,7 @@ class Anatomy:
     """`angles` are the parameters that are weights of circuits, whether or not they train.
 
     A parameter that no gradient reaches, as under `torch.no_grad`, is as good as frozen.
+    `kept` are the other weights that it uses and does not train, even those that it does not hold.
     The `head` is the last linear layer, if that comes after the circuits.
     `ranges` says of each part whether it gives "probabilities", "positive" or "signed" values.
     """
@@ -56,6 +58,7 @@ class Anatomy:
     trainable: set[Tensor]
     angles: list[Tensor]
     head: set[Tensor]
+    kept: list[Tensor]
 
     @property
     def parts(self) -> list[Part]:
@@ -105,7 +108,17 @@ def anatomy_of(shell: Shell, x: Tensor) -> Anatomy:
         [value for part in roles for of in seen.operands(part) for value in of], parameters
     )
     head = set[Tensor](linear[-1].parameters() if linear else ()) - before
-    return Anatomy(roles, ranges, trainable, [each for each in parameters if each in angles], head)
+    kept = [each for each in _weights_used(shell, first) if each not in trainable | angles]
+    ordered = [each for each in parameters if each in angles]
+    return Anatomy(roles, ranges, trainable, ordered, head, kept)
+
+
+def _weights_used(shell: Shell, x: Tensor) -> list[Tensor]:
+    """An array of equal values, such as a fixed scale, was never trained and does not count."""
+    with Touches([x := x.clone()]) as touches:
+        shell.outputs(x, exactly)
+    used = (each for each in touches.found.values() if each.is_leaf and is_weight(each))
+    return [each for each in used if (each != each.flatten()[:1]).any()]
 
 
 def _with_all_gradients(

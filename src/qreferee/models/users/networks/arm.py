@@ -42,6 +42,8 @@ class TorchModule(ModuleSettings):
             space = {"rate_factor": Range(low=0.3, high=50, log=True), "start": space["start"]}
         if fixed.get("stand_in") == "products":
             space["factors"] = Choice(choices=["waves", "inputs", "unit_length"])
+        if fixed.get("stand_in") in ("network", "fourier"):
+            space["components"] = Choice(choices=[False, True])
         return space
 
     def described(self) -> str:

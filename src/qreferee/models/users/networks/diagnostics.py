@@ -63,14 +63,6 @@ def diagnosed(
     # Frozen angles that no seed changes may have been fitted on the very rows that are scored.
     if fixed := [each for each in frozen if each in angles]:
         found["weights_digest"] = digest_bytes(flat_arrays([], fixed)[1].tobytes())[:16]
-    if (
-        kept := sum(each.numel() for each in frozen if each not in angles)
-    ) and not model.weights_from:
-        sentence = (
-            f"Its {kept:,} frozen classical weights were kept, in its matched rivals too. If they "
-            "were fitted on these rows, the scores of all these arms are too high."
-        )
-        found["departures"].append({"sentence": sentence})
     return found
 
 

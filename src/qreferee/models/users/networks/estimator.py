@@ -18,6 +18,7 @@ from qreferee.models.contract import Request
 from qreferee.models.users.circuits import SHOTS_UNDER_NOISE
 from qreferee.models.users.networks.anatomy import Recorder
 from qreferee.models.users.networks.diagnostics import diagnosed
+from qreferee.models.users.networks.earlier_training import doubts, knows_the_labels
 from qreferee.models.users.networks.fronts import set_training
 from qreferee.models.users.networks.heads import Head
 from qreferee.models.users.networks.settings import ModuleSettings
@@ -84,6 +85,7 @@ class Network:
             shell.root.eval()
             for loop in found.loops:
                 loop.install()
+            self._was_trained = knows_the_labels(shell, found, x[:tuned], y[:tuned], classifies)
             self._run = self._drawn(x[:tuned], y[:tuned])
             with torch.no_grad():
                 first = shell.outputs(x[:2].clone(), self._run)
@@ -109,7 +111,11 @@ class Network:
             self._shell.outputs(x, recorder := Recorder(self._run))
         frozen = [each for each in self._shell.root.parameters() if each not in self._trainable]
         anatomy = self._found.anatomy
-        return diagnosed(self._model, anatomy, recorder, self._circuit, frozen, self._losses)
+        found = diagnosed(self._model, anatomy, recorder, self._circuit, frozen, self._losses)
+        if not self._model.is_derived:
+            kept = sum(each.numel() for each in anatomy.kept)
+            found["departures"] += doubts(kept, self._was_trained, self._model.weights_from)
+        return found
 
     def _find_trainable(self) -> set[Tensor]:
         trainable = self._found.anatomy.trainable
@@ -126,7 +132,7 @@ class Network:
         # all arms have the same classical weights.
         trial = f"{model.start} {model.rate_factor} {model.weight_decay}".encode()
         torch.manual_seed(_seed_of(request.seed, request.draw, *trial))
-        if not model.weights_from:
+        if not model.weights_from or self._was_trained:
             redraw_classical(self._shell.root, self._trainable, set(anatomy.angles))
         if model.stand_in:
             stand_ins = StandIns(anatomy, self._found.confined)

@@ -33,6 +33,8 @@ from qreferee.strict import unknown
 
 _LONGEST_SHORTER_ROW = 32
 _DRAWS = 4
+# A classifier may return more values than it uses, such as one for each qubit.
+_MOST_SPARE_OUTPUTS = 30
 _LARGEST_BATCH, _AFFORDABLE = 128, 1.4
 _IMPERFECTIONS = ("shots", "noise_channel", "noise_strength")
 _OWN_TRAINING = ("optimiser", "loss", "training")
@@ -157,7 +159,8 @@ def _check_outputs(outputs: Tensor, x: Tensor, classes: int, has_own_loss: bool)
     if len(shape) == 1 and 0 < classes < columns and has_own_loss:
         return
     said = f"it returns {columns:,} value{'s' * (columns > 1)} for each row"
-    if len(shape) > 1 or (columns == x[0].numel() and columns > 2 * max(classes, 2)):
+    rebuilds_the_row = columns == x[0].numel() and columns > 2 * max(classes, 2)
+    if len(shape) > 1 or rebuilds_the_row or columns > _MOST_SPARE_OUTPUTS + classes:
         raise ModelError(f"{said}, which predict no target. {_ONLY_PREDICTORS}")
     if not classes:
         raise ModelError(f"{said}, but the target is one number. {_ONLY_PREDICTORS}")

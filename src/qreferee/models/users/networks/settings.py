@@ -58,6 +58,9 @@ class ModuleSettings(Shelled, TorchSchedule, Code):
     factors: Literal["waves", "inputs", "unit_length"] = Field(
         "waves", description="What the products of that stand-in are made of."
     )
+    components: bool = Field(
+        False, description="A stand-in with few weights for its inputs gets principal components."
+    )
     optimiser: str | None = Field(
         None, description="The variable that holds an optimiser, or makes one of the parameters."
     )

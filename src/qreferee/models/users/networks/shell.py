@@ -67,9 +67,15 @@ class _ByPredict(nn.Module):
 
 
 def first_of(returned: Any) -> Tensor:
-    """A module that returns several things, such as its features too, predicts with the first."""
-    while isinstance(returned, tuple | list) and returned:
-        returned = returned[0]
+    """A module that returns several things, such as its features too, predicts with the first.
+
+    In a dict, its "logits" come before the rest.
+    """
+    while isinstance(returned, tuple | list | dict) and returned:
+        if isinstance(returned, dict):
+            returned = returned.get("logits", next(iter(returned.values())))
+        else:
+            returned = returned[0]
     if not isinstance(returned, Tensor):
         raise ModelError(f"it must return a tensor, but returns {type(returned).__name__}.")
     return returned

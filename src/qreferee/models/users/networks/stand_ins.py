@@ -79,19 +79,26 @@ class _Bypass(_StandIn):
 
 
 class _Layer(_StandIn):
-    """gain · activation(x W + b). A gain is trained only where units are added together."""
+    """gain · activation(x W + b). A gain is trained only where units are added together.
 
-    def __init__(self, seen: _Seen, is_fourier: bool) -> None:
+    A circuit can mix many inputs with few weights. With `components`, so can this: every unit is
+    trained, on as many principal components as the weights allow.
+    """
+
+    def __init__(self, seen: _Seen, is_fourier: bool, components: bool) -> None:
         super().__init__(seen)
-        inputs = seen.x.shape[1]
+        directions = torch.diag(self._scale)
+        most = max(seen.n_outputs, seen.n_weights // seen.n_outputs - 1)
+        if components and not seen.trains and 2 * most < len(directions):
+            directions = _principal_directions(seen.x - self._centre, most)
+        inputs = directions.shape[1]
         self._has_gains = seen.n_weights > seen.n_outputs * (inputs + 1)
         each = inputs + 1 + self._has_gains
         units = max(ceil(seen.n_weights / each), seen.n_outputs)
         self._rest = seen.spread * torch.randn(units * each - seen.n_weights)
         self._activation, self._shape = torch.sin if is_fourier else torch.tanh, (units, each)
         # One product gives all units: the rows are standardised, and get a column for the bias.
-        self._embedding = torch.eye(inputs, each) * self._scale[:, None]
-        self._embedding /= sqrt(inputs)
+        self._embedding = torch.nn.functional.pad(directions, (0, each - inputs)) / sqrt(inputs)
         self._offset = -self._centre @ self._embedding
         self._offset[inputs] = 1.5 if is_fourier else 0.5
         self._mix_down(units, seen)
@@ -101,6 +108,14 @@ class _Layer(_StandIn):
         extended = torch.addmm(self._offset, x, self._embedding)
         units = self._activation(torch.nn.functional.linear(extended, table))
         return units * table[:, -1] if self._has_gains else units
+
+
+def _principal_directions(centred: Tensor, count: int) -> Tensor:
+    """(inputs, at most `count`). Along each, the rows have a spread of about 1."""
+    some = centred[:: -(-len(centred) // _MOST_ROWS)]
+    axes = torch.linalg.svd(some, full_matrices=False).Vh
+    spreads = (centred @ axes[:count].T).std(0, correction=0)
+    return axes[:count].T / spreads.clamp(min=max(0.2 * float(spreads.mean()), 1e-6))
 
 
 class _Products(_StandIn):
@@ -197,7 +212,7 @@ class StandIns:
                 reaching, first.requires_grad, len(learned), part.circuit.n_outputs, spread
             )
             if model.stand_in != "products":
-                self._made[part] = _Layer(seen, is_fourier=model.stand_in == "fourier")
+                self._made[part] = _Layer(seen, model.stand_in == "fourier", model.components)
             elif len(reaching) == len(y):
                 self._made[part] = _Products(seen, model.factors, y, classifies)
             else:
