@@ -36,7 +36,7 @@ def explain(error: ValidationError, within: str = "") -> str:
 
 def unknown(what: str, name: object, valid: Iterable[str]) -> str:
     """Say that `name` is no valid `what`, with the nearest valid one or else all of them."""
-    choices = sorted(valid)
+    choices = sorted(set(valid))
     nearest = get_close_matches(str(name).lower(), choices, n=1)
     hint = f"did you mean '{nearest[0]}'?" if nearest else f"choose from: {', '.join(choices)}"
     return f"unknown {what} '{name}'; {hint}"

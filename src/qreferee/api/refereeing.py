@@ -115,6 +115,7 @@ def referee(
     """
     for name in reading.keys() - TableFile.model_fields.keys():
         known = [*inspect.signature(referee).parameters, *TableFile.model_fields]
+        known.remove("reading")
         raise ProtocolError(f"`referee` has an {unknown('argument', name, known)}")
     if cores is not None and cores < 1:
         raise ProtocolError(f"`cores` must be at least 1, not {cores}.")

@@ -54,7 +54,7 @@ def _weak_rivals(evidence: Evidence, dataset: str) -> Iterator[str]:
             for rival in counterparts(experiment, dataset, linear, arm):
                 score = _as_shown(evidence.mean(dataset, rival))
                 # With the same inputs, a smooth nonlinear model can do what a linear one does.
-                smooth = rival.declaration.search and rival.declaration.first_scaling
+                smooth = bool(rival.declaration.search and rival.declaration.first_scaling)
                 # A stand-in is held back by the user's own shell, as the model under test is.
                 smooth = smooth and not rival.typical_model.is_derived
                 comparable = smooth and rival.model not in _LINEAR and rival.rank == linear.rank

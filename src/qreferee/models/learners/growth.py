@@ -151,7 +151,7 @@ def _best_cut(
     for word in range(len(filled)):
         bits, filled[word] = filled[word], 0
         while bits:
-            at = np.uint64(64 * word) + _lowest_bit(bits)
+            at = np.uint64(64 * word) + _lowest_bit(bits)  # type: ignore[call-arg]
             bits &= bits - np.uint64(1)
             # The first output is kept apart, in registers, since most trees have no other.
             left, right = first**2, (whole[_SUMS] - first) ** 2
