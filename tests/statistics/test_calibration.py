@@ -96,6 +96,18 @@ def test_ignoring_the_dependence_of_a_series_would_be_caught():
     assert rejection_rate(lambda rng: series(rng, 0.9, 400, blocks=None), 100) > 0.4
 
 
+@pytest.mark.parametrize("studies", [300, pytest.param(5000, marks=pytest.mark.long)])
+def test_a_slow_drift_under_fast_noise_lengthens_the_blocks(studies):
+    def world(rng):
+        d = 0.1**0.5 * persistent(rng, 0.99, (2000,)) + 0.9**0.5 * rng.normal(size=2000)
+        return contrast(same_for_every_seed(d), bounded=False, blocks="auto")
+
+    rate = rejection_rate(world, studies)
+    print(f"\nslow drift: {rate:.1%}")
+    # Blocks from the lag-1 correlation alone give about 40%.
+    assert rate < 0.2
+
+
 @pytest.mark.parametrize(("row_sd", "seed_sd"), [(0.5, 0), (0, 0.05)])
 def test_the_detectable_gap_is_found_about_four_times_in_five(row_sd, seed_sd):
     rng = np.random.default_rng(1)

@@ -175,4 +175,20 @@ def _block_count(values: Floats, blocks: Blocks) -> int:
     if rho := _persistence(values):
         # Keep to the frequencies over which an AR(1) spectrum falls by under 20% on average.
         cosines = min(cosines, n_rows / np.pi * (1 - rho) * np.sqrt(0.6 / rho))
-    return min(n_rows, max(2, int(cosines)) + 1)
+    return min(n_rows, _flat_band(values, max(2, int(cosines))) + 1)
+
+
+def _flat_band(values: Floats, count: int) -> int:
+    """Of `count` cosines, keep the slowest quarter for as long as it is louder than the rest.
+
+    This finds a slow drift under fast noise, which hardly shows in the lag-1 correlation.
+    """
+    from scipy.fft import dct
+    from scipy.special import fdtri
+
+    powers = dct(values - values.mean(), norm="ortho")[1:] ** 2
+    while (slow := count // 4) >= 2:
+        if powers[:slow].mean() <= fdtri(slow, count - slow, 0.95) * powers[slow:count].mean():
+            break
+        count = slow
+    return count
