@@ -15,7 +15,7 @@ arms:
     n_modes: 12
     copies: 2
     depth: 1
-    # Exact simulation favours gains so small that shot noise drowns the signal.
+    # To tune the gain, give the arm the claim's `coincidences` in place of this line.
     gain: 0.1
     feedback: 0.3
     window: 10

@@ -97,6 +97,18 @@ def test_counts_are_reused_whatever_the_chunks_and_with_no_go_ahead(buy, study, 
     assert journal.charged == cloud.shots == 10 * SHOTS
 
 
+def test_counts_serve_only_the_address_that_they_came_from(buy, fails, cloud):
+    first, calls = buy(), len(cloud.calls)
+    fails("cannot stand for", url=f"{cloud.url}/other")
+    np.testing.assert_array_equal(buy().kept, first.kept)
+    assert len(cloud.calls) == calls
+
+
+def test_an_address_that_holds_the_token_is_not_stored(fails, cloud, mock):
+    fails("must hold no token", url=f"{cloud.url}/{mock.TOKEN}")
+    assert not cloud.calls
+
+
 def test_a_go_ahead_is_for_one_study_in_one_folder(study, cloud, tmp_path):
     for other in (Study(tmp_path, "other"), Study(tmp_path / "copy", "paid")):
         with (

@@ -29,6 +29,7 @@ from qreferee.store.layout import Study
 ARM = {"role": "quantum", "model": "photonic", "n_modes": 5, "depth": 1, "gain": 0.3, "leak": 1}
 ARM |= {"feedback": 0, "window": 2, "averages": 0, "block": 2}
 CLAIM = {"kind": "device", "arm": "photonic", "platforms": "sim:slos", "step_seconds": 5}
+LINEAR, POLYNOMIAL = ({"role": "classical", "model": model} for model in ("linear", "polynomial"))
 # The next value is quadratic in the last two, which a linear control cannot follow.
 STUDY = {
     "format": 1,
@@ -70,7 +71,6 @@ def stored_counts(study):
         ({}, {"job_seconds": 1}, "step_seconds"),
         ({"n_modes": None}, {}, "must set n_modes"),
         ({"device": "ascella"}, {}, "sets device"),
-        ({"coincidences": 100}, {}, "sets coincidences"),
     ],
 )
 def test_refusals(arm, claim, message, tmp_path):
@@ -92,14 +92,16 @@ def test_the_example_plans_its_jobs_and_shots(tmp_path, capsys):
 
 
 def test_a_rehearsal_rules_both_ways_and_says_what_it_is(tmp_path, cloud):
-    keys = {"base": STUDY | {"seeds": [1, 2, 3, 4]}, "rehearsal": True, "coincidences": 10**6}
+    parity = STUDY["parity"] | {"trials": 12}
+    base = STUDY | {"seeds": [1, 2, 3, 4], "parity": parity, "arms": {"linear": LINEAR}}
+    keys = {"base": base, "rehearsal": True, "coincidences": 10**6}
     keys |= {"platforms": ["sim:slos", "qpu:belenos"]}
     study = device_study(tmp_path, shots_per_step=10**9, **keys)
     run_here(study)
     finding, scores = analysis_of(study).findings[0], exhibit(study, "scores")
-    assert (finding.verdict, finding.exploratory) == ("supported", True)
+    assert (finding.verdict, finding.exploratory) == ("supported", True), finding.slices
     assert scores["Simulation"][0] == pytest.approx(
-        published(study, "scores")["score"].mean(), 0.01
+        published(study, "scores").query("arm == 'photonic'")["score"].mean(), 0.01
     )
     ideal, noisy = exhibit(study, "agreement")["z"]
     assert abs(ideal) < 4 < 20 < min(noisy, exhibit(study, "platforms")["z"][0])
@@ -110,8 +112,8 @@ def test_a_rehearsal_rules_both_ways_and_says_what_it_is(tmp_path, cloud):
     with pytest.raises(DeviceError, match="nothing to submit"):
         submit(study, 10**12, cloud.url, 1, 1, [])
 
-    keys["base"] |= {"arms": {"polynomial": {"role": "classical", "model": "polynomial"}}}
-    device_study(tmp_path, **keys | {"coincidences": 10, "against": "polynomial"})
+    keys["base"] |= {"arms": {"linear": LINEAR, "polynomial": POLYNOMIAL}}
+    device_study(tmp_path, **keys | {"coincidences": 10})
     run_here(study)
     rulings = {(s.verdict, s.against) for s in analysis_of(study).findings[0].slices}
     assert rulings == {("unsupported", "polynomial")}
@@ -119,11 +121,74 @@ def test_a_rehearsal_rules_both_ways_and_says_what_it_is(tmp_path, cloud):
     assert not study.counts.exists()
 
 
+def test_beating_the_linear_control_alone_is_no_advantage(tmp_path):
+    base = STUDY | {"seeds": [1, 2, 3, 4]}
+    study = device_study(tmp_path, base=base, rehearsal=True, coincidences=10**6)
+    run_here(study)
+    (piece,) = analysis_of(study).findings[0].slices
+    assert piece.ci_low > piece.min_effect
+    assert (piece.verdict, "no tuned classical arm" in piece.reason) == ("inconclusive", True)
+
+
+def test_each_slice_faces_the_classical_arms_that_run_there_unless_some_are_named(tmp_path):
+    arms = {
+        "linear": LINEAR,
+        "local": POLYNOMIAL | {"role": "challenger", "only": {"dataset": ["b"]}},
+        "naive": POLYNOMIAL | {"naive": True},
+        "other": ARM,
+    }
+    base = STUDY | {"datasets": dict.fromkeys("ab", STUDY["datasets"]["henon"]), "arms": arms}
+
+    def rivals(**claim):
+        protocol = load_protocol(device_study(tmp_path, base=base, **claim))
+        pairings = protocol.claims["sampled"].pairings(protocol)
+        return {pairing.dataset: [rival.arm for rival in pairing.rivals] for pairing in pairings}
+
+    assert rivals() == {"a": ["linear"], "b": ["linear", "local"]}
+    assert rivals(against="local") == {"b": ["local"]}
+
+
+def test_no_shots_are_bought_for_a_gain_that_was_tuned_without_shot_noise(tmp_path, cloud, capsys):
+    def study_with(claim=CLAIM, **keys):
+        arm = {key: value for key, value in ARM.items() if key != "gain"} | keys
+        parity = STUDY["parity"] | {"trials": 12}
+        arms = {"photonic": arm, "polynomial": POLYNOMIAL}
+        return write_study(
+            tmp_path, "paid", STUDY, parity=parity, arms=arms, claims={"sampled": claim}
+        )
+
+    for keys in ({}, {"coincidences": 10**6}):
+        show_plan(study := study_with(**keys))
+        assert "no shots are bought" in " ".join(capsys.readouterr().out.split())
+        with pytest.raises(DeviceError, match="`coincidences: 8000`"):
+            pay(study, cloud)
+    assert not cloud.calls
+
+    run_here(study := study_with(CLAIM | {"rehearsal": True}))
+    (piece,) = analysis_of(study).findings[0].slices
+    assert (piece.verdict, "less shot noise" in piece.reason) == ("inconclusive", True)
+    drowned = exhibit(study, "scores")["Device"][0]
+
+    pay(study := study_with(coincidences=8000), cloud)
+    scores = exhibit(study, "scores")
+    assert scores["Simulation"][0] < 0.8 * scores["Device"][0] < 0.4 * drowned
+    assert exhibit(study, "agreement")["z"].abs().max() < 4
+
+
+def test_a_finished_study_does_not_pass_for_one_on_another_server(tmp_path, cloud):
+    study = device_study(tmp_path)
+    pay(study, cloud)
+    before, calls = stored_counts(study), len(cloud.calls)
+    with pytest.raises(DeviceError, match="cannot stand for"):
+        submit(study, 10**12, f"{cloud.url}/other", 1, 1, [])
+    assert (stored_counts(study), len(cloud.calls)) == (before, calls)
+
+
 @pytest.mark.parametrize("folds", [None, 2])
 def test_a_table_is_classified_from_a_platforms_counts(tmp_path, cloud, folds):
     digits = {"source": "digits", "train": 60, "validation": 30, "test": 30}
     arms = {"rff": TINY["arms"]["rff"], "photonic": {"role": "quantum", "model": "photonic"}}
-    arms["photonic"]["n_modes"] = 5
+    arms["photonic"] |= {"n_modes": 5, "gain": 0.3}
     claims = {"sampled": CLAIM | {"against": "rff", "step_seconds": 1}}
     study = write_study(
         tmp_path,

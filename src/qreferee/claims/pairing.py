@@ -121,7 +121,7 @@ class PairedClaim(ArmClaim):
             raise ValueError("against: these arms share no data set and swept values with the arm")
         for pairing in pairings:
             for rival in pairing.rivals:
-                _check_fair(pairing.variant, rival)
+                check_fair(pairing.variant, rival)
 
 
 def check_arm_names(experiment: Experiment, key: str, names: list[str]) -> None:
@@ -136,7 +136,7 @@ def check_swept(key: str, axis: str, variant: Variant) -> None:
         raise ValueError(f"{key}: {fault}")
 
 
-def _check_fair(variant: Variant, rival: Variant) -> None:
+def check_fair(variant: Variant, rival: Variant) -> None:
     if variant.naive or rival.naive or rival.role == "challenger":
         return
     if not variant.is_matched:

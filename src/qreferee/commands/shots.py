@@ -57,6 +57,8 @@ def shot_summary(run: Run, journal: "Journal") -> str:
         if cost.jobs
         else "Platforms: nothing to submit."
     ]
+    objections = {order.objection for _, order, _ in _orders(run) if order.objection}
+    lines += [f"{objection} Until then, no shots are bought." for objection in sorted(objections)]
     if journal.attempts:
         lines.append(f"Earlier runs asked for {journal.charged:,} shots, which a budget includes.")
     lines += [

@@ -1,6 +1,6 @@
 """`qreferee submit` and `qreferee settle`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from qreferee.commands.console import say
 from qreferee.commands.run import run_study
@@ -9,8 +9,17 @@ from qreferee.hardware.go_ahead import GoAhead, checked_address, granting
 from qreferee.hardware.journal import Journal
 from qreferee.hardware.service import JOB_ID, DeviceError
 from qreferee.running.lock import locked
-from qreferee.running.run import plan_run
+from qreferee.running.run import Run, plan_run
+from qreferee.store.artifacts import read_artifact
 from qreferee.store.layout import Study
+
+
+def _origins(run: Run) -> Iterator[str]:
+    """The addresses behind the orders that are finished, and so will not be looked at again."""
+    for job in run.plan.of_stage("acquire"):
+        path = run.study.artifact(job.output("acquire"))
+        if path.exists() and not job.parameters["settings"]["rehearsal"]:
+            yield from " ".join(read_artifact(path)["addresses"].to_pylist()).split()
 
 
 def submit(
@@ -32,11 +41,13 @@ def submit(
 
     # A missing token shows now, and not after the tuning.
     cloud = Cloud(checked_address(address or default_address()))
+    go_ahead = GoAhead(cloud.address, shot_budget, wait)
+    go_ahead.check_origins(_origins(run))
     say(shot_summary(run, Journal(study.counts)))
     say(f"Jobs and your token go to {cloud.address}, within a budget of {shot_budget:,} shots.")
     if not run.freeze:
         say("This is a draft. Once frozen, it has other phases and needs its counts anew.")
-    with granting(study, GoAhead(cloud.address, shot_budget, wait)):
+    with granting(study, go_ahead):
         run_study(study, cores, options)
 
 

@@ -63,10 +63,14 @@ def acquired(study: Study, order: Order, requests: list[Request]) -> Iterator[Jo
 
 
 def _buy(study: Study, journal: Journal, order: Order, requests: list[Request]) -> None:
+    if go_ahead := granted(study):
+        go_ahead.check_origins(a.address for r in requests for a in journal.collected(r))
     needed, waiting = outstanding(journal, order, requests), len(open_attempts(journal, requests))
     if not needed.jobs and not waiting:
         return
-    if not (go_ahead := granted(study)):
+    if needed.jobs and order.objection:
+        raise DeviceError(f"Nothing was submitted. {order.objection}")
+    if not go_ahead:
         earlier = f", besides collecting {waiting} sent earlier" * bool(waiting)
         raise DeviceError(
             f"Nothing was submitted: shots cost money, and this run has no go-ahead. Its counts "

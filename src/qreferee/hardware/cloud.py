@@ -100,6 +100,8 @@ class Cloud:
             raise DeviceError(f"There is no token. Put your cloud token in {TOKEN_VARIABLE}.")
         if not re.fullmatch(r"[\w.~+/=:-]+", self._token, re.ASCII):
             raise DeviceError(f"{TOKEN_VARIABLE} holds characters that no token has. Copy it anew.")
+        if self._token in address:
+            raise DeviceError("The cloud's address is stored and shown, so it must hold no token.")
 
     def prepare(self, request: Request, steps: range, name: str) -> Callable[[], str]:
         trajectory, n = request.trajectory, request.trajectory.n_photons

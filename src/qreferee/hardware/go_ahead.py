@@ -5,7 +5,7 @@ It travels in the environment of that command's jobs, so no protocol or bundle c
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from urllib.parse import urlsplit
@@ -27,6 +27,15 @@ class GoAhead:
     address: str
     shot_budget: int
     wait: float
+
+    def check_origins(self, addresses: Iterable[str]) -> None:
+        """Refuse stored counts from another server, which may have been a stand-in."""
+        if others := set(addresses) - {self.address}:
+            raise DeviceError(
+                f"This study has counts from {min(others)!r}, which cannot stand for those of "
+                f"{self.address!r}. They are kept, and nothing more is sent. To go on with them, "
+                "give their address in --url. To measure anew, copy the protocol to another name."
+            )
 
 
 def checked_address(address: str) -> str:

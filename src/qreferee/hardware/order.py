@@ -20,7 +20,10 @@ class Cost:
 
 @dataclass(frozen=True)
 class Order:
-    """The settings of an `acquire` job. `members` counts the circuits of each variant."""
+    """The settings of an `acquire` job.
+
+    `members` counts the circuits of each variant. An `objection` says why no job may be bought.
+    """
 
     platforms: list[str]
     driving: list[str]
@@ -30,6 +33,7 @@ class Order:
     warm_up: int
     rehearsal: bool
     members: dict[str, int]
+    objection: str = ""
 
     def first_step(self, first_training_row: int) -> int:
         """Rows before this one reach no readout, so no shots are spent on them."""

@@ -9,7 +9,7 @@ from qreferee.claims.boltzmann.design import Design
 from qreferee.findings import Alarm
 from qreferee.protocol.planner import Planner
 from qreferee.simulators.boltzmann.instances import instance_seeds
-from qreferee.simulators.boltzmann.settings import Training
+from qreferee.simulators.boltzmann.settings import Ensemble, Training
 from qreferee.store.artifacts import read_artifact, read_provenance
 from qreferee.store.jobs import Job
 
@@ -19,10 +19,23 @@ _HELD_MB_PER_STATE = 1.5e-3
 # The widest elimination that inference accepts, and the memory that it takes.
 _WIDEST, _WIDEST_MB = 14, 400
 _FEW_INSTANCES = 20
+# The targets of the study `qbm`, whose outcomes are public.
+PUBLISHED = Ensemble(master_seed=20260825)
 
 
 def parameter_seeds(training: Training) -> dict[str, int]:
     return {f"parameter_seed_{n}": seed for n, seed in enumerate(training.parameter_seeds, 1)}
+
+
+def _published_among(design: Design) -> int:
+    """How many confirmatory instances are public, unless the study says that it repeats them."""
+    ensemble, sizes = design.ensemble, {"engineering_instances", "confirmatory_instances"}
+    if design.reproduces or ensemble.model_dump(exclude=sizes) != PUBLISHED.model_dump(
+        exclude=sizes
+    ):
+        return 0
+    ours, public = (instance_seeds(each, "confirmatory").values() for each in (ensemble, PUBLISHED))
+    return len({*ours} & {*public})
 
 
 class BoltzmannJobs:
@@ -55,6 +68,12 @@ class BoltzmannJobs:
                 f"narrow. Raise ensemble.confirmatory_instances to {_FEW_INSTANCES} or more."
             )
             planner.alarms.append(Alarm(name="few instances", detail=detail))
+        if public := _published_among(self._design):
+            detail = (
+                f"{public} of the {count} confirmatory instances are those of the study qbm, whose "
+                "outcomes are public. Choose another ensemble.master_seed."
+            )
+            planner.alarms.append(Alarm(name="public outcomes", detail=detail))
         if planner.draft:
             return
         # One stream gives both kinds of seed, so fewer engineering instances free drafted ones.

@@ -1,17 +1,20 @@
 """The held-back rows of a user's file, as a draft plans them and as a freeze pins them."""
 
 import json
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from qreferee.datasets.source import Profile, Source
+from qreferee.datasets.source import RECORDED, Profile, Source
 from qreferee.errors import FreezeError
 from qreferee.findings import Alarm
 from qreferee.store.atomic import write_atomically
 from qreferee.store.digests import canonical_json, digest_json
-from qreferee.store.layout import DRAFTED_ROWS, Study
+from qreferee.store.frozen import open_freeze
+from qreferee.store.layout import DRAFTED_ROWS, Study, studies_in
 from qreferee.store.stage_table import code_digest
 
 if TYPE_CHECKING:
+    import numpy as np
     import pandas as pd
 
     from qreferee.datasets.seal.stored import Seal
@@ -66,6 +69,27 @@ def _draft_seal(study: Study, source: Source, profile: Profile) -> tuple["Seal",
     return seal, usable
 
 
+def _scored_by_others(study: Study, frame: "pd.DataFrame", identity: str) -> "np.ndarray":
+    """The rows of a built-in set that other frozen studies with results have held back.
+
+    Their plans tell, since published results come without a record of their rows.
+    """
+    import numpy as np
+
+    replicates: set[int] = set()
+    for other in studies_in(study.project, "frozen_source/*/"):
+        if other.name == study.name or not other.manifest.exists():
+            continue
+        # Another study's damaged freeze is no reason to refuse this one.
+        with suppress(FreezeError):
+            for job in (
+                freeze.plan.of_stage("materialize") if (freeze := open_freeze(other)) else ()
+            ):
+                if job.parameters["identity"] == identity:
+                    replicates |= {RECORDED, *job.parameters["seeds"]}
+    return frame["held_back"].to_numpy() & np.isin(frame.get("replicate", RECORDED), [*replicates])
+
+
 def frozen_seal(
     study: Study,
     name: str,
@@ -83,6 +107,8 @@ def frozen_seal(
     from qreferee.datasets.seal.stored import decode_seal, encode_seal
 
     past = trace_rows(study, source, frame)
+    if not source.files():
+        past.scored |= _scored_by_others(study, frame, identity)
     earlier = next((p for p in amended.values() if p["profile"]["identity"] == identity), None)
     if earlier:
         held_back, left_out = decode_seal(frame, earlier.get("seal"))

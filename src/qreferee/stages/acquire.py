@@ -31,8 +31,9 @@ class _Drive:
     def __init__(self, tuned: Tuned, driving: str, order: Order) -> None:
         self.cell, self.setting, self.driving = tuned.cell, tuned.setting, driving
         inputs, reservoir = self.cell.inputs(self.setting), self.cell.transformer(self.setting)
-        if driving == "open_loop":
-            reservoir.set_params(feedback=0.0).fit(inputs)
+        # The arm's own shot noise serves its tuning alone.
+        feedback = 0.0 if driving == "open_loop" else reservoir.feedback
+        reservoir.set_params(feedback=feedback, coincidences=None).fit(inputs)
         self.leak = reservoir.leak
         self.first = order.first_step(int(np.argmax(self.cell.rows.part == "train")))
         self.trajectories = [

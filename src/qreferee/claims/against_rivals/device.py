@@ -1,5 +1,6 @@
 """The claim that a photonic arm still helps when a remote platform supplies its features."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -8,25 +9,25 @@ from pydantic import AfterValidator, Field
 
 from qreferee.claims.against_rivals.device_runs import DeviceRun, device_exhibits, device_remarks
 from qreferee.claims.claim import Contrast, Probe, listed
-from qreferee.claims.pairing import ONE_OR_MORE
+from qreferee.claims.pairing import ONE_OR_MORE, Pairing, check_fair, counterparts
 from qreferee.claims.superiority import Superiority
 from qreferee.evaluation.arm import distinct
 from qreferee.evaluation.experiment import Experiment
 from qreferee.evaluation.variant import Variant
-from qreferee.findings import Finding
+from qreferee.findings import Finding, Slice
 
 if TYPE_CHECKING:
     from qreferee.claims.evidence import Evidence
 
 CONTROL = "classical control"
 _SIZE = ("n_modes", "n_photons", "copies")
-_NOISE = ("coincidences", "indistinguishability", "g2", "transmittance", "brightness", "device")
+_NOISE = ("indistinguishability", "g2", "transmittance", "brightness", "device")
 _Platform = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.:-]{0,63}$")]
 
 
 class OnDevice(Superiority):
     against: Annotated[list[str], ONE_OR_MORE, AfterValidator(distinct)] = Field(
-        [], description="Arms that the device must beat, besides the classical control."
+        [], description="Arms that the device must beat. By default, every classical one."
     )
     platforms: Annotated[list[_Platform], ONE_OR_MORE, AfterValidator(distinct)] = Field(
         min_length=1, max_length=16, description="As the cloud names them, such as sim:ascella."
@@ -49,10 +50,29 @@ class OnDevice(Superiority):
 
     def statement(self, evidence: "Evidence") -> str:
         how = "in a rehearsal for" if self.rehearsal else "run on"
+        rivals = [f"the {CONTROL}", *self.rival_arms(evidence.experiment)]
         return (
             f"{self.arm}, {how} {listed(self.platforms)}, beats "
-            f"{listed([f'the {CONTROL}', *self.against])} {self.by_enough(evidence)}"
+            f"{listed(rivals)} {self.by_enough(evidence)}"
         )
+
+    def rival_arms(self, experiment: Experiment) -> list[str]:
+        return [*dict.fromkeys(v.arm for p in self.pairings(experiment) for v in p.rivals)]
+
+    def pairings(self, experiment: Experiment) -> list[Pairing]:
+        """Unless rivals are named, a slice has every classical arm that it can fairly face."""
+        pairings = super().pairings(experiment)
+        if self.against:
+            return pairings
+        for name, arm in experiment.arms.items():
+            if arm.role not in ("classical", "challenger") or arm.naive or name == self.arm:
+                continue
+            for pairing in pairings:
+                for rival in counterparts(experiment, pairing.dataset, pairing.variant, name):
+                    with suppress(ValueError):
+                        check_fair(pairing.variant, rival)
+                        pairing.rivals.append(rival)
+        return pairings
 
     def check(self, experiment: Experiment) -> None:
         super().check(experiment)
@@ -87,6 +107,23 @@ class OnDevice(Superiority):
                     "Name an arm without it."
                 )
 
+    def _tunes_without_shot_noise(self, variant: Variant) -> bool:
+        """Such a search favours gains so small that the device's counts drown the signal."""
+        return "gain" in variant.search and not (
+            0 < (variant.fixed.get("coincidences") or 0) <= self.coincidences
+        )
+
+    def _objection(self, experiment: Experiment) -> str:
+        """Why no shots should be bought. A range of gains that the user chose is left to them."""
+        blind = any(self._tunes_without_shot_noise(v) for _, v in self.subjects(experiment))
+        if not blind or "gain" in experiment.arms[self.arm].search:
+            return ""
+        return (
+            f"The arm '{self.arm}' tunes its gain with less shot noise than the device will have, "
+            "which favours gains so small that the noise drowns the signal. Give the arm "
+            f"`coincidences: {self.coincidences}`, or fix its `gain`."
+        )
+
     def probes(self, experiment: Experiment) -> list[Probe]:
         members: dict[str, dict[str, int]] = {}
         for pairing in self.pairings(experiment):
@@ -101,6 +138,7 @@ class OnDevice(Superiority):
             "steps_per_job": int(self.job_seconds / self.step_seconds),
             "warm_up": self.warm_up,
             "rehearsal": self.rehearsal,
+            "objection": self._objection(experiment),
         }
         seeds = sorted(experiment.seeds)
         runs = len(seeds) * len(self.platforms) * len(self.driving)
@@ -143,8 +181,23 @@ class OnDevice(Superiority):
                 evidence.failed_audits(dataset, run.pairing.members),
             )
             arm = next((rival.arm for rival in rivals if rival.name == found.against), CONTROL)
-            contrasts.append(replace(found, against=arm))
+            handicaps = evidence.handicaps(dataset, run.pairing.variant)
+            if self._tunes_without_shot_noise(run.pairing.variant):
+                handicaps.append("its gain was tuned with less shot noise than it then met")
+            contrasts.append(replace(found, against=arm, handicaps=handicaps))
         return contrasts
+
+    def rule(self, evidence: "Evidence", contrast: Contrast) -> Slice:
+        piece = super().rule(evidence, contrast)
+        if piece.verdict == "supported" and contrast.gaps.keys() == {CONTROL}:
+            piece.verdict = "inconclusive"
+            piece.reason += ", but it faced only a linear readout, and no tuned classical arm"
+        return piece
+
+    def conclude(self, name: str, evidence: "Evidence", contrasts: list[Contrast]) -> Finding:
+        finding, labels = super().conclude(name, evidence, contrasts), evidence.labels
+        finding.rival_names = {arm: labels[arm] for arm in self.rival_arms(evidence.experiment)}
+        return finding
 
     def annotate(self, finding: Finding, evidence: "Evidence", contrasts: list[Contrast]) -> None:
         runs = self.runs(finding.claim, evidence)

@@ -41,7 +41,7 @@ class Ensemble(Strict):
     max_attempts: int = Field(
         default=10_000, ge=1, le=100_000, description="Draws allowed for each instance."
     )
-    master_seed: Seed = Field(default=20260825, description="Source of every instance seed.")
+    master_seed: Seed = Field(default=0, description="Source of every instance seed.")
     engineering_instances: int = Field(
         default=4, ge=2, le=1000, description="Instances for drafts."
     )
