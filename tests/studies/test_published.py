@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 from support.freezing import snakemake, tree
 from support.manual import ROOT, fenced
-from support.projects import analysis_of, qreferee
+from support.projects import analysis_of, qreferee, write_study
 
 from qreferee.protocol.loading import load_protocol
 from qreferee.store.artifacts import read_provenance
@@ -96,6 +96,21 @@ def test_a_copy_on_the_official_images_is_a_draft(clone):
     assert load_protocol(study).datasets["cifar10"].source == "cifar10"
     done = qreferee(clone, *plan[1:], env=WITHOUT_DATA)
     assert done.returncode == 0 and "draft" in done.stdout, done.stdout
+
+
+def test_a_copy_is_told_that_its_held_back_rows_were_scored(clone):
+    series = {"henon": {"source": "henon"}, "fresh": {"source": "narma", "order": 7}}
+    arms = {
+        "esn": {"role": "quantum", "model": "esn"},
+        "rff": {"role": "classical", "model": "rff"},
+    }
+    keys = {"datasets": series, "arms": arms, "seeds": [100, 101], "metric": "nrmse"}
+    claims = {"lead": {"kind": "superiority", "arm": "esn", "against": "rff"}}
+    base = {"format": 1, "question": "Does it lead?", "parity": {"max_width": 50}}
+    write_study(clone, "mine", base, claims=claims, **keys)
+    said = " ".join(qreferee(clone, "freeze", "mine", env=WITHOUT_DATA).stdout.split())
+    assert "already used 800 of the 800 held-back rows of henon" in said
+    assert "held-back rows of fresh" not in said
 
 
 def test_they_take_under_40_mb():

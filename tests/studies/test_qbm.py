@@ -177,3 +177,13 @@ class TestFrozenInFull:
         assert not analysis_of(study).alarms
         verified = qreferee(study.project, "verify", "qbm")
         assert verified.returncode == 0, verified.stdout
+
+
+def test_only_the_published_seed_gives_instances_whose_outcomes_are_public(tmp_path):
+    def alarms(ensemble):
+        base = {key: value for key, value in QBM.items() if key != "reproduces"}
+        study = write_study(tmp_path, "copy", base, ensemble=ensemble)
+        return [alarm["name"] for alarm in plan_run(study).plan.alarms]
+
+    assert "public outcomes" in alarms(QBM["ensemble"])
+    assert "public outcomes" not in alarms({})
