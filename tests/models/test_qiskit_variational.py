@@ -210,6 +210,14 @@ def test_an_optimiser_with_bounds_for_each_weight_gets_rivals_of_that_size():
     assert "same_size" not in subject(handed(VQC(**PARTS)), z, "classification").entry
 
 
+@pytest.mark.parametrize(("output_shape", "lost"), [(None, 1), (3, 0)])
+def test_a_class_that_only_its_rivals_can_predict_blocks_unsupported(output_shape, lost):
+    model = VQC(**PARTS, optimizer=steps(), output_shape=output_shape)
+    found = fitted(model, Z, THREE).diagnostics(Z)["departures"]
+    hurting = [each["sentence"] for each in found if each.get("can_hurt")]
+    assert ["output 2 is always 0" in sentence for sentence in hurting] == [True] * lost
+
+
 def test_the_wrong_kind_of_target_is_refused():
     with pytest.raises(ModelError, match="VQC is a classifier, but the target is a number"):
         subject(handed(VQC(**PARTS)), Z, "regression")

@@ -46,6 +46,29 @@ def test_unused_and_constant_parameters_raise_no_doubt():
     assert not doubts(Arms(X, NOISE, WithFront("no")))
 
 
+class Copying(nn.Sequential):
+    def forward(self, x):
+        return self[1](self[0](x[:, :2]).detach())
+
+
+@pytest.mark.parametrize(
+    ("make", "said"),
+    [
+        (
+            lambda: Copying(layer(2), nn.Linear(2, 2)),
+            "12 weights that require a gradient, such as `0.weights`",
+        ),
+        (lambda: WithFront("in a list"), "122 weights that require a gradient."),
+        (lambda: WithFront("without gradients"), "such as `fronts.0.weight`"),
+        (lambda: WithFront("frozen"), None),
+        (lambda: WithFront("no"), None),
+    ],
+)
+def test_weights_that_get_no_gradient_though_they_require_one_are_named(make, said):
+    found = [each for each in doubts(Arms(X, NOISE, make()), "sentence") if "never" in each]
+    assert said in found[0] if said else not found
+
+
 def test_stating_a_backbones_origin_does_not_keep_what_was_trained_on_top():
     torch.manual_seed(0)
     backbone = nn.Linear(60, 60).requires_grad_(False)

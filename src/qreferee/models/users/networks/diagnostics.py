@@ -1,10 +1,10 @@
 """What the report says of a trained module: its circuits, its training and its departures."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from torch import Tensor
+from torch import Tensor, nn
 
 from qreferee.circuits.circuit import Circuit
 from qreferee.hybrids.parts import Part, flat_arrays
@@ -64,6 +64,18 @@ def diagnosed(
     if fixed := [each for each in frozen if each in angles]:
         found["weights_digest"] = digest_bytes(flat_arrays([], fixed)[1].tobytes())[:16]
     return found
+
+
+def never_trained(module: nn.Module, anatomy: Anatomy) -> Iterator[dict[str, Any]]:
+    """A departure for the weights that ask for a gradient but get none, which is often a slip."""
+    used = (*anatomy.angles, *anatomy.kept)
+    if idle := {each for each in used if each.requires_grad} - anatomy.trainable:
+        names = (f", such as `{name}`" for name, each in module.named_parameters() if each in idle)
+        yield {
+            "sentence": f"Its training never reached {sum(map(Tensor.numel, idle)):,} weights that "
+            f"require a gradient{next(names, '')}. Unless that is meant, look for a copy by "
+            "`torch.tensor`, a TorchConnector without `input_gradients`, or a plain list of layers."
+        }
 
 
 def _late_fall(losses: Sequence[float]) -> float:

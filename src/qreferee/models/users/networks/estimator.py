@@ -17,7 +17,7 @@ from qreferee.hybrids.swap import Swap
 from qreferee.models.contract import Request
 from qreferee.models.users.circuits import SHOTS_UNDER_NOISE
 from qreferee.models.users.networks.anatomy import Recorder
-from qreferee.models.users.networks.diagnostics import diagnosed
+from qreferee.models.users.networks.diagnostics import diagnosed, never_trained
 from qreferee.models.users.networks.earlier_training import doubts, knows_the_labels
 from qreferee.models.users.networks.fronts import set_training
 from qreferee.models.users.networks.heads import Head
@@ -113,6 +113,7 @@ class Network:
         anatomy = self._found.anatomy
         found = diagnosed(self._model, anatomy, recorder, self._circuit, frozen, self._losses)
         if not self._model.is_derived:
+            found["departures"] += never_trained(self._shell.module, anatomy)
             kept = sum(each.numel() for each in anatomy.kept)
             found["departures"] += doubts(kept, self._was_trained, self._model.weights_from)
         return found

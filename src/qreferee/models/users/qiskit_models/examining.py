@@ -133,7 +133,7 @@ def _sizes(uses: "list[Use]") -> dict[str, Any]:
 
 
 def _about(use: "Use") -> list[str]:
-    from qreferee.models.users.qiskit_models.shell import inputs_read
+    from qreferee.models.users.qiskit_models.shell import inputs_read, lost_classes
 
     circuit, noun = use.part.circuit, "kernel" if use.part.is_kernel else "network"
     if not (read := inputs_read(use, None)):
@@ -143,14 +143,7 @@ def _about(use: "Use") -> list[str]:
     notes = [f"Model: a Qiskit {noun} on {circuit.size}{shots}, within your own estimator."]
     if read < circuit.n_inputs:
         notes.append(f"Its {noun} depends on only {read} of its {circuit.n_inputs} inputs.")
-    if not use.part.is_kernel:
-        is_idle = ~circuit.features(use.rows, use.weights).any(axis=0)
-        if is_idle.any():
-            notes.append(
-                f"Output {is_idle.argmax()} of its network is always 0, so it never predicts that "
-                "class. A VQC tells more than 2 classes apart only if it is given `output_shape`."
-            )
-    return notes
+    return notes + lost_classes(use)
 
 
 def _has_twin(uses: "list[Use]", twin: str, notes: list[str]) -> bool:

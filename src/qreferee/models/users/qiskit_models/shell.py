@@ -135,6 +135,9 @@ class SwappedModel:
         use = max(uses, key=lambda each: each.part.circuit.n_qubits)
         facts = circuit_facts(use.part.circuit, some_rows(use), wanted_of(use), use.weights)
         facts["departures"] += [each.model_dump() for each in self.swap.departures.values()]
+        # Stand-ins can predict every class, so their lead would say nothing of the circuit.
+        lost = (sentence for each in uses for sentence in lost_classes(each))
+        facts["departures"] += [{"sentence": sentence, "can_hurt": True} for sentence in lost]
         return (found | facts) | {
             "executions": sum(each.executions for each in uses),
             "shots": self.swap.shots(use.part),
@@ -144,6 +147,18 @@ class SwappedModel:
 
 def some_rows(use: Use) -> np.ndarray:
     return use.rows[:: -(-len(use.rows) // _ROWS_FOR_DIAGNOSTICS)]
+
+
+def lost_classes(use: Use) -> list[str]:
+    """A sentence if some output of a network is 0 for every row."""
+    if use.part.is_kernel:
+        return []
+    is_idle = ~use.part.circuit.features(some_rows(use), use.weights).any(axis=0)
+    sentence = (
+        f"Its output {is_idle.argmax()} is always 0, so it never predicts that class, though "
+        "classical rivals do. A VQC tells more than 2 classes apart only if it has `output_shape`."
+    )
+    return [sentence] if is_idle.any() else []
 
 
 def wanted_of(use: Use) -> Wanted:
