@@ -6,7 +6,9 @@ import numpy as np
 import pennylane as qml
 import pytest
 import torch
+from qiskit_aer.noise import NoiseModel, depolarizing_error
 from sklearn.datasets import load_digits
+from support.network_patterns import connector
 from support.networks import Arms, layer
 from torch import nn
 
@@ -147,6 +149,41 @@ def test_the_shots_of_a_device_reach_the_model_and_not_its_twins():
     assert len(np.unique(own.predict_proba(X).round(4))) <= 5
     assert len(np.unique(twin.predict_proba(X).round(4))) > 5
     assert "gradients were exact" in own.diagnostics(X)["departures"][0]["sentence"]
+
+
+def erasing_in_aer():
+    model = NoiseModel()
+    model.add_all_qubit_quantum_error(depolarizing_error(1, 2), "cx")
+    return model
+
+
+def erasing_in_pennylane():
+    def erase(gate, **_):
+        for wire in gate.wires:
+            qml.DepolarizingChannel(0.75, wire)
+
+    return qml.NoiseModel({qml.noise.op_eq("CNOT"): erase})
+
+
+@pytest.mark.parametrize(
+    ("part", "erasing"), [(lambda: layer(2), erasing_in_pennylane), (connector, erasing_in_aer)]
+)
+def test_a_noise_model_reaches_the_model_alone(part, erasing):
+    net = nn.Sequential(made := part(), nn.Linear(made(torch.ones(1, 2)).shape[1], 2))
+    arms = Arms(X, Y, net, {"epochs": 1, "start": "wide", "noise_model": "noise"}, noise=erasing())
+
+    def spread(arm, **changes):
+        return np.ptp(arms.fitted(arm, **changes).predict_proba(X)[:, 0])
+
+    # A fully mixed state says nothing of the row, so only shots tell rows apart.
+    assert spread("model", exact=True) < 1e-6 < spread("model")
+    assert min(spread("exact"), spread("gates_removed")) > 1e-3
+    assert arms.fitted().diagnostics(X)["shots"] >= 1024
+
+
+def test_a_noise_model_of_another_library_is_refused():
+    with pytest.raises(ModelError, match=r"must be a strength or a qml\.NoiseModel"):
+        Arms(X, Y, hybrid(), {"noise_model": "noise"}, noise=erasing_in_aer())
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ class Device:
         if noise_model is not None and not isinstance(noise_model, qml.NoiseModel):
             raise ModelError(
                 "For a PennyLane circuit, `noise` must be a strength or a qml.NoiseModel, but it "
-                f"is a {type(noise_model).__name__}."
+                f"is a {type(noise_model).__name__} from {type(noise_model).__module__}."
             )
         self._device, self._noise_model = device, noise_model
         base = device

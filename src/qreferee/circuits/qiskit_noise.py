@@ -88,7 +88,7 @@ class AerNoise:
         if not isinstance(noise, NoiseModel):
             raise ModelError(
                 "For a Qiskit circuit, `noise` must be a strength, an Aer NoiseModel or a "
-                f"backend, but it is a {type(noise).__name__}."
+                f"backend, but it is a {type(noise).__name__} from {type(noise).__module__}."
             )
         if any(len(qubits) > 1 for qubits in noise._local_readout_errors):
             raise ModelError(

@@ -36,7 +36,11 @@ def _read_connector(readings: Readings, connector: Any) -> Part:
         raise ModelError("it returns sparse tensors. Give it `sparse=False`.")
     circuit = read_network(network := connector.neural_network)
     ideal = read_network(network, ideal=True) if execution_of(network).noise else None
-    return readings.added(Part(readings.name_of(connector), circuit, torch.float32, ideal))
+
+    def under(noise: Any) -> Circuit:
+        return read_network(network, noise=noise)
+
+    return readings.added(Part(readings.name_of(connector), circuit, torch.float32, ideal, under))
 
 
 def call_merlin_layer(swap: Swap, layer: Any, *inputs: Any, **options: Any) -> Any:

@@ -20,12 +20,19 @@ class Part:
     """A circuit that a module calls. `dtype` is that of the outputs that its library returns.
 
     `ideal` is the same circuit without its device's noise, if that has any.
+    `under` reads it again, under a library's noise model.
     """
 
     name: str
     circuit: Circuit
     dtype: torch.dtype
     ideal: Circuit | None = None
+    under: Callable[[Any], Circuit] | None = None
+
+    def with_noise(self, noise_model: Any) -> Circuit:
+        if self.under is None:
+            raise ModelError(f"{self.name} takes no noise model but its own.")
+        return self.under(noise_model)
 
     def twin(self, name: str) -> Circuit:
         """A part of the other kind, qubits or photons, becomes a twin of its own kind."""

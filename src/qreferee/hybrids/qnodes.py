@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -126,7 +127,7 @@ def _read(readings: Readings, qnode: Any, call: Call, name: str, device: Any) ->
     if len(made) == _MOST_READINGS:
         raise ModelError("it is built differently on every call. Pass what changes as a tensor.")
     made.add(key := (call.key_with(row), *(each.shape for each in row), device, split))
-    circuit = readings.remembered(key, lambda: _circuit(qnode, call, split, row))
+    circuit = readings.remembered(key, read := partial(_circuit, qnode, call, split, row))
     exact = qnode if is_sampled_elsewhere else qml.set_shots(qnode, shots=None)
     with torch.no_grad():
         example = call.made_with(sample, exact)
@@ -135,7 +136,9 @@ def _read(readings: Readings, qnode: Any, call: Call, name: str, device: Any) ->
     if not is_sampled_elsewhere:
         check_agreement(circuit, rows, weights, _side_by_side(values, len(rows[0]) if rows else 1))
     dtype = values[0].real.dtype
-    part = readings.remembered(circuit, lambda: readings.added(Part(name, circuit, dtype)))
+    part = readings.remembered(
+        circuit, lambda: readings.added(Part(name, circuit, dtype, None, read))
+    )
     is_flat = isinstance(example, list | tuple) and all(
         isinstance(each, Tensor) and each.dtype == dtype for each in example
     )
@@ -176,7 +179,7 @@ def _is_parameter(tensor: Tensor) -> bool:
     return isinstance(tensor, nn.Parameter) or isinstance(tensor._base, nn.Parameter)
 
 
-def _circuit(qnode: Any, call: Call, split: Split, row: list[Tensor]) -> Circuit:
+def _circuit(qnode: Any, call: Call, split: Split, row: list[Tensor], noise: Any = None) -> Circuit:
     """The QNode as a function of one flat row and the flat weights, which `Circuit` can read."""
 
     def circuit(inputs: Any, weights: Any) -> Any:
@@ -192,6 +195,7 @@ def _circuit(qnode: Any, call: Call, split: Split, row: list[Tensor]) -> Circuit
     vars(circuit).update(__signature__=inspect.signature(circuit), __wrapped__=call.function)
     flattened = qnode.update(func=circuit)
     x, flat = flat_arrays(*split(row))
+    weights = {"weights": torch.tensor(flat)}
     if not x.size:
-        return Circuit(flattened, 0, {"weights": torch.tensor(flat)}, arguments={"inputs": x})
-    return Circuit(flattened, x.size, {"weights": torch.tensor(flat)}, inputs="inputs")
+        return Circuit(flattened, 0, weights, arguments={"inputs": x}, noise=noise)
+    return Circuit(flattened, x.size, weights, inputs="inputs", noise=noise)

@@ -47,7 +47,9 @@ class TorchModule(ModuleSettings):
         return space
 
     def described(self) -> str:
-        return _VARIANTS.get(self.twin or self.stand_in or "", self.label)
+        own = "the noisy network" if self.adds_noise else self.label
+        own += " with exact values" * self.exact
+        return _VARIANTS.get(self.twin or self.stand_in or "", own)
 
     def departures(self) -> list[Departure]:
         drawn = "trainable circuit" if self.weights_from else "trainable"

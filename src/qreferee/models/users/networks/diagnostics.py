@@ -40,17 +40,17 @@ def diagnosed(
     if model.twin:
         return found
 
-    facts = {p: circuit_facts(p.circuit, x, "outputs", w) for p, (x, w) in reaching.items()}
+    facts = {p: circuit_facts(circuit_of(p), x, "outputs", w) for p, (x, w) in reaching.items()}
     largest = max(facts, key=lambda part: facts[part]["multiply_adds"] or np.inf)
     found |= facts[largest]
     if measured := [each["entanglement"] for each in facts.values() if "entanglement" in each]:
         found["entanglement"] = max(measured)
     if len(facts) > 1:
         found["drawing"] = "\n\n".join(f"{p.name}:\n{each['drawing']}" for p, each in facts.items())
-    shots = None if model.exact else model.shots or largest.circuit.shots
+    shots = model.shots_for(largest.circuit.shots)
     found |= {"shots": shots, "inputs": largest.circuit.n_inputs}
     found["departures"] = [each for of_part in facts.values() for each in of_part["departures"]]
-    if shots or model.noise_strength:
+    if shots or model.adds_noise:
         sentence = "Its circuits gave values as a device would, but their gradients were exact."
         found["departures"].append({"sentence": sentence})
     if losses and not model.epochs and _late_fall(losses) > _STILL_FALLING:

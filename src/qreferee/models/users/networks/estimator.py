@@ -15,7 +15,6 @@ from qreferee.errors import ModelError
 from qreferee.hybrids.parts import Part, Runner, simulate
 from qreferee.hybrids.swap import Swap
 from qreferee.models.contract import Request
-from qreferee.models.users.circuits import SHOTS_UNDER_NOISE
 from qreferee.models.users.networks.anatomy import Recorder
 from qreferee.models.users.networks.diagnostics import diagnosed, never_trained
 from qreferee.models.users.networks.earlier_training import doubts, knows_the_labels
@@ -41,7 +40,8 @@ class _Kept:
 
     shell: Shell
     found: Survey | None = None
-    twins: dict[tuple[Part, str], Circuit] = field(default_factory=dict)
+    # By part, twin and noise model.
+    circuits: dict[tuple[Part, str | None, str | None], Circuit] = field(default_factory=dict)
 
 
 def estimator_for(model: ModuleSettings, request: Request) -> "Network":
@@ -146,16 +146,17 @@ class Network:
         return self._on_circuit
 
     def _circuit(self, part: Part) -> Circuit:
-        if (twin := self._model.twin) is None:
-            return part.circuit
-        if (part, twin) not in self._kept.twins:
-            self._kept.twins[part, twin] = part.twin(twin)
-        return self._kept.twins[part, twin]
+        twin, noise, known = self._model.twin, self._model.noise_model, self._kept.circuits
+        if (key := (part, twin, noise)) not in known:
+            if twin:
+                known[key] = part.twin(twin)
+            elif noise:
+                known[key] = part.with_noise(self._model.beside(self._request, noise))
+        return known.get(key, part.circuit)
 
     def _on_circuit(self, part: Part, rows: Sequence[Tensor], weights: Sequence[Tensor]) -> Tensor:
         model, options = self._model, {}
-        shots = model.shots or part.circuit.shots or SHOTS_UNDER_NOISE * bool(model.noise_strength)
-        if shots and not (model.exact or model.twin):
+        if shots := model.shots_for(part.circuit.shots):
             options = {"shots": shots, "seed": self._request.seed}
         if model.noise_strength:
             options |= {"channel": model.noise_channel, "noise": model.noise_strength}  # type: ignore[dict-item]
@@ -165,7 +166,7 @@ class Network:
         model, request = self._model, self._request
         arm = model.twin, model.shots, model.exact, model.noise_channel, model.noise_strength
         # A stand-in is fitted to the rows of one fit, so no other fit may use its outputs.
-        key = self._run if model.stand_in else (*arm, request.seed, request.draw)
+        key = self._run if model.stand_in else (*arm, model.noise_model, request.seed, request.draw)
         return self._found.front.tables(x, self._run, key)
 
     def _train(self, x: Tensor, targets: Tensor, tuned: int) -> None:

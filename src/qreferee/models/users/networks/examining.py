@@ -36,7 +36,7 @@ _DRAWS = 4
 # A classifier may return more values than it uses, such as one for each qubit.
 _MOST_SPARE_OUTPUTS = 30
 _LARGEST_BATCH, _AFFORDABLE = 128, 1.4
-_IMPERFECTIONS = ("shots", "noise_channel", "noise_strength")
+_IMPERFECTIONS = ("shots", "noise_channel", "noise_strength", "noise_model")
 _OWN_TRAINING = ("optimiser", "loss", "training")
 _ONLY_PREDICTORS = "Only a classifier or a regressor can be judged, and not a generative model."
 _RETURNS = {
@@ -75,6 +75,13 @@ def examine_module(module: nn.Module, examination: Examination) -> Subject:
             "none of its parameters gets a gradient, so it cannot be trained. To judge a trained "
             "model, give its predictions to `judge`."
         )
+    if "noise_model" in keys:
+        # One that does not suit a part is better refused here than in every trial.
+        noise = TorchModule(code=keys["code"], needs=keys.get("needs", [])).beside(
+            request, keys["noise_model"]
+        )
+        for part in found.anatomy.parts:
+            part.with_noise(noise)
 
     entry = {"model": "torch_module", "returns": found.returns} | keys
     entry |= {"feeding": feeding} if feeding != "batch" else {}

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from qreferee.models.abilities import Channel
 from qreferee.models.contract import Choice, Predictor, Range, Shelled
-from qreferee.models.users.circuits import Twin
+from qreferee.models.users.circuits import SHOTS_UNDER_NOISE, Twin
 from qreferee.models.users.code import Code
 
 Returns = Literal[
@@ -74,7 +74,20 @@ class ModuleSettings(Shelled, TorchSchedule, Code):
     exact: bool = Field(False, description="Take no shots, even under noise.")
     noise_channel: Channel | None = None
     noise_strength: float = Field(0.0, ge=0, le=1, description="Per gate and qubit.")
+    noise_model: str | None = Field(
+        None, description="The variable that holds a library's noise model, or a fake backend."
+    )
     step_seconds: float = Field(1e-3, gt=0, description="A rough time for a step.")
+
+    def shots_for(self, own: int | None) -> int | None:
+        """The shots of a part whose device takes `own`."""
+        if self.exact or self.twin:
+            return None
+        return self.shots or own or (SHOTS_UNDER_NOISE if self.adds_noise else None)
+
+    @property
+    def adds_noise(self) -> bool:
+        return bool(self.noise_strength or self.noise_model)
 
     @model_validator(mode="after")
     def _check_keys_that_go_together(self) -> Self:
