@@ -10,7 +10,7 @@ import numpy as np
 import pennylane as qml
 import psutil
 import pytest
-from qiskit.circuit.library import z_feature_map
+from qiskit.circuit.library import z_feature_map, zz_feature_map
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.frozen import FrozenEstimator
@@ -232,3 +232,14 @@ def test_a_call_of_hours_says_so_before_anything_is_fitted(monkeypatch):
     with warnings.catch_warnings(action="error", category=UserWarning):  # noqa: SIM117
         with pytest.raises(UserWarning, match=r"roughly [\d,]+ hours"):
             referee(X, NOISE, **options, **QUICK)
+
+
+def test_a_twin_is_not_called_equal_because_both_kernels_have_concentrated():
+    def notes(circuit):
+        rows = np.random.default_rng(0).normal(size=(40, circuit.num_qubits))
+        least = QUICK | {"seeds": 2, "trials": 1, "rivals": ["rbf_kernel"]}
+        found = referee(rows, NOISE[:40], circuit=circuit, kind="kernel", **least)
+        return " ".join(found.notes)
+
+    assert "very same values" not in notes(zz_feature_map(60, entanglement="linear"))
+    assert "very same values" in notes(z_feature_map(3))

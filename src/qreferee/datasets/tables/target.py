@@ -68,8 +68,9 @@ def read_target(column: Column, visible: np.ndarray, cells: Cells, source: Table
             + f" To predict its numbers, set {setting('task', 'regression')}."
             * (seen.text is None)
         )
+    sizes = " to ".join(f"{size:,}" for size in sorted({counts.min(), counts.max()}))
     notes.append(
-        f"{len(counts)} classes of {counts.min():,} to {counts.max():,} rows"
+        f"{len(counts)} classes of {sizes} rows"
         f"{'' if visible.all() else ', not counting held-back ones'}: {listed(list(counts.index))}."
     )
     if rare := list(counts.index[counts < RARE_CLASS_ROWS * visible.mean()]):

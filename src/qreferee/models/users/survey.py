@@ -209,6 +209,8 @@ def _twins(
 ) -> tuple[list[str], list[str]]:
     """The twins that can be run, and what to say of them. The circuit has `read` inputs in use."""
     twins, notes, own = [], [], probe.values(reading.circuit, rows)
+    # The fidelities of a wide circuit may all be near 0 or 1, whatever its gates are.
+    is_telling = probe.of != "state" or np.any(np.abs(own - 0.5) < 0.499)
     for twin in reading.circuit.twins:
         name = twin.replace("_", "-")
         try:
@@ -217,7 +219,7 @@ def _twins(
             notes.append(f"It has no {name} twin. {error}")
             continue
         twins.append(twin)
-        if np.allclose(values, own, rtol=0, atol=1e-9):
+        if is_telling and np.allclose(values, own, rtol=0, atol=1e-9):
             notes.append(f"Its {name} twin, a classical model, gives the very same values.")
         elif probe.inputs_read(reading.twin(twin), rows) < read:
             notes.append(f"Its {name} twin depends on fewer inputs, so beating it is no evidence.")
