@@ -73,6 +73,8 @@ def test_a_circuit_that_made_the_targets_needs_fewer_rows_and_another_does_not()
         "unsupported",
     )
     assert set(maker.scores["train_size"]) == {40, 160}
+    assert maker.claims.query("claim == 'advantage'")["train_size"].tolist() == [160]
+    assert "given 160 training rows?" in " ".join(str(maker).split())
     assert "fitted on 40 to 160" in maker.analysis.methods
     assert "beats every rival on 40 rows. No rival comes close" in " ".join(str(maker).split())
     with pytest.raises(ProtocolError, match="train_size: 900 is more than"):

@@ -60,4 +60,5 @@ def _needs_no_article(arm: str, label: str, experiment: Experiment) -> bool:
 
 def capitalised(words: str, experiment: Experiment) -> str:
     """For the start of a sentence. A name that the user chose keeps its spelling."""
-    return words if words.split()[0] in experiment.arms else words[0].upper() + words[1:]
+    first = words.split()[0].removesuffix("'s")
+    return words if first in experiment.arms else words[0].upper() + words[1:]

@@ -72,14 +72,15 @@ def starter(
         for name, kept in _kept(usual, rivals).items()
     }
     arms, faced = _arms(design, offered)
-    keys = dict(design.keys)
+    keys, given = dict(design.keys), ""
     if further.train_sizes:
+        given = f", given {max(further.train_sizes):,} training rows"
         keys["sweep"] = keys.get("sweep", {}) | {"train_size": sorted(further.train_sizes)}
     nouns = [subject.noun for subject in design.subjects.values()]
     return {
         "format": 1,
         "question": f"Does {'any of the models' if nouns[1:] else nouns[0]} {design.task} better "
-        "than classical models?",
+        f"than classical models{given}?",
         "datasets": {name: found.entry for name, found in tables.items()},
         "seeds": list(_SEEDS),
         "metric": scoring.name,
@@ -226,6 +227,8 @@ def _claims(
     for subject, kinds in faced.items():
         for claim, own in (*_default_claims(kinds), *further.claims(kinds, arms)):
             entry = {"kind": own["kind"], "arm": subject, **own, "min_effect": metric.min_effect}
+            if further.train_sizes and claim != "fewer_rows":
+                entry["only"] = {"train_size": [max(further.train_sizes)]}
             if len(faced) == 1:
                 yield claim, entry
             else:

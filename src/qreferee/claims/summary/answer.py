@@ -66,13 +66,15 @@ def answer(
             if question := _question(evidence.experiment, each):
                 asked[question].setdefault(each.arm, each)
     sentences: dict[str, list[str]] = {}
+    last_grounds = ""
     for question, by_arm in asked.items():
         if group := [by_arm[arm] for arm in evidence.experiment.arms if arm in by_arm]:
             write = _of_several if group[1:] else _of_one
             sentence = write(evidence, question, *group)
             opening, _, grounds = sentence.partition(": ")
-            if grounds and any(grounds in earlier for earlier in sentences):
+            if grounds and grounds == last_grounds:
                 sentence = f"{opening}, on the same grounds."
+            last_grounds = grounds
             if question == "helps":
                 sentence += "".join(_on_the_bypass(evidence, each) for each in group)
             sentences[sentence] = [each.finding.claim for each in group]

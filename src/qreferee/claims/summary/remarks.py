@@ -85,9 +85,11 @@ def _remarks(evidence: Evidence, dataset: str, variant: Variant) -> Iterator[str
         )
     read, inputs = mean_of(found, "inputs_read"), mean_of(found, "inputs")
     if read is not None and inputs and read < inputs:
+        can_be_cut = "n_inputs" in type(variant.typical_model).model_fields
+        cutting = ", or set `n_inputs` to have the row cut down" * can_be_cut
         yield (
             f"What {name} returns depends on only {read:.0f} of its {inputs:.0f} inputs. Encode "
-            "the rest, measure more, or set `n_inputs` to have the row cut down."
+            f"the rest or measure more{cutting}."
         )
     if (variance := mean_of(found, "concentration")) is not None and variance < _CONCENTRATED:
         yield (
@@ -105,4 +107,5 @@ def _remarks(evidence: Evidence, dataset: str, variant: Variant) -> Iterator[str
             "values. Nothing quantum reaches the outputs, so change the gates or the measurement."
         )
     for twin in unsound_twins(evidence.fits_of(dataset, variant, *twins), variant, twins):
-        yield f"Beating {names[twin]} is no evidence, since it has lost some of the inputs."
+        if evidence.gap(dataset, variant, twin).estimate > 0:
+            yield f"Beating {names[twin]} is no evidence, since it has lost some of the inputs."

@@ -51,8 +51,10 @@ class QiskitModel(QiskitKeys):
         return space
 
     def described(self) -> str:
+        if self.twin == "mean_field":
+            return "the mean-field model"
         if self.twin:
-            return f"the model with its {self.twin.replace('_', '-')} twin"
+            return "the model without entangling gates"
         if not self.stand_in:
             return self.label
         if self.stand_in == "bypass":
