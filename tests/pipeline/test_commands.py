@@ -10,6 +10,7 @@ import jsonschema
 import pytest
 from support.projects import qreferee, write_study
 
+from qreferee.commands.run import run_study
 from qreferee.protocol.document import parse_document
 from qreferee.running.run import Run
 from qreferee.store.layout import Study
@@ -51,6 +52,13 @@ def test_each_stage_loads_only_source_that_its_key_covers(first_run, tmp_path):
         command = [sys.executable, "-c", LIST_IMPORTS, *run.command(job)[-3:]]
         loaded = subprocess.check_output(command, cwd=study.project, text=True).splitlines()
         assert set(loaded) <= set(map(str, stage_files(stage))), stage
+
+
+@pytest.mark.parametrize(("seeds", "is_said"), [(2, False), (2000, True)])
+def test_a_long_run_says_how_long_it_will_take(seeds, is_said, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("qreferee.commands.run.launch", lambda *arguments: None)
+    run_study(write_study(tmp_path, seeds=[*range(seeds)]), 1, [])
+    assert ("This will take roughly" in capsys.readouterr().out) == is_said
 
 
 def test_plan_runs_nothing(tmp_path):

@@ -7,7 +7,7 @@ from rich import box
 from rich.table import Table
 
 from qreferee.commands.console import console, say, say_alarms
-from qreferee.commands.run import available_cores
+from qreferee.commands.run import available_cores, duration, expected_seconds
 from qreferee.commands.shots import paid_cost, shot_rows, shot_summary
 from qreferee.errors import ProtocolError
 from qreferee.findings import Alarm
@@ -25,12 +25,6 @@ def _say_table(rows: Sequence[Mapping[str, Any]]) -> None:
     for row in rows:
         table.add_row(*map(str, row.values()))
     console.print(table, soft_wrap=False)
-
-
-def _duration(seconds: float) -> str:
-    if seconds < 120:
-        return f"{seconds:.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
 
 
 def _say_shots(run: Run) -> None:
@@ -63,7 +57,7 @@ def show_plan(study: Study) -> None:
                 "rule": stage,
                 "jobs": len(run.plan.of_stage(stage)),
                 "to run": sum(job.stage == stage for job in pending),
-                "CPU time": _duration(sum(job.seconds for job in pending if job.stage == stage)),
+                "CPU time": duration(sum(job.seconds for job in pending if job.stage == stage)),
             }
             for stage in dict.fromkeys(job.stage for job in run.plan.jobs)
         ]
@@ -74,8 +68,7 @@ def show_plan(study: Study) -> None:
     if run.plan.of_stage("acquire"):
         _say_shots(run)
     say_alarms([Alarm(**alarm) for alarm in run.plan.alarms])
-    seconds = [job.seconds for job in pending]
-    time = _duration(max([sum(seconds) / cores, *seconds]))
+    time = duration(expected_seconds(pending, cores))
     left, peak = disk_needed(run)
     say(
         f"{len(pending)} of {len(run.plan.jobs)} jobs to run. Estimated time: {time} on {cores} "

@@ -12,6 +12,7 @@ from qreferee.running.launch import launch
 from qreferee.running.lock import locked
 from qreferee.running.repair import begin
 from qreferee.running.tables import stored_analysis
+from qreferee.store.jobs import Job
 from qreferee.store.layout import Study
 from qreferee.store.manifest import read_manifest
 
@@ -24,6 +25,17 @@ def available_cores() -> int:
     return os.cpu_count() or 1
 
 
+def duration(seconds: float) -> str:
+    if seconds < 120:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
+
+
+def expected_seconds(jobs: Sequence[Job], cores: int) -> float:
+    seconds = [job.seconds for job in jobs]
+    return max([sum(seconds) / cores, *seconds])
+
+
 def run_study(study: Study, cores: int | None, options: Sequence[str]) -> None:
     said: list[Alarm] = []
     with locked(study):
@@ -32,10 +44,13 @@ def run_study(study: Study, cores: int | None, options: Sequence[str]) -> None:
             say(f"Nothing to be done: {study.name} is up to date.")
         else:
             status = "frozen" if run.freeze else "a draft"
-            say(f"Running {study.name} ({status}): {len(run.pending())} jobs.")
+            pending, cores = run.pending(), cores or available_cores()
+            say(f"Running {study.name} ({status}): {len(pending)} jobs.")
+            if (seconds := expected_seconds(pending, cores)) > 60:
+                say(f"This will take roughly {duration(seconds)}.")
             said = [Alarm(**alarm) for alarm in run.plan.alarms]
             say_alarms(said)
-            launch(run, cores or available_cores(), options)
+            launch(run, cores, options)
         if run.receipt.exists():
             say_verdicts(study, said)
 
