@@ -19,6 +19,7 @@ def test_a_strong_front_leaves_the_circuit_idle():
     result = referee(X, X[:, 0] * X[:, 1] > 0, model=net, **options)
     assert "supported" not in result.verdicts.values()
     assert result.scores.groupby("arm").score.mean()[["model", "bypass"]].min() > 0.85
+    assert "does as well without its circuit" in " ".join(str(result).split())
 
 
 def test_a_frozen_circuit_that_made_the_labels_must_be_accounted_for():
@@ -33,6 +34,7 @@ def test_a_frozen_circuit_that_made_the_labels_must_be_accounted_for():
     assert "knowledge of the labels" in " ".join(str(unexplained).split())
     explained = referee(X, y, weights_from="drawn before the labels were made", **options)
     assert explained.verdicts["advantage"] == explained.verdicts["entanglement"] == "supported"
+    assert "does as well without" not in " ".join(str(explained).split())
 
 
 def test_the_manuals_example_runs():

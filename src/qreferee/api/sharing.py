@@ -4,6 +4,7 @@ The others are started anew and never forked, since the thread pools of Qiskit, 
 do not survive a fork. They take seconds to start, so this process does not wait for them.
 """
 
+import math
 import os
 import threading
 import time
@@ -102,6 +103,8 @@ def _start(worker: Worker, parent: int) -> None:
         os._exit(1)
 
     threading.Thread(target=end_with_parent, daemon=True).start()
+    # Loading Torch looks like a leak to the pool, which would warn and start the process again.
+    loky.process_executor._MAX_MEMORY_LEAK_SIZE = math.inf
     _InProcess.worker = worker
     threadpool_limits(1)
 
@@ -111,6 +114,4 @@ def _accepts(task: int) -> bool:
 
 
 def _work(task: int) -> Any:
-    # The pool replaces a process that has grown, and the new one has yet to load what it needs.
-    _InProcess.worker.accepts(task)
     return _InProcess.worker(task)

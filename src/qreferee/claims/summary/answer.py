@@ -155,7 +155,7 @@ def _on_the_bypass(evidence: Evidence, asked: _Asked) -> str:
     if not gaps or any(gap.estimate >= least for gap in gaps):
         return ""
     name = capitalised(evidence.names[asked.arm], experiment)
-    is_shown = all(gap.ci_high < least for gap in gaps)
+    is_shown = asked.finding.verdict == "unsupported" and all(g.ci_high < least for g in gaps)
     return f" {name} does as well without its circuit{'' if is_shown else ', on these rows'}."
 
 
