@@ -243,3 +243,15 @@ def test_a_twin_is_not_called_equal_because_both_kernels_have_concentrated():
 
     assert "very same values" not in notes(zz_feature_map(60, entanglement="linear"))
     assert "very same values" in notes(z_feature_map(3))
+
+
+def test_beating_a_twin_that_lost_its_inputs_is_called_no_evidence():
+    @qml.qnode(qml.device("default.qubit", wires=3))
+    def controlled(x):
+        for wire in range(3):
+            qml.H(wire)
+            qml.CRY(x[wire], [wire, (wire + 1) % 3])
+        return paulis(3)
+
+    found = referee(X, X[:, 0] > 1.5, circuit=controlled, rivals=["rff"], **QUICK)
+    assert "entangling gates is no evidence" in found.analysis.advice[-1]

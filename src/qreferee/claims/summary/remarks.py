@@ -106,6 +106,7 @@ def _remarks(evidence: Evidence, dataset: str, variant: Variant) -> Iterator[str
             f"{capitalised(listed(same), experiment)} give{'s' * (len(same) == 1)} the very same "
             "values. Nothing quantum reaches the outputs, so change the gates or the measurement."
         )
-    for twin in unsound_twins(evidence.fits_of(dataset, variant, *twins), variant, twins):
-        if evidence.gap(dataset, variant, twin).estimate > 0:
-            yield f"Beating {names[twin]} is no evidence, since it has lost some of the inputs."
+    unsound = unsound_twins(evidence.fits_of(dataset, variant, *twins), variant, twins)
+    for twin in twins:
+        if twin.arm in unsound and evidence.gap(dataset, variant, twin).estimate > 0:
+            yield f"Beating {names[twin.arm]} is no evidence, since it has lost some of the inputs."
