@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from qreferee.protocol.boltzmann_jobs import PUBLISHED
 from qreferee.simulators.boltzmann.columns import stack
 from qreferee.simulators.boltzmann.experiment import run_instance
 from qreferee.simulators.boltzmann.instances import (
@@ -19,7 +20,7 @@ from qreferee.simulators.boltzmann.instances import (
 )
 from qreferee.simulators.boltzmann.representations import representation
 from qreferee.simulators.boltzmann.resources import resource_table
-from qreferee.simulators.boltzmann.settings import Ensemble, Training
+from qreferee.simulators.boltzmann.settings import Training
 from qreferee.statistics.clusters import cluster_bootstrap
 
 CELL = ["method", "initialization", "graph"]
@@ -61,8 +62,8 @@ def published(mirror):
 
 @pytest.fixture(scope="module")
 def instances():
-    seeds = instance_seeds(Ensemble(), "confirmatory")
-    return [generate(Ensemble(), name, seed) for name, seed in seeds.items()]
+    seeds = instance_seeds(PUBLISHED, "confirmatory")
+    return [generate(PUBLISHED, name, seed) for name, seed in seeds.items()]
 
 
 def summaries_of(instances):
@@ -98,8 +99,8 @@ def check_effects(summaries, published):
 
 def test_seed_commitment(published):
     theirs = json.loads((published / "seed_commitment.json").read_text())
-    assert seed_commitment(Ensemble()).items() <= theirs.items()
-    assert commitment_hash(Ensemble()) == theirs["canonical_json_sha256"]
+    assert seed_commitment(PUBLISHED).items() <= theirs.items()
+    assert commitment_hash(PUBLISHED) == theirs["canonical_json_sha256"]
     assert list(Training().parameter_seeds) == theirs["parameter_seeds"]
 
 

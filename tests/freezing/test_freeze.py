@@ -118,11 +118,15 @@ def build(width): return RBFSampler(n_components=width, random_state={})
     assert freeze_study(study).record["libraries"]["psutil"] == psutil.__version__
 
 
-def test_an_amendment_after_results_marks_only_the_claims_it_touches(study):
-    first, (original,) = Freeze(study.frozen).digest, analysis_of(study).findings
-    write_study(study.project, claims={"advantage": ADVANTAGE, "added": ADVANTAGE})
+def test_an_amendment_after_results_marks_only_the_claims_it_touches(tmp_path):
+    # The verdict is to change, and a shorter search would decide nothing.
+    base = TINY | {"parity": TINY["parity"] | {"trials": 12}}
+    first = freeze_study(study := write_study(tmp_path, base=base)).digest
+    run_here(study)
+    (original,) = analysis_of(study).findings
+    write_study(study.project, base=base, claims={"advantage": ADVANTAGE, "added": ADVANTAGE})
     assert amend_study(study, "a second claim").record["exploratory"] == ["added"]
-    write_study(study.project, claims=STRICTER)
+    write_study(study.project, base=base, claims=STRICTER)
     amend_study(study, "a stricter threshold")
     assert run_here(study) == ["analyse", "format_tables", "figures", "report"]
     analysis = analysis_of(study)

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from qreferee.api.in_memory import evidence_in_memory
+from qreferee.datasets.source import Inspection, Profile
 from qreferee.evaluation.splits import make_splitter
 from qreferee.models.contract import FeatureMap, Range
 from qreferee.models.registry import MODELS
@@ -84,5 +85,10 @@ def simulated_gap(number, rows, width, lead=0.0, folds=5, signal=1.0, trials=4):
         }
     )
     splitter = make_splitter(folds, (None, None, None), draft=False)
-    evidence = evidence_in_memory(protocol, frame, splitter, cores=1, progress=False)
-    return evidence.gap(f"d{number}", *protocol.variants(f"d{number}"))
+    name, held_back = f"d{number}", int(frame["held_back"].sum())
+    sizes = {"rows": rows, "held_back": held_back, "inputs": x.shape[1], "classes": 2}
+    table = Inspection({}, Profile(identity=name, task="classification", **sizes), [], [], frame)
+    # A study in memory is a draft, which would not score the held-back rows.
+    with patch.object(type(protocol), "splitter", return_value=splitter):
+        evidence = evidence_in_memory(protocol, {name: table}, {}, cores=1, progress=False)
+    return evidence.gap(name, *protocol.variants(name))
