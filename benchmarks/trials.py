@@ -16,6 +16,7 @@ from sklearn.datasets import make_classification
 from timing import print_table
 
 from qreferee import referee
+from qreferee.api.in_memory import REMEMBERED
 
 CIRCUIT = """\
 import numpy as np
@@ -35,6 +36,7 @@ X, Y = make_classification(600, 8, n_informative=5, n_redundant=0, random_state=
 
 
 def seconds(work):
+    REMEMBERED.clear()  # or a later call would reuse the rivals of an earlier one
     start = time.perf_counter()
     work()
     return time.perf_counter() - start
