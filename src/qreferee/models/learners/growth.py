@@ -12,11 +12,14 @@ from numba import boolean
 from numba.extending import intrinsic
 
 from qreferee.simulators.compiled import kernel
+from qreferee.simulators.lanes import LANES, inlined, load, store
 
 # A histogram's line holds the count of rows, their weight, and then each output's weighted sum.
 _COUNT, _WEIGHT, _SUMS = 0, 1, 2
 # A leaf with less curvature than this would take a wild Newton step.
 _LEAST_WEIGHT = 1e-3
+# Columns are counted in turns, since adding to one bin twice in a row makes the processor wait.
+_COLUMNS_AT_ONCE = 4
 
 
 class Binned(NamedTuple):
@@ -115,39 +118,54 @@ def _lowest_bit(_: Any, word: Any) -> Any:
     return word(word), generate
 
 
-@kernel(error_model="numpy")
-def _best_cut(
+@inlined
+def _count(
     bins: np.ndarray,
+    columns: np.ndarray,
     rows: np.ndarray,
-    slots: np.ndarray,
-    sums: np.ndarray,
-    weights: np.ndarray,
-    whole: np.ndarray,
-    leaf_rows: int,
+    lines: np.ndarray,
+    histograms: np.ndarray,
+    filled: np.ndarray,
+) -> None:
+    """Add each row's line to its bin, in a histogram for each of these columns.
+
+    `filled` gets a bit for each bin in use, so that a small node visits few.
+    """
+    length, vectors = histograms.shape[1], histograms.shape[2] // LANES
+    is_small = len(rows) < length
+    for v in range(vectors):
+        for i in range(len(rows)):
+            row, line = np.uint64(rows[i]), load(lines, i * vectors + v)
+            for n in range(len(columns)):
+                at = np.int64(bins[np.uint64(columns[n]), row])
+                if is_small:
+                    filled[n, np.uint64(at >> 6)] |= np.uint64(1) << np.uint64(at & 63)
+                place = (n * length + at) * vectors + v
+                store(histograms, place, load(histograms, place) + line)
+    for n in range(len(columns)):
+        for at in range(0 if is_small else length):
+            filled[n, at >> 6] |= np.uint64(histograms[n, at, _COUNT] > 0) << np.uint64(at & 63)
+
+
+@inlined
+def _best_cut(
     histogram: np.ndarray,
     filled: np.ndarray,
+    whole: np.ndarray,
+    leaf_rows: int,
     below: np.ndarray,
+    rival: float,
 ) -> tuple[float, int, int]:
     """One column's best cut: its merit, and the bins on either side. The merit is -1 if none is
-    allowed, and -2 if the column is constant.
+    allowed, and -2 if the column is constant. Under the `rival` merit, the answer is only a bound.
 
-    `filled` has a bit for each bin in use, so that a small node visits few. It and `histogram`
-    come empty and are left so.
+    It empties `histogram` and `filled`.
     """
-    is_small = len(rows) < len(histogram)
-    for i in range(len(rows)):
-        at = np.uint64(bins[np.uint64(rows[i])])
-        if is_small:
-            filled[at >> np.uint64(6)] |= np.uint64(1) << (at & np.uint64(63))
-        histogram[at, _COUNT] += 1
-        histogram[at, _WEIGHT] += weights[i]
-        histogram[at, slots[i]] += sums[i]
-    for n in range(0 if is_small else len(histogram)):
-        filled[n >> 6] |= np.uint64(histogram[n, _COUNT] > 0) << np.uint64(n & 63)
     count, weight, first, previous = 0.0, 0.0, 0.0, -1
     for k in range(_SUMS + 1, len(whole)):
         below[k] = 0
-    best, last, following = -2.0, 0, 0
+    # Starting just under the rival saves mispredicted branches, and leaves ties to the caller.
+    best, last, following = min(rival, 0.999 * rival), 0, 0
     for word in range(len(filled)):
         bits, filled[word] = filled[word], 0
         while bits:
@@ -160,8 +178,8 @@ def _best_cut(
                 right += (whole[k] - below[k]) ** 2
                 below[k] += histogram[at, k]
                 histogram[at, k] = 0
-            rest = whole[_WEIGHT] - weight
-            if min(count, len(rows) - count) >= leaf_rows and min(weight, rest) >= _LEAST_WEIGHT:
+            rest, others = whole[_WEIGHT] - weight, whole[_COUNT] - count
+            if min(count, others) >= leaf_rows and min(weight, rest) >= _LEAST_WEIGHT:
                 merit = left * rest + right * weight
                 if merit > best * weight * rest:
                     best, last, following = merit / (weight * rest), previous, np.int64(at)
@@ -195,10 +213,11 @@ def _grow(
     column, left, cut = np.zeros(size, np.int64), np.zeros(size, np.int64), np.zeros(size, np.int64)
     start, end, level = np.zeros(size, np.int64), np.zeros(size, np.int64), np.zeros(size, np.int64)
     threshold, gain, value = np.zeros(size), np.zeros(size), np.zeros((size, outputs))
-    histogram = np.zeros((lowest.shape[1], _SUMS + outputs))
-    filled = np.zeros(-(-len(histogram) // 64), np.uint64)
+    width = LANES * -(-(_SUMS + outputs) // LANES)
+    histograms = np.zeros((_COLUMNS_AT_ONCE, lowest.shape[1], width))
+    filled = np.zeros((_COLUMNS_AT_ONCE, -(-lowest.shape[1] // 64)), np.uint64)
     whole, below = np.zeros(_SUMS + outputs), np.zeros(_SUMS + outputs)
-    slots, sums, weights = np.zeros(len(rows), np.uint64), np.zeros(len(rows)), np.zeros(len(rows))
+    lines = np.empty((len(rows), width))
     order, state = np.arange(len(bins)), np.uint64(seed)
     waiting, n_waiting = np.zeros(size, np.int64), 0
     end[0], examined, nodes = len(rows), 0, 1
@@ -209,11 +228,14 @@ def _grow(
             for k in range(len(whole)):
                 whole[k] = 0
             for i, row in enumerate(own):
-                slots[i], weights[i] = _SUMS + output[row], weight[row]
-                sums[i] = weight[row] * target[row]
-                whole[_WEIGHT] += weights[i]
-                whole[slots[i]] += sums[i]
-                is_pure &= (target[row] == target[own[0]]) & (slots[i] == slots[0])
+                for v in range(width // LANES):
+                    store(lines, i * (width // LANES) + v, 0.0)
+                lines[i, _COUNT], lines[i, _WEIGHT] = 1, weight[row]
+                lines[i, _SUMS + output[row]] = share = weight[row] * target[row]
+                whole[_WEIGHT] += weight[row]
+                whole[_SUMS + output[row]] += share
+                is_pure &= (target[row] == target[own[0]]) & (output[row] == output[own[0]])
+            whole[_COUNT] = len(own)
             unsplit = 0.0
             for k in range(outputs):
                 value[node, k] = whole[_SUMS + k] / whole[_WEIGHT]
@@ -221,22 +243,26 @@ def _grow(
             is_too_small = len(own) < 2 * leaf_rows or whole[_WEIGHT] < 2 * _LEAST_WEIGHT
             if is_pure or is_too_small or level[node] == depth or nodes == size - 1:
                 continue
-            best = -2.0
-            for n in range(len(order)):
-                if n >= columns and best > -2:
-                    break
-                # The next of a random order, drawn by Knuth's linear congruential generator.
-                state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-                other = n + np.int64(state >> np.uint64(33)) % (len(order) - n)
-                order[n], order[other] = order[other], order[n]
-                c = order[n]
-                merit, last, following = _best_cut(
-                    bins[c], own, slots, sums, weights, whole, leaf_rows, histogram, filled, below
-                )
-                if merit > best:
-                    best, column[node], cut[node] = merit, c, last
-                    middle = highest[c, last] / 2 + lowest[c, following] / 2
-                    threshold[node] = middle if middle < lowest[c, following] else highest[c, last]
+            best, tried = -2.0, 0
+            # Constant columns do not end the search, as in scikit-learn.
+            while tried < len(order) and (tried < columns or best == -2):
+                stop = min(tried + _COLUMNS_AT_ONCE, max(columns, tried + 1), len(order))
+                for n in range(tried, stop):
+                    # The next of a random order, drawn by Knuth's linear congruential generator.
+                    state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+                    other = n + np.int64(state >> np.uint64(33)) % (len(order) - n)
+                    order[n], order[other] = order[other], order[n]
+                _count(bins, order[tried:stop], own, lines, histograms, filled)
+                for n in range(stop - tried):
+                    c = order[tried + n]
+                    merit, last, after = _best_cut(
+                        histograms[n], filled[n], whole, leaf_rows, below, best
+                    )
+                    if merit > best:
+                        best, column[node], cut[node] = merit, c, last
+                        middle = highest[c, last] / 2 + lowest[c, after] / 2
+                        threshold[node] = middle if middle < lowest[c, after] else highest[c, last]
+                tried = stop
             if best >= 0:
                 gain[node], waiting[n_waiting] = best - unsplit, node
                 n_waiting += 1
