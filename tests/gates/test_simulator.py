@@ -21,7 +21,7 @@ from qreferee.simulators.gates import fidelities, routine
 from qreferee.simulators.gates.expressions import ARITY, Expressions
 from qreferee.simulators.gates.program import Amplitudes, Flip, Matrix, PauliSum, Rotation
 from qreferee.simulators.gates.simulator import Simulator
-from qreferee.simulators.threads import each_chunk
+from qreferee.simulators.threads import at_most_threads, each_chunk
 
 Z0 = [PauliSum(((1.0, "Z", (0,)),))]
 
@@ -184,6 +184,15 @@ def test_threads_keep_to_numbas_limit_and_end_with_the_call_so_a_fork_is_safe(mo
 
     assert threads_used(1) == {threading.current_thread()}
     assert [thread.is_alive() for thread in threads_used(3)] == [False] * 3
+
+
+def test_a_lower_limit_on_threads_holds_for_a_while(monkeypatch):
+    monkeypatch.setattr("numba.config.NUMBA_NUM_THREADS", 3)
+    within, after = set(), set()
+    with at_most_threads(1):
+        each_chunk(lambda rows: within.add(threading.current_thread()), 12, 1, None, 1)
+    each_chunk(lambda rows: after.add(threading.current_thread()), 12, 1, None, 1)
+    assert within == {threading.current_thread()} and within.isdisjoint(after)
 
 
 @pytest.mark.parametrize(

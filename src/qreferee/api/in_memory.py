@@ -32,6 +32,7 @@ from qreferee.models.users.code import Code
 from qreferee.models.users.origins import Origin
 from qreferee.protocol.supervised import Supervised
 from qreferee.protocol.supervised_jobs import trial_seconds
+from qreferee.simulators.threads import at_most_threads
 from qreferee.store.digests import digest_bytes, digest_json
 
 Outcome = tuple[pa.Table, list[dict[str, Any]]]
@@ -115,7 +116,7 @@ def evidence_in_memory(
 ) -> Evidence:
     """`objects` are those that the protocol's arms name by their `code`."""
     # As in the workflow, where a sum's last bits must not depend on how threads split it.
-    with threadpool_limits(1):
+    with threadpool_limits(1), at_most_threads(cores):
         study = _study(protocol, tables, objects)
         keys = _keys(study, protocol, tables)
         known = {number: REMEMBERED[key] for number, key in keys.items() if key in REMEMBERED}

@@ -3,7 +3,6 @@
 from numbers import Integral
 from typing import Self
 
-import numba
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
@@ -23,6 +22,7 @@ from qreferee.simulators.ising.density import DensityMatrices
 from qreferee.simulators.ising.draws import draw_hamiltonian, haar_unitary
 from qreferee.simulators.ising.observables import measurement_settings, pauli_names, pauli_pool
 from qreferee.simulators.ising.statevector import StateVectors
+from qreferee.simulators.threads import default_threads
 
 _FLOATS = [np.float64, np.float32]
 
@@ -174,8 +174,7 @@ class IsingReservoir(TransformerMixin, BaseEstimator):
         return validate_data(self, z, dtype=_FLOATS, reset=False)
 
     def _batch(self, z: np.ndarray) -> Batch:
-        available = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
-        return Batch(z, self.n_jobs if self.n_jobs and self.n_jobs > 0 else available)
+        return Batch(z, self.n_jobs if self.n_jobs and self.n_jobs > 0 else default_threads())
 
     def _features(self, z: np.ndarray, paulis: np.ndarray) -> np.ndarray:
         batch, simulator = self._batch(z), self._simulator(paulis)
