@@ -9,7 +9,7 @@ import numpy as np
 from qreferee.circuits.arguments import Given
 from qreferee.circuits.opening import open_source
 from qreferee.circuits.pairs import kernel_of_pairs, read_pair
-from qreferee.circuits.reading import read
+from qreferee.circuits.reading import read, translation_of
 from qreferee.circuits.source import describe
 from qreferee.circuits.translation import RunOptions, Translation
 from qreferee.circuits.twins import joins_qubits
@@ -22,6 +22,7 @@ from qreferee.circuits.values import (
     check_device,
     check_sizes,
 )
+from qreferee.circuits.written_angles import with_angles_redrawn, written_angles
 from qreferee.errors import ModelError
 from qreferee.simulators.backend import Backend, RowCost, Wanted
 from qreferee.simulators.gates.program import Program
@@ -166,6 +167,12 @@ class Circuit:
     def program(self) -> Program | None:
         """The gate list: that of one row if the circuit is not traced, or None if it has none."""
         return max(self._translation.programs, key=lambda program: len(program.gates), default=None)
+
+    @property
+    def written_angles(self) -> np.ndarray:
+        """The angles that a traced circuit holds as numbers, if they look drawn or fitted."""
+        by_gate = written_angles(self.program) if self.traced and self.program else {}
+        return np.array([angle for angles in by_gate.values() for angle in angles.values()])
 
     @property
     def has_multi_qubit_gates(self) -> bool:
@@ -317,6 +324,14 @@ class Circuit:
         twin = copy(self)
         twin._become(self._translation, kind)
         return twin
+
+    def redrawn(self, rng: np.random.Generator) -> "Circuit":
+        """The same circuit with other `written_angles`."""
+        if self.program is None or not len(self.written_angles):
+            return self
+        other, program = copy(self), with_angles_redrawn(self.program, rng)
+        other._become(translation_of(self._source, program), self._twin)
+        return other
 
     def inputs_used(self, X: Any, of: Asked = "outputs", weights: Any = None) -> np.ndarray:
         """For each input, whether another row's value for it changes what is asked for."""

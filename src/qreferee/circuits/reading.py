@@ -101,11 +101,7 @@ class _Readings:
         if (way, reason) not in self._translations:
             attempt = self._attempts[way]
             assert not isinstance(attempt, str)
-            make, programs = attempt[0]
-            if self.source.n_helpers or self.source.collapsed:
-                make = partial(WithoutHelpers, make, self.source)
-            translation = Translation(make, programs, columns_returned(programs[0]), reason)
-            self._translations[way, reason] = translation
+            self._translations[way, reason] = _translation(self.source, attempt[0], reason)
         return self._translations[way, reason]
 
     def _library_width(self, reason: str) -> int:
@@ -124,6 +120,18 @@ class _Readings:
         return len(
             (self._made_up if is_whole else library_examples(self.source, self._rows, 1))[0].outputs
         )
+
+
+def translation_of(source: Source, program: Program) -> Translation:
+    """A traced circuit with this gate list in place of its own."""
+    return _translation(source, (partial(backend_of, program), (program,)), None)
+
+
+def _translation(source: Source, reading: _Read, reason: str | None) -> Translation:
+    make, programs = reading
+    if source.n_helpers or source.collapsed:
+        make = partial(WithoutHelpers, make, source)
+    return Translation(make, programs, columns_returned(programs[0]), reason)
 
 
 def _caught(attempt: Callable[[], T]) -> T | str:

@@ -83,7 +83,7 @@ def _foreknowledge(recorded: list[dict[str, Any]]) -> str | None:
     beaten = sum(ratio < 1 for ratio in ratios)
     if beaten >= _BEATEN_SHARE * len(ratios) and median(ratios) < 1 - _SAVED_SHARE:
         return (
-            f"Its given weights beat {beaten} of {len(ratios)} redrawn sets, so they hold "
-            "knowledge of the labels."
+            f"Its given weights or angles beat {beaten} of {len(ratios)} redrawn sets, so they "
+            "hold knowledge of the labels."
         )
     return None

@@ -12,12 +12,14 @@ import numpy as np
 from qreferee.errors import ModelError
 from qreferee.evaluation.batch import Tuned
 from qreferee.evaluation.variant import DRAW
+from qreferee.models.contract import CHECKING_DRAWS
 
-_REDRAWS = 16
+# Once this many redraws have done as well, the given weights cannot stand out.
+_ENOUGH_EQUALS = 3
 
 
 def foreknowledge(tuned: Tuned, fitted: Any, has_weights: bool) -> dict[str, Any]:
-    """Diagnostics for `claims.departures` to judge. `has_weights` is for an untrained circuit."""
+    """Diagnostics for `claims.departures` to judge. `has_weights` is for untrained ones."""
     variant = tuned.cell.variant
     model = variant.typical_model
     if variant.role != "quantum" or not model.is_users or model.reads != "inputs":
@@ -28,8 +30,8 @@ def foreknowledge(tuned: Tuned, fitted: Any, has_weights: bool) -> dict[str, Any
     # A model may fail on weights or labels that it was not made for, which shows nothing.
     with suppress(ModelError), tuned.cell.naming_failures("a check", tuned.setting):
         if has_weights:
-            found["losses_by_draw"] = [_loss(tuned, draw) for draw in range(1 + _REDRAWS)]
-        elif variant.family in (None, "shell"):
+            found["losses_by_draw"] = _losses_by_draw(tuned)
+        if variant.family in (None, "shell"):
             found["true_and_taught"] = _after_wrong_labels(tuned)
     return found
 
@@ -41,12 +43,27 @@ def _keeps_a_fit(fitted: Any) -> bool:
     return any(type(part).__name__ == "FrozenEstimator" for part in (whole, *parts))
 
 
+def _losses_by_draw(tuned: Tuned) -> list[float]:
+    """The loss with the given weights, and then with redrawn ones."""
+    given, others = _loss(tuned, 0), list[float]()
+    for draw in CHECKING_DRAWS:
+        others.append(_loss(tuned, draw))
+        if sum(other <= given for other in others) == _ENOUGH_EQUALS:
+            break
+    return [given, *others]
+
+
 def _loss(tuned: Tuned, draw: int) -> float:
-    """The readout's squared error on rows that it was not fitted on, with these weights."""
+    """The squared error on rows that it was not fitted on, with these weights.
+
+    Scores are first put on the targets' scale, since a support vector machine's have their own.
+    """
     cell, rows = replace(tuned.cell, unanswered=set()), tuned.cell.rows
     asked = rows.where("validation", "test")
     fit = cell.fit(tuned.setting | {DRAW: draw}, rows.train, asked, [tuned.penalty])
-    return float(np.mean((fit.scores[:, 0] - rows.targets[asked]) ** 2))
+    said, wanted = (each - each.mean(axis=0) for each in (fit.scores[:, 0], rows.targets[asked]))
+    slope = max(0.0, np.sum(said * wanted)) / (np.sum(said**2) or 1)
+    return float(np.mean((slope * said - wanted) ** 2))
 
 
 def _after_wrong_labels(tuned: Tuned) -> list[int]:

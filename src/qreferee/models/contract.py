@@ -116,6 +116,10 @@ class Shape:
     pooled: bool = False
 
 
+# The draws that are set against a user's given weights, past any that tuning may choose.
+CHECKING_DRAWS = range(1000, 1016)
+
+
 @dataclass(frozen=True)
 class Request:
     """What to build.

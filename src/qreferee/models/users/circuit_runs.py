@@ -9,14 +9,15 @@ import numpy as np
 from qreferee.circuits.circuit import Asked, Circuit
 from qreferee.circuits.symbols import plain
 from qreferee.circuits.weights import leaves
+from qreferee.circuits.written_angles import like
 from qreferee.errors import ModelError
 from qreferee.models.abilities import Channel, Cost
 from qreferee.models.alignment import aligned_weights
 from qreferee.models.gram import Gaussian
 from qreferee.models.products.closed_forms import closed_form
 from qreferee.models.users.circuit_reading import ReadCircuit
+from qreferee.models.users.given_angles import as_drawn, digest_of_given
 from qreferee.simulators.gates.program import Hermitian, PauliSum
-from qreferee.store.digests import digest_bytes
 
 _ROWS_FOR_DIAGNOSTICS = 64
 _ROWS_FOR_COST = 8
@@ -45,7 +46,7 @@ class CircuitRun:
 
     @property
     def circuit(self) -> Circuit:
-        return self.reading.twin(self.twin)
+        return as_drawn(self.reading.twin(self.twin), self.seed, self.draw)
 
     @cached_property
     def weights(self) -> np.ndarray | None:
@@ -53,7 +54,7 @@ class CircuitRun:
         if not (self.draw and self.circuit.n_weights):
             return None
         rng, arrays = np.random.default_rng([self.seed, self.draw]), weight_arrays(self.circuit)
-        return np.concatenate([rng.normal(a.mean(), a.std() or 1, len(a)) for a in arrays])
+        return np.concatenate([like(array, rng) for array in arrays])
 
     @property
     def options(self) -> dict[str, Any]:
@@ -111,9 +112,7 @@ class CircuitRun:
         rows = rows[:: -(-len(rows) // _ROWS_FOR_DIAGNOSTICS)]
         if self.twin:
             return found
-        # Weights that no seed changes may have been fitted on the very rows that are scored.
-        if circuit.n_weights and trained is None:
-            found["weights_digest"] = digest_bytes(circuit.flat_weights.tobytes())[:16]
+        found |= digest_of_given([circuit], *([circuit.flat_weights] if trained is None else []))
         device: dict[str, Any] = {"shots": self.shots, "channel": self.channel, "noise": self.noise}
         found |= circuit_facts(circuit, rows, of, weights, **device)
         if self.shots and circuit.noisy and not circuit.shots:

@@ -9,9 +9,9 @@ from torch import Tensor, nn
 from qreferee.circuits.circuit import Circuit
 from qreferee.hybrids.parts import Part, flat_arrays
 from qreferee.models.users.circuit_runs import circuit_facts
+from qreferee.models.users.given_angles import digest_of_given
 from qreferee.models.users.networks.anatomy import Anatomy, Recorder
 from qreferee.models.users.networks.settings import ModuleSettings
-from qreferee.store.digests import digest_bytes
 
 _POINTS_ON_A_CURVE = 20
 _MOST_ROWS = 64
@@ -60,10 +60,8 @@ def diagnosed(
         )
         found["departures"].append({"sentence": sentence, "can_hurt": True})
     angles = set(anatomy.angles)
-    # Frozen angles that no seed changes may have been fitted on the very rows that are scored.
-    if fixed := [each for each in frozen if each in angles]:
-        found["weights_digest"] = digest_bytes(flat_arrays([], fixed)[1].tobytes())[:16]
-    return found
+    fixed = [flat_arrays([], [each])[1] for each in frozen if each in angles]
+    return found | digest_of_given(map(circuit_of, facts), *fixed)
 
 
 def never_trained(module: nn.Module, anatomy: Anatomy) -> Iterator[dict[str, Any]]:

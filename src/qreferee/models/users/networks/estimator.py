@@ -15,6 +15,7 @@ from qreferee.errors import ModelError
 from qreferee.hybrids.parts import Part, Runner, simulate
 from qreferee.hybrids.swap import Swap
 from qreferee.models.contract import Request
+from qreferee.models.users.given_angles import as_drawn
 from qreferee.models.users.networks.anatomy import Recorder
 from qreferee.models.users.networks.diagnostics import diagnosed, never_trained
 from qreferee.models.users.networks.earlier_training import doubts, knows_the_labels
@@ -152,7 +153,7 @@ class Network:
                 known[key] = part.twin(twin)
             elif noise:
                 known[key] = part.with_noise(self._model.beside(self._request, noise))
-        return known.get(key, part.circuit)
+        return as_drawn(known.get(key, part.circuit), self._request.seed, self._request.draw)
 
     def _on_circuit(self, part: Part, rows: Sequence[Tensor], weights: Sequence[Tensor]) -> Tensor:
         model, options = self._model, {}

@@ -74,7 +74,7 @@ class SwappedKernel:
         if arm.stand_in:
             return classical_kernel(swap, part).fit(rows)
 
-        circuit = part.twin(arm.twin)
+        circuit = swap.circuit_of(part)
         use.weights = circuit.flat_weights
         if is_trained:
             use.weights, use.n_parameters = self._trained(circuit, use.rows), circuit.n_weights

@@ -26,7 +26,7 @@ class CircuitNetwork:
     """A network's circuit, or a twin of it, on our simulator."""
 
     def __init__(self, swap: Swap, part: Part) -> None:
-        self._swap, self._circuit = swap, part.twin(swap.arm.twin)
+        self._swap, self._circuit = swap, swap.circuit_of(part)
         self._shots, self._rng = swap.shots(part), np.random.default_rng(swap.request.seed)
         self._precision = part.execution.precision if self._shots and not swap.arm.shots else 0
 

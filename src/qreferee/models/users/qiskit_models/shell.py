@@ -19,6 +19,7 @@ from qreferee.circuits import qiskit_kernels, qiskit_networks, qiskit_primitives
 from qreferee.errors import ModelError
 from qreferee.models.contract import FailedTrial
 from qreferee.models.users.circuit_runs import circuit_facts
+from qreferee.models.users.given_angles import digest_of_given
 from qreferee.models.users.qiskit_models.copying import copy_with, found_in
 from qreferee.models.users.qiskit_models.earlier_fits import EarlierFits
 from qreferee.models.users.qiskit_models.intercepting import intercepting, replacement
@@ -138,6 +139,7 @@ class SwappedModel:
         # Stand-ins can predict every class, so their lead would say nothing of the circuit.
         lost = (sentence for each in uses for sentence in lost_classes(each))
         facts["departures"] += [{"sentence": sentence, "can_hurt": True} for sentence in lost]
+        found |= digest_of_given(each.part.circuit for each in uses)
         return (found | facts) | {
             "executions": sum(each.executions for each in uses),
             "shots": self.swap.shots(use.part),

@@ -9,9 +9,11 @@ import numpy as np
 from qiskit_machine_learning.utils import algorithm_globals
 from sklearn.base import BaseEstimator
 
+from qreferee.circuits.circuit import Circuit
 from qreferee.errors import ModelError
 from qreferee.findings import Departure
 from qreferee.models.contract import FailedTrial, Request
+from qreferee.models.users.given_angles import as_drawn
 from qreferee.models.users.qiskit_models.keys import QiskitKeys
 from qreferee.models.users.qiskit_models.parts import Part, Parts
 
@@ -74,6 +76,9 @@ class Swap:
         use = self.uses.setdefault(part, Use(part, scaled))
         use.rows = scaled
         return use
+
+    def circuit_of(self, part: Part) -> Circuit:
+        return as_drawn(part.twin(self.arm.twin), self.request.seed, self.request.draw)
 
     def shots(self, part: Part) -> int | None:
         """A classical part draws none."""
