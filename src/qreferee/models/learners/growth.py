@@ -143,8 +143,8 @@ def _count(
                 place = (n * length + at) * vectors + v
                 store(histograms, place, load(histograms, place) + line)
     for n in range(len(columns)):
-        for at in range(0 if is_small else length):
-            filled[n, at >> 6] |= np.uint64(histograms[n, at, _COUNT] > 0) << np.uint64(at & 63)
+        for k in range(0 if is_small else length):
+            filled[n, k >> 6] |= np.uint64(histograms[n, k, _COUNT] > 0) << np.uint64(k & 63)
 
 
 @inlined
