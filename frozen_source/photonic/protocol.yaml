@@ -46,6 +46,7 @@ arms:
   esn: {role: classical, model: esn}
   rff: {role: classical, model: rff}
   polynomial: {role: classical, model: polynomial}
+  products: {role: classical, model: products}
   linear: {role: classical, model: linear}
   persistence:
     role: challenger
@@ -87,13 +88,13 @@ claims:
   advantage:
     kind: benchmark
     arm: photonic
-    against: [esn, rff, polynomial, linear]
+    against: [esn, rff, polynomial, products, linear]
     naive: {esn: naive_esn, rff: naive_rff, polynomial: naive_polynomial}
     min_effect: 0.05
   matched_capacity:
     kind: lead_curve
     arm: photonic
-    against: [esn, rff, polynomial, linear]
+    against: [esn, rff, polynomial, products, linear]
     only: {dataset: [narma10, narma10_long, channel]}
     parameter: width
     values: [50, 100, 200, 400, 800, 2340]

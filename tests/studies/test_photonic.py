@@ -55,7 +55,7 @@ def rows_of(finding, what):
 def test_the_full_protocol_sets_every_rival_against_the_reservoir_on_eleven_series():
     protocol = parse_protocol(declared())
     pairings = protocol.claims["advantage"].pairings(protocol)
-    assert [len(pairing.rivals) for pairing in pairings] == [4] * 11
+    assert [len(pairing.rivals) for pairing in pairings] == [5] * 11
 
 
 def test_the_devices_meet_one_circuit_on_narma10_at_every_count_of_coincidences():
@@ -91,7 +91,7 @@ def test_a_varied_setting_at_its_own_value_gives_the_arms_score(study, found):
 
 def test_matched_capacity_holds_every_arm_to_each_width(found):
     rows = rows_of(found["matched_capacity"], "curve")
-    assert len(rows) == 5 * 2 and all(row[3] <= int(row[2]) for row in rows)
+    assert len(rows) == 6 * 2 and all(row[3] <= int(row[2]) for row in rows)
 
 
 def test_the_leak_alone_sets_the_memory_and_strong_feedback_never_forgets(found):
